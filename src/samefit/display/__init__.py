@@ -1,0 +1,1 @@
+"""R's number formats and table layouts, and HTML. Computes no statistic."""

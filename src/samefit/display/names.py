@@ -1,0 +1,57 @@
+"""R's ways of shortening and tidying the names of columns."""
+
+import re
+from collections import Counter
+
+_STRIPPED_IN_TURN = (lambda c: c in "aeiou", str.islower, lambda c: c != " ")
+
+
+def abbreviate(names: list[str], length: int = 4) -> list[str]:
+    """R's `abbreviate`: names that would clash are given more characters."""
+    short = {name: _abbreviated(name, length) for name in names}
+    while clashes := {text for text, count in Counter(short.values()).items() if count > 1}:
+        length += 1
+        if length > max(map(len, names)):
+            break
+        short |= {
+            name: _abbreviated(name, length) for name, text in short.items() if text in clashes
+        }
+    return [short[name] for name in names]
+
+
+def _abbreviated(name: str, length: int) -> str:
+    """Strip from the end: vowels, then lower case, then anything; never a word's first letter."""
+    chars = list(name.strip())
+    if len(chars) < length:
+        return name.strip()
+    spaces = chars.count(" ")
+    for turn, strips in enumerate(_STRIPPED_IN_TURN):
+        for last_only in (True, False)[turn == 2 :]:
+            for i in range(len(chars) - 1, 0, -1):
+                last = i + 1 == len(chars) or chars[i + 1] == " "
+                if (
+                    len(chars) - spaces > length
+                    and strips(chars[i])
+                    and chars[i - 1] != " "
+                    and (last or not last_only)
+                ):
+                    del chars[i]
+    for i in range(len(chars) - 1, 0, -1):
+        if len(chars) > length and chars[i] == " ":
+            del chars[i]
+    return "".join(chars)
+
+
+def syntactic(names: list[str]) -> list[str]:
+    """R's `make.names(unique = TRUE)`, for names that start with a letter."""
+    tidy = [re.sub(r"[^\w.]", ".", name) for name in names]
+    unique = list(tidy)
+    # Names that needed no change have the first claim.
+    taken: set[str] = set()
+    for i in sorted(range(len(names)), key=lambda i: tidy[i] != names[i]):
+        number = 0
+        while unique[i] in taken or (number and unique[i] in tidy):
+            number += 1
+            unique[i] = f"{tidy[i]}.{number}"
+        taken.add(unique[i])
+    return unique

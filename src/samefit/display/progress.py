@@ -1,0 +1,16 @@
+"""A progress bar that appears only when the work turns out to be long."""
+
+import sys
+from typing import Any
+
+
+def progress_bar(
+    task: str, total: float | None = None, unit: str = "it", wanted: bool = True
+) -> Any:
+    """A tqdm bar, for a terminal or a notebook. It stays silent when stderr is a file or a pipe."""
+    from tqdm import tqdm
+
+    watched = "ipykernel" in sys.modules or sys.stderr.isatty()
+    return tqdm(
+        desc=task, total=total, unit=unit, delay=1, leave=False, disable=not (wanted and watched)
+    )
