@@ -1,0 +1,1 @@
+"""Tables and terms in, blocks of the model matrix out."""

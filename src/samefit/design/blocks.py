@@ -1,0 +1,133 @@
+"""The model matrix, a few thousand rows at a time."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from ..solve.factor import Block, Factor, factorize, merge
+from .frame import Frame
+from .layout import CodedTerm, Part, width
+
+_BLOCK_VALUES = 96_000  # fits a core's own cache
+_LEAST_ROWS = 2_048
+
+
+def blocks(terms: Sequence[CodedTerm], frame: Frame) -> Iterator[Block]:
+    """Each block has a line of ones, a line for each design column, and the response less offset.
+
+    The memory is used again for the next block, and the reader may overwrite it.
+    """
+    lines, length = sum(map(width, terms)) + 2, frame.length
+    step = max(_LEAST_ROWS, _BLOCK_VALUES // lines)
+    memory = np.empty(lines * min(step, length))
+    for start in range(0, length, step):
+        span = slice(start, min(start + step, length))
+        rows = span if frame.rows is None else frame.rows[span]
+        values = memory[: lines * (span.stop - start)].reshape(lines, -1)
+        values[0] = 1
+        line = 1
+        for term in terms:
+            line += _fill(values, line, term, frame, rows)
+        values[-1] = 0 if frame.response is None else frame.response[rows]
+        if frame.offset is not None and frame.response is not None:
+            values[-1] -= frame.offset[rows]
+        yield Block(span, values, None if frame.weights is None else frame.weights[rows])
+
+
+def _fill(
+    values: np.ndarray, line: int, term: CodedTerm, frame: Frame, rows: slice | np.ndarray
+) -> int:
+    product = _lines(term[0], frame, rows)
+    for part in term[1:]:
+        pairs = np.multiply(_lines(part, frame, rows)[..., None, :], product, dtype=float)
+        product = pairs.reshape(-1, values.shape[1])
+    count = 1 if product.ndim == 1 else len(product)
+    values[line : line + count] = product
+    return count
+
+
+def _lines(part: Part, frame: Frame, rows: slice | np.ndarray) -> np.ndarray:
+    data = frame.values[part.variable].data
+    data = data[rows] if data.ndim == 1 else data[:, rows]
+    if part.matrix is None:
+        return data
+    lines = part.matrix.take(data, axis=1)
+    if frame.response is None:  # only new rows can still hold NA
+        lines[:, data < 0] = np.nan
+    return lines
+
+
+def factor_of(terms: Sequence[CodedTerm], frame: Frame) -> Factor:
+    """The triangular factor of the rows that have weight."""
+    frame = frame.weighted
+    lines = sum(map(width, terms)) + 2
+    factors = {p.variable: p.matrix.shape[1] for t in terms for p in t if p.matrix is not None}
+    if factors:
+        group = max(factors, key=factors.__getitem__)
+        rest = {_key(t): t for t in (_without(group, term) for term in terms) if t}
+        narrow = sum(map(width, rest.values())) + 2
+        # Rough costs in multiplications, with filling a value and starting a level priced in.
+        by_level = factors[group] * (4e6 + 8 * narrow * lines**2)
+        if by_level + frame.length * narrow * (narrow + 150) < frame.length * lines * (lines + 50):
+            return merge(_level_factors(terms, frame, group, list(rest.values())))
+    return factorize(lambda: blocks(terms, frame), frame.length, lines)
+
+
+def _level_factors(
+    terms: Sequence[CodedTerm], frame: Frame, group: str, rest: list[CodedTerm]
+) -> Iterator[Factor]:
+    """Within a level of `group`, each column is a multiple of a column of the narrower `rest`."""
+    levels = len(frame.values[group].labels)
+    starts = dict(zip(map(_key, rest), np.cumsum([1, *map(width, rest)])))
+    sources, multiples = [np.zeros(1, int)], [np.ones((1, levels))]
+    for term in terms:
+        shape = [len(part.suffixes) for part in term]
+        places = np.unravel_index(np.arange(width(term)), shape, order="F")
+        source = np.full(width(term), starts.get(_key(_without(group, term)), 0))
+        multiple, stride = np.ones((width(term), levels)), 1
+        for part, place in zip(term, places):
+            if part.variable == group and part.matrix is not None:
+                multiple = part.matrix[place]
+            else:
+                source, stride = source + stride * place, stride * len(part.suffixes)
+        sources.append(source)
+        multiples.append(multiple)
+    source, multiple = np.concatenate([*sources, [-1]]), np.vstack([*multiples, np.ones(levels)])
+    codes = frame.kept(frame.values[group].data).astype(
+        np.int16
+    )  # which numpy sorts in linear time
+    order = codes.argsort(kind="stable")
+    order = order if frame.rows is None else frame.rows[order]
+    for level, rows in enumerate(np.split(order, np.bincount(codes).cumsum()[:-1])):
+        if len(rows):
+            yield factor_of(rest, replace(frame, rows=rows)).expanded(source, multiple[:, level])
+
+
+def _without(variable: str, term: CodedTerm) -> CodedTerm:
+    return tuple(part for part in term if part.variable != variable)
+
+
+def _key(term: CodedTerm) -> tuple[tuple[str, bool], ...]:
+    return tuple((part.variable, part.full) for part in term)
+
+
+def relative_spread(terms: Sequence[CodedTerm], frame: Frame) -> np.ndarray:
+    """For each line of a block, the share of its size that is not its variables' offsets.
+
+    A time stamp times a dummy is large only because time stamps are, and must not alias for that.
+    """
+    shares = [np.ones(1)]
+    sample = frame.positions[:: frame.length // 256 + 1]
+    for term in terms:
+        share = np.ones(1)
+        for part in term:
+            own = np.ones(len(part.suffixes))
+            if part.matrix is None and len(term) > 1 and len(sample):
+                values = np.atleast_2d(_lines(part, frame, sample)).astype(float)
+                low, high = values.min(axis=1), values.max(axis=1)
+                np.divide(high - low, np.maximum(high, -low), out=own, where=high > low)
+            # Ordinary data keeps R's rule unchanged.
+            share = np.outer(np.minimum(1, 10 * own), share).ravel()
+        shares.append(share)
+    return np.concatenate([*shares, [1]])

@@ -1,0 +1,166 @@
+"""One column of any library and dtype, as an R vector."""
+
+import sys
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..errors import SamefitError
+from .collation import collated
+from .vector import Vector, coded
+
+_PLAIN = {"f": "double", "i": "integer", "u": "integer", "b": "logical"}
+_SECOND = np.timedelta64(1, "s")
+
+
+def as_vector(values: Any, name: str) -> Vector:
+    """A Series, an array or a list. The result may share memory with `values`."""
+    if isinstance(values, pd.Series):
+        plain = isinstance(values.dtype, np.dtype)
+        return _from_array(values.to_numpy(), name) if plain else _from_extension(values, name)
+    if isinstance(values, pd.Index | pd.api.extensions.ExtensionArray):
+        return as_vector(pd.Series(values), name)
+    if is_foreign(values):
+        import narwhals as nw
+
+        return from_narwhals(nw.from_native(values, series_only=True), name)
+    if np.ma.isMaskedArray(values):
+        return _from_array(np.where(values.mask, None, values.data.astype(object)), name)
+    if isinstance(values, np.ndarray):
+        return _from_array(values, name)
+    if isinstance(values, list | tuple | range):
+        return as_vector(pd.Series(values), name)
+    if hasattr(values, "to_pandas"):
+        return as_vector(values.to_pandas(), name)
+    raise SamefitError(
+        f"{name!r} must be a list, an array or a Series, not {type(values).__name__}."
+    )
+
+
+def is_foreign(values: Any) -> bool:
+    """Whether this is a polars or Arrow column. Asks without importing either."""
+    kinds = [("polars", "Series"), ("pyarrow", "ChunkedArray")]
+    return any(isinstance(values, getattr(sys.modules.get(lib), kind, ())) for lib, kind in kinds)
+
+
+def _from_array(array: np.ndarray, name: str) -> Vector:
+    if array.ndim != 1:
+        raise SamefitError(f"{name!r} must be one column, but its shape is {array.shape}.")
+    kind = array.dtype.kind
+    if kind in _PLAIN:
+        return Vector(_PLAIN[kind], array)
+    if kind == "M" and np.datetime_data(array.dtype)[0] in ("Y", "M", "W", "D"):
+        days = array.astype("datetime64[D]") - np.datetime64(0, "D")
+        return Vector("date", days / np.timedelta64(1, "D"))
+    if kind == "M":
+        return Vector("time", _seconds(array - np.datetime64(0, "s")))
+    if kind == "m":
+        return Vector("double", _seconds(array))
+    return _from_objects(array.astype(object, copy=False), name)
+
+
+def _seconds(spans: np.ndarray) -> np.ndarray:
+    # Whole seconds first: nanoseconds since 1970 do not fit a float.
+    whole = spans.astype("timedelta64[s]")
+    return np.asarray(whole / _SECOND + (spans - whole) / _SECOND)
+
+
+def _from_objects(array: np.ndarray, name: str) -> Vector:
+    try:
+        codes, distinct = pd.factorize(array)
+    except TypeError:
+        raise _unusable(name, "lists or other containers") from None
+    holds = pd.api.types.infer_dtype(distinct)
+    if holds == "string":
+        return Vector("text", codes, tuple(distinct))
+    if holds in ("integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty"):
+        exact = holds == "integer" and all(abs(value) < 2**63 for value in distinct)
+        if exact and codes.min() >= 0:
+            return Vector("integer", distinct.astype(np.int64)[codes])
+        kind = "integer" if exact else "logical" if holds == "boolean" else "double"
+        return Vector(kind, np.append(distinct.astype(float), np.nan)[codes])
+    if holds == "date":
+        return _from_array(np.array([*distinct, None], dtype="datetime64[D]")[codes], name)
+    if holds in ("datetime", "datetime64"):
+        return as_vector(pd.Series(pd.to_datetime(array, utc=True)), name)
+    if holds in ("timedelta", "timedelta64"):
+        return as_vector(pd.Series(pd.to_timedelta(array)), name)
+    if holds in ("complex", "bytes"):
+        raise _unusable(name, f"{holds} values")
+    return coded("text", codes, map(str, distinct))
+
+
+def _from_extension(series: pd.Series, name: str) -> Vector:
+    dtype = series.dtype
+    if isinstance(dtype, pd.CategoricalDtype):
+        levels = as_vector(dtype.categories, name).as_text()
+        labels = [levels.labels[code] for code in levels.data]
+        return coded("ordered" if dtype.ordered else "factor", series.array.codes, labels)
+    if isinstance(dtype, pd.ArrowDtype):
+        import pyarrow as pa
+
+        return as_vector(pa.chunked_array(pa.array(series)), name)
+    if isinstance(dtype, pd.DatetimeTZDtype):
+        return as_vector(series.dt.tz_convert(None), name)._replace(zone=dtype.tz)
+    if isinstance(dtype, pd.SparseDtype):
+        return as_vector(series.sparse.to_dense(), name)
+    if dtype.kind in _PLAIN:
+        plain = series.to_numpy(float, na_value=np.nan) if series.hasnans else series.to_numpy()
+        return Vector(_PLAIN[dtype.kind], plain)
+    if isinstance(dtype, pd.StringDtype):
+        codes, distinct = series.array.factorize()
+        return Vector("text", codes, tuple(distinct.tolist()))
+    # Periods and intervals have an order of their own.
+    return as_vector(series.astype("category"), name)
+
+
+def from_narwhals(series: Any, name: str) -> Vector:
+    import narwhals as nw
+
+    dtype = series.dtype
+    if dtype == nw.Boolean and series.null_count():
+        return Vector("logical", series.cast(nw.Float64).to_numpy())
+    if dtype.is_integer() or dtype.is_float():
+        return Vector("double" if dtype.is_float() else "integer", series.to_numpy())
+    if dtype == nw.Date:
+        return _from_array(series.to_numpy().astype("datetime64[D]"), name)
+    if dtype == nw.Datetime:
+        return _from_array(series.to_numpy(), name)._replace(zone=dtype.time_zone)
+    if dtype == nw.String:
+        return _from_strings(series)
+    if dtype == nw.Enum:
+        return _from_strings(series).recoded(tuple(dtype.categories))._replace(kind="factor")
+    if dtype == nw.Categorical:
+        native = series.to_native()
+        if getattr(getattr(native, "type", None), "ordered", False):
+            return as_vector(native.to_pandas(), name)
+        # These list their levels in order of appearance, which means nothing.
+        if series.implementation.is_pyarrow():
+            text = as_vector(native.cast(native.type.value_type), name)
+        else:
+            text = _from_strings(series)
+        if not text.coded:
+            return as_vector(pd.Categorical(series.to_list()), name)
+        return text.recoded(collated(text.labels))._replace(kind="factor")
+    if dtype.is_nested():
+        raise _unusable(name, "lists or other containers")
+    return _from_array(series.to_numpy(), name)
+
+
+def _from_strings(series: Any) -> Vector:
+    import narwhals as nw
+
+    series = series.cast(nw.String)
+    labels = series.unique().drop_nulls().to_list()
+    if not labels:
+        return Vector("text", np.full(len(series), -1))
+    known = series.fill_null(labels[0])
+    codes = known.replace_strict(labels, list(range(len(labels))), return_dtype=nw.Int32)
+    return Vector(
+        "text", np.where(series.is_null().to_numpy(), -1, codes.to_numpy()), tuple(labels)
+    )
+
+
+def _unusable(name: str, what: str) -> SamefitError:
+    return SamefitError(f"{name!r} holds {what}. Convert it to numbers, text or dates.")

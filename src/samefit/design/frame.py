@@ -1,0 +1,308 @@
+"""The model frame: each variable evaluated, and the rows that the fit uses."""
+
+import operator
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..errors import SamefitError
+from ..formula.parse import parse
+from ..formula.terms import Terms
+from ..formula.tree import Call, Node, column_name
+from .columns import as_vector
+from .evaluate import Scope
+from .factors import as_factor, check_is_not_numbers, conform
+from .learning import Unlearned
+from .table import Table, check_alignment
+from .vector import Vector, first_non_number
+
+_SCAN_ROWS = 16_384  # few enough for a table stored row by row to stay in the cache
+
+WEIGHTS, OFFSET, SUBSET = "weights=", "offset=", "subset="
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The arguments of `fit` after the formula and the data."""
+
+    weights: str | Vector | None = None
+    subset: str | Vector | None = None
+    offset: str | Vector | None = None
+    na_action: str = "omit"
+    contrasts: Mapping[str, Any] = field(default_factory=dict)
+    env: Mapping[str, Any] = field(default_factory=dict)
+    tol: float = 1e-7
+
+
+@dataclass(frozen=True, eq=False)
+class Frame:
+    """Vectors keep the table's length; `rows` says which of its rows count (None for all).
+
+    `chosen` is the rows before those with missing values were dropped.
+    """
+
+    table: Table
+    values: dict[str, Vector]
+    response: np.ndarray | None = None
+    weights: np.ndarray | None = None
+    offset: np.ndarray | None = None
+    rows: np.ndarray | None = None
+    chosen: np.ndarray | None = None
+
+    @property
+    def length(self) -> int:
+        return self.table.length if self.rows is None else len(self.rows)
+
+    @property
+    def dropped(self) -> int:
+        return (self.table.length if self.chosen is None else len(self.chosen)) - self.length
+
+    @property
+    def positions(self) -> np.ndarray:
+        return np.arange(self.table.length) if self.rows is None else self.rows
+
+    @property
+    def index(self) -> pd.Index:
+        return self.table.index if self.rows is None else self.table.index[self.rows]
+
+    def kept(self, values: np.ndarray) -> np.ndarray:
+        return values if self.rows is None else values.take(self.rows, axis=-1)
+
+    @cached_property
+    def weighing(self) -> np.ndarray | slice:
+        """Which of the rows have weight."""
+        if self.weights is None or (positive := self.kept(self.weights) > 0).all():
+            return slice(None)
+        return np.flatnonzero(positive)
+
+    @property
+    def weighted(self) -> "Frame":
+        """Without the rows of zero weight."""
+        if isinstance(self.weighing, slice):
+            return self
+        return replace(self, rows=self.positions[self.weighing])
+
+
+def per_row_argument(value: Any, name: str, table: Table) -> str | Vector | None:
+    if value is None or isinstance(value, str):
+        return value
+    check_alignment(table.index, value, name)
+    vector = as_vector(value, name)
+    return vector._replace(data=vector.data.copy())
+
+
+def model_frame(scope: Scope, terms: Terms, settings: Settings) -> Frame:
+    table = scope.table
+    used = {label for term in terms.terms for label in term}
+    sources: dict[str, Node | Vector] = dict(terms.variables)
+    for key, given in (
+        (WEIGHTS, settings.weights),
+        (OFFSET, settings.offset),
+        (SUBSET, settings.subset),
+    ):
+        if given is not None:
+            sources[key] = parse(given) if isinstance(given, str) else given
+    values = _evaluate(scope, sources, used)
+    chosen = _chosen_rows(values.pop(SUBSET), table) if SUBSET in values else None
+    response = _response(terms, values[terms.response_label])
+    needed = used | {terms.response_label, *terms.offsets, WEIGHTS, OFFSET}
+    rows = _complete_rows(table, values, needed, chosen, settings.na_action)
+    frame = Frame(table, {}, response, rows=rows, chosen=chosen)
+    weights = checked_weights(frame, values[WEIGHTS]) if WEIGHTS in values else None
+    if scope.mode == "fit" and not frame.length:
+        raise _no_rows(values, chosen)
+    coded = _drop_unused(scope, frame, {label: v for label, v in values.items() if label in used})
+    return Frame(table, coded, response, weights, _offset(terms, values), rows, chosen)
+
+
+def new_frame(
+    scope: Scope, terms: Terms, settings: Settings, fitted: Mapping[str, Vector]
+) -> Frame:
+    """All the rows of new data, with each factor coded as it is in `fitted`."""
+    if isinstance(settings.offset, Vector):
+        raise SamefitError(
+            "The offset was an array, so new rows have none. Fit with an expression: offset='z'."
+        )
+    sources: dict[str, Node | Vector] = {k: terms.variables[k] for k in (*fitted, *terms.offsets)}
+    if settings.offset is not None:
+        sources[OFFSET] = parse(settings.offset)
+    values = _evaluate(scope, sources, ())
+    for label, known in fitted.items():
+        if known.coded:
+            values[label] = conform(label, values[label].as_text(), known.labels)
+        elif values[label].coded or values[label].data.shape[:-1] != known.data.shape[:-1]:
+            raise SamefitError(f"{label} is not of the type that it had in the fit.")
+    return Frame(scope.table, values, offset=_offset(terms, values))
+
+
+def _evaluate(
+    scope: Scope, sources: dict[str, Node | Vector], used: Iterable[str]
+) -> dict[str, Vector]:
+    """Text and logicals among the `used` variables become factors."""
+    values, shares = {}, {}
+    for label, source in sources.items():
+        try:
+            if isinstance(source, Vector):
+                value = source
+            else:
+                value = scope.value(source) if label == SUBSET else scope.variable(source)
+            if value.kind == "text" and label in used:
+                value = as_factor(scope.learner(label + " "), value)
+                if not isinstance(source, Vector) and column_name(source):
+                    check_is_not_numbers(label, value.labels)
+            values[label] = value
+        except Unlearned as unlearned:  # go on, so that one pass serves every variable
+            shares |= unlearned.shares
+    if shares:
+        raise Unlearned(shares)
+    for label in (WEIGHTS, OFFSET):
+        if label in values:
+            check_length(label, values[label], scope.table)
+    return values
+
+
+def check_length(label: str, value: Vector, table: Table) -> None:
+    if value.length != table.length:
+        raise SamefitError(
+            f"{label} has {value.length} values, but the data has {table.length} rows."
+        )
+
+
+def _numbers(label: str, value: Vector) -> np.ndarray:
+    if value.coded:
+        odd = first_non_number(value.labels)
+        raise SamefitError(
+            f"{label} must be numbers, but it is {'text' if value.kind == 'text' else 'a factor'}"
+            + ("" if odd is None else f", with cells such as {odd!r}")
+            + ". Correct such cells, declare them missing (na_strings= in read), or convert the column."
+        )
+    return value.single_column().data
+
+
+def _response(terms: Terms, value: Vector) -> np.ndarray:
+    node = terms.response
+    if node and (value.kind == "matrix" or (isinstance(node, Call) and node.function == "cbind")):
+        raise node.place.error("Models with several responses are not supported. Fit each one.")
+    return _numbers(f"The response {terms.response_label}", value)
+
+
+def _offset(terms: Terms, values: dict[str, Vector]) -> np.ndarray | None:
+    parts = [
+        _numbers(label, values[label]) for label in (*terms.offsets, OFFSET) if label in values
+    ]
+    return np.sum(parts, axis=0, dtype=float) if parts else None
+
+
+def checked_weights(frame: Frame, value: Vector) -> np.ndarray:
+    weights = _numbers(WEIGHTS, value).astype(float, copy=False)
+    if (negative := frame.kept(weights) < 0).any():
+        row = frame.table.row(frame.positions[negative.argmax()])
+        raise SamefitError(f"{WEIGHTS} is negative in {row}. Weights must be zero or more.")
+    return weights
+
+
+def _chosen_rows(subset: Vector, table: Table) -> np.ndarray:
+    """Positions in the table. A row where the condition is NA is -1: R counts it as missing."""
+    if subset.kind == "logical":
+        check_length(SUBSET, subset, table)
+        rows = np.flatnonzero(subset.data)
+        return np.where(subset.missing()[rows], -1, rows)
+    if subset.coded:
+        position = {str(label): i for i, label in enumerate(table.index)}
+        if unknown := [label for label in subset.labels if label not in position]:
+            raise SamefitError(f"{SUBSET} names a row that is not in the data: {unknown[0]!r}.")
+        return subset.lookup([position[label] for label in subset.labels], -1)
+    numbers = subset.single_column().numbers()
+    sizes = np.abs(numbers)
+    if ((sizes >= 1) & (sizes <= table.length)).all() and len(set(np.sign(numbers))) <= 1:
+        positions = sizes.astype(np.intp) - 1
+        return np.delete(np.arange(table.length), positions) if (numbers < 0).any() else positions
+    raise SamefitError(
+        f"{SUBSET} must be a condition, or row numbers counted from 1 to {table.length} as in R "
+        "(all negative to leave rows out)."
+    )
+
+
+def _complete_rows(
+    table: Table,
+    values: dict[str, Vector],
+    needed: set[str],
+    chosen: np.ndarray | None,
+    action: str,
+) -> np.ndarray | None:
+    sound = _finite_rows(values.values(), table.length)
+    if chosen is None and sound.all():
+        return None
+    rows = np.arange(table.length) if chosen is None else chosen[chosen >= 0]
+    if action == "fail" and chosen is not None and len(rows) < len(chosen):
+        raise SamefitError(f"{SUBSET} is missing in some rows, and na_action is 'fail'.")
+    suspects = rows[~sound[rows]]
+    suspect = {label: value.take(suspects) for label, value in values.items()}
+    missing = np.zeros(len(suspects), dtype=bool)
+    for label, value in suspect.items():
+        missing |= value.missing()
+        if action == "fail" and missing.any():
+            row = table.row(suspects[missing.argmax()])
+            raise SamefitError(f"{label} is missing in {row}, and na_action is 'fail'.")
+    for label in suspect.keys() & needed if not missing.all() else ():
+        infinite = np.atleast_2d(np.isinf(suspect[label].data)).any(axis=0) & ~missing
+        if infinite.any():
+            row = table.row(suspects[infinite.argmax()])
+            raise SamefitError(
+                f"{label} is infinite in {row}. Correct it, or leave it out with subset=."
+            )
+    sound[suspects[~missing]] = True
+    return rows[sound[rows]]
+
+
+def _finite_rows(values: Iterable[Vector], length: int) -> np.ndarray:
+    sound = np.ones(length, dtype=bool)
+    floats = []
+    for value in values:
+        if value.coded:
+            sound &= value.data >= 0
+        elif value.data.dtype.kind == "f":
+            floats += [value.data] if value.data.ndim == 1 else list(value.data)
+    for start in range(0, length, _SCAN_ROWS):
+        part = sound[start : start + _SCAN_ROWS]
+        for column in floats:
+            part &= np.isfinite(column[start : start + _SCAN_ROWS])
+    return sound
+
+
+def _no_rows(values: dict[str, Vector], chosen: np.ndarray | None) -> SamefitError:
+    gaps = {label: value.missing() for label, value in values.items()}
+    worst = max(gaps, key=lambda label: gaps[label].sum())
+    if not len(gaps[worst]):
+        return SamefitError("The data has no rows.")
+    if chosen is not None and not (chosen >= 0).any():
+        return SamefitError(f"No rows are left: {SUBSET} chooses none.")
+    return SamefitError(
+        f"No rows are left once those with missing values are dropped: {worst} is missing in "
+        f"{gaps[worst].sum()} of {len(gaps[worst])}. Leave it out of the model."
+    )
+
+
+def _drop_unused(scope: Scope, frame: Frame, values: dict[str, Vector]) -> dict[str, Vector]:
+    """Factors keep the levels that the kept rows have; a logical always has both of its own."""
+    shares = {}
+    for label, value in values.items():
+        if value.kind == "logical":
+            codes = np.where(value.missing(), -1, value.data).astype(np.int8)
+            values[label] = Vector("factor", codes, ("FALSE", "TRUE"))
+        elif value.coded:
+            in_use = value._replace(data=frame.kept(value.data)).used
+            try:
+                used = scope.learner(label).learn("levels in use", in_use, operator.or_)
+                values[label] = value.recoded(
+                    tuple(v for v, seen in zip(value.labels, used) if seen)
+                )
+            except Unlearned as unlearned:
+                shares |= unlearned.shares
+    if shares:
+        raise Unlearned(shares)
+    return values

@@ -1,0 +1,103 @@
+"""The rows of a fit, in memory or in Dask partitions, behind one interface."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
+
+from ..errors import SamefitError, listing
+from ..formula.parse import parse
+from ..formula.terms import Terms
+from ..formula.tree import names_in
+from .evaluate import NOT_COLUMNS, Scope
+from .frame import Frame, Settings, model_frame
+from .learning import Memory, Unlearned
+from .partitions import Partitions
+from .table import Table
+
+T = TypeVar("T")
+
+
+class Rows:
+    """`memory` is what the formula's transforms learned from them."""
+
+    def __init__(self, data: Table | Partitions, terms: Terms, settings: Settings) -> None:
+        self.data, self.terms, self.settings = data, terms, settings
+        self.memory: Memory = {}
+        self._frame = None
+        if isinstance(data, Table):
+            self._frame = model_frame(
+                Scope(data, settings.env, self.memory, "fit"), terms, settings
+            )
+        else:
+            data.require(
+                n for n in self.columns() if n not in settings.env and n not in NOT_COLUMNS
+            )
+            self.memory.update(data.kinds(self.columns()))
+
+    @property
+    def in_memory(self) -> bool:
+        return self._frame is not None
+
+    @property
+    def frame(self) -> Frame:
+        if self._frame is None:
+            raise SamefitError(
+                "This needs the data in memory, and the model was fitted on a Dask frame. "
+                "Fit it on data.compute(), or on a sample, for this."
+            )
+        return self._frame
+
+    def columns(self) -> list[str]:
+        """The names that the formula and the settings mention."""
+        given = (self.settings.weights, self.settings.subset, self.settings.offset)
+        nodes = [*self.terms.variables.values(), *(parse(x) for x in given if isinstance(x, str))]
+        return [name for node in nodes for name in names_in(node)]
+
+    def reduce(self, function: Callable[[Frame], T], combine: Callable[[Sequence[T]], T]) -> T:
+        """`function` of each frame, combined. On partitions, earlier passes learn what is needed."""
+        if isinstance(self.data, Table):
+            return function(self.frame)
+        terms, settings = self.terms, self.settings
+        while True:
+            memory = dict(self.memory)
+
+            def attempt(table: Table, memory: Memory = memory) -> Any:
+                try:
+                    scope = Scope(table, settings.env, dict(memory), "partition")
+                    return function(model_frame(scope, terms, settings))
+                except Unlearned as unlearned:
+                    return Unlearned(
+                        unlearned.shares
+                    )  # without the traceback, which holds the rows
+
+            def gather(parts: Sequence[Any]) -> Any:
+                return (
+                    Unlearned.merged(parts) if isinstance(parts[0], Unlearned) else combine(parts)
+                )
+
+            outcome = self.data.reduce(self.columns(), attempt, gather)
+            if not isinstance(outcome, Unlearned):
+                return outcome  # type: ignore[no-any-return]
+            self.memory.update({key: value for key, (value, _) in outcome.shares.items()})
+
+    def has_missing(self, label: str) -> bool:
+        """Whether a variable is NA anywhere in the table."""
+        node, env, memory = self.terms.variables[label], self.settings.env, self.memory
+
+        def check(frame: Frame) -> bool:
+            return bool(
+                Scope(frame.table, env, dict(memory), "predict").variable(node).missing().any()
+            )
+
+        return self.reduce(check, any)
+
+
+def why_rows_differ(a: Rows, b: Rows) -> str:
+    """Names the variables with missing values that only one of the two has."""
+    own = [
+        (x, label)
+        for x, y in ((a, b), (b, a))
+        for label in x.terms.variables.keys() - y.terms.variables
+    ]
+    if causes := sorted(label for rows, label in own if rows.has_missing(label)):
+        return f"Values are missing in {listing(causes)}: drop those rows from the data first."
+    return "Use the same data, subset and weights throughout."

@@ -1,0 +1,138 @@
+"""R's vectors: numbers, logicals, dates, text and factors, each with NA."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from ..display.numbers import format_number
+from ..errors import SamefitError
+
+CODED = ("text", "factor", "ordered")
+
+
+class Vector(NamedTuple):
+    """A column or a constant.
+
+    Kinds in `CODED` hold positions in `labels`, with -1 for NA. The others (double, integer,
+    logical, date in days, time in seconds) hold numbers of any dtype, with NaN for NA; a matrix
+    holds a row of numbers for each of its `labels`.
+    """
+
+    kind: str
+    data: np.ndarray
+    labels: tuple[str, ...] = ()
+    contrast: Any = None  # set by C()
+    zone: Any = None  # of a time
+
+    @property
+    def length(self) -> int:
+        return self.data.shape[-1]
+
+    @property
+    def coded(self) -> bool:
+        return self.kind in CODED
+
+    def numbers(self) -> np.ndarray:
+        if self.coded:
+            what = "text" if self.kind == "text" else "a factor"
+            odd = first_non_number(self.labels)
+            example = "" if odd is None else f", such as {odd!r}"
+            raise SamefitError(
+                f"Numbers are needed here, but this is {what}{example}. "
+                "Clean the column, or convert it with as.numeric(as.character(...))."
+            )
+        return self.data.astype(float, copy=False)
+
+    def missing(self) -> np.ndarray:
+        if self.coded:
+            return self.data < 0
+        return np.isnan(self.data).any(axis=0) if self.data.ndim == 2 else np.isnan(self.data)
+
+    def take(self, rows: np.ndarray | slice) -> "Vector":
+        data = self.data[..., rows] if isinstance(rows, slice) else self.data.take(rows, axis=-1)
+        return self._replace(data=data)
+
+    def lookup(self, per_label: Sequence[Any] | np.ndarray, na: Any) -> np.ndarray:
+        """A value for each element, given one for each label."""
+        return np.array([*per_label, na]).take(self.data)
+
+    def recoded(self, labels: tuple[str, ...]) -> "Vector":
+        """The same elements as positions in `labels`; NA where they are not among them."""
+        if labels == self.labels:
+            return self
+        position = {label: code for code, label in enumerate(labels)}
+        codes = self.lookup([position.get(label, -1) for label in self.labels], -1)
+        return self._replace(data=codes, labels=labels)
+
+    def used(self) -> np.ndarray:
+        """Which labels occur."""
+        seen = np.zeros(len(self.labels) + 1, dtype=bool)
+        seen[self.data] = True
+        return seen[:-1]
+
+    def used_labels(self) -> list[str]:
+        return [label for label, seen in zip(self.labels, self.used()) if seen]
+
+    def as_text(self) -> "Vector":
+        """R's `as.character`."""
+        if self.coded:
+            return Vector("text", self.data, self.labels)
+        if self.data.ndim == 2:
+            return self.single_column().as_text()
+        codes, distinct = pd.factorize(self.data)
+        return coded("text", codes, self.labels_of(distinct))
+
+    def single_column(self) -> "Vector":
+        if self.data.ndim == 1:
+            return self
+        if len(self.data) > 1:
+            raise SamefitError(f"One column is needed here, but this has {len(self.data)}.")
+        return Vector("double", self.data[0])
+
+    def labels_of(self, values: np.ndarray) -> list[str]:
+        """Numbers of this vector's kind as R names them."""
+        if self.kind == "logical":
+            return ["TRUE" if value else "FALSE" for value in values]
+        if self.kind == "integer":
+            return [str(int(value)) for value in values]
+        if self.kind == "date":
+            return list(map(str, values.astype("int64").astype("datetime64[D]")))
+        if self.kind == "time":
+            times = pd.to_datetime(values, unit="s", utc=True).tz_convert(self.zone)
+            return [text.removesuffix(" 00:00:00") for text in times.strftime("%Y-%m-%d %H:%M:%S")]
+        return [format_number(value, 15) for value in values]
+
+
+def coded(kind: str, codes: np.ndarray, labels: Iterable[str]) -> Vector:
+    """A coded vector in which labels that read the same are one."""
+    vector = Vector(kind, codes, tuple(labels))
+    return vector.recoded(tuple(dict.fromkeys(vector.labels)))
+
+
+def texts(values: Sequence[str | None]) -> Vector:
+    codes, labels = pd.factorize(np.array(values, dtype=object))
+    return Vector("text", codes, tuple(labels))
+
+
+def doubles(values: Any) -> Vector:
+    return Vector("double", np.atleast_1d(np.asarray(values, dtype=float)))
+
+
+def logical(truth: np.ndarray, missing: np.ndarray | None = None) -> Vector:
+    if missing is not None and missing.any():
+        return Vector("logical", np.where(missing, np.nan, truth))
+    return Vector("logical", truth)
+
+
+def parse_number(text: str) -> float:
+    """R's `as.numeric` of one string."""
+    try:
+        return np.nan if "_" in text or not text.isascii() else float(text)
+    except ValueError:
+        return np.nan
+
+
+def first_non_number(labels: Iterable[str]) -> str | None:
+    return next((label for label in labels if np.isnan(parse_number(label))), None)
