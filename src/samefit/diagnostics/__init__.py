@@ -1,0 +1,1 @@
+"""Influence, collinearity and tests of the residuals."""

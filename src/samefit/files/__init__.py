@@ -1,0 +1,1 @@
+"""Files and bundled data sets in, data frames out."""

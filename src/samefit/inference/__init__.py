@@ -1,0 +1,1 @@
+"""Summaries, analyses of variance, intervals, predictions and hypothesis tests."""

@@ -1,0 +1,138 @@
+"""Tukey's honest significant differences."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..display import html
+from ..display.layout import matrix
+from ..display.numbers import format_number, format_numbers, round_to
+from ..errors import SamefitError, probability, suggestion
+from ..formula.deparse import deparse, quote_name
+from ..formula.terms import Term
+from ..model.fitted import Fitted, require_model
+from ..model.rowwise import orthonormal_blocks
+from ..result import Origin, Result
+from . import studentized_range
+from .table import frame
+
+MAX_MEANS = 500
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class TukeyHSD(Result):
+    """Index it by term for a table of diff, lwr, upr and p adj."""
+
+    tables: dict[str, pd.DataFrame]
+    conf_level: float
+    origin: Origin
+
+    def __getitem__(self, term: str) -> pd.DataFrame:
+        if term not in self.tables:
+            raise SamefitError(f"There is no table for {term!r}. {suggestion(term, self.tables)}")
+        return self.tables[term]
+
+    def __iter__(self) -> Any:
+        return iter(self.tables)
+
+    @property
+    def table(self) -> pd.DataFrame:
+        return pd.concat(self.tables, names=["term", "contrast"])
+
+    def _level(self) -> str:
+        return f"{format_number(100 * self.conf_level)}% family-wise confidence level"
+
+    def _lines(self) -> list[str]:
+        call = deparse(replace(self.origin.inputs[0].call(), function="aov"))
+        lines = [
+            "  Tukey multiple comparisons of means",
+            "    " + self._level(),
+            "",
+            "Fit: " + call,
+            "",
+        ]
+        for term, table in self.tables.items():
+            values = table.to_numpy().T
+            columns = [format_numbers(column) for column in (*values[:3], round_to(values[3], 7))]
+            lines += ["$" + quote_name(term), *matrix(list(table.index), list(table), columns), ""]
+        return lines
+
+    def _repr_html_(self) -> str:
+        parts = (html.code(term) + html.table(table) for term, table in self.tables.items())
+        return html.page("Tukey multiple comparisons of means", html.notes([self._level()]), *parts)
+
+
+def tukey_hsd(m: Fitted, which: Any = None, conf_level: float = 0.95) -> TukeyHSD:
+    """All pairwise differences between the levels of each term in `which`, or of every factor.
+
+    As in R, a term's means are adjusted for the terms before it, and not for those after.
+    """
+    require_model(m)
+    level, variables = probability("conf_level", conf_level), m.design.variables
+    factors = {
+        label: term
+        for label, term, own in zip(m.terms.labels, m.terms.terms, m.term_columns)
+        if len(own) and all(variables[v].coded for v in term)
+    }
+    if not factors or not m.solution.df_residual:
+        raise SamefitError(
+            "This needs a factor in the model, such as factor(x), and residual degrees of freedom."
+        )
+    wanted = list(factors) if which is None else [which] if isinstance(which, str) else list(which)
+    for label in wanted:
+        if label not in factors:
+            raise SamefitError(
+                f"{label!r} is not a term made of factors. {suggestion(label, factors)}"
+            )
+    parts = _projections(m)
+    tables = {label: _differences(m, label, factors[label], parts, level) for label in wanted}
+    return TukeyHSD(tables, level, Origin("tukey_hsd", (m,), {}))
+
+
+def _projections(m: Fitted) -> dict[Term, np.ndarray]:
+    """What each term adds in turn to the fitted values, times root weights."""
+    parts = {term: np.empty(m.solution.count) for term in m.terms.terms}
+    for span, q, _, _ in orthonormal_blocks(m):
+        for part, own in zip(parts.values(), m.term_columns):
+            part[span] = m.solution.effects[own] @ q[own]
+    return parts
+
+
+def _differences(
+    m: Fitted, label: str, term: Term, parts: dict[Term, np.ndarray], level: float
+) -> pd.DataFrame:
+    rows, solution = m.frame.weighted, m.solution
+    weights = np.ones(rows.length) if rows.weights is None else rows.kept(rows.weights)
+    shape = [len(rows.values[v].labels) for v in term]
+    if (size := int(np.prod(shape))) > MAX_MEANS:
+        raise SamefitError(
+            f"{label} has {size:,} means to compare, and the limit is {MAX_MEANS}. Use which=."
+        )
+    grid = dict(zip(term, np.unravel_index(np.arange(size), shape, order="F")))
+
+    def totals(margin: Term, values: np.ndarray) -> np.ndarray:
+        """Sums over the cells of `margin`, spread to the cells of the whole term."""
+        sizes = [len(rows.values[v].labels) for v in margin]
+        cells = np.ravel_multi_index([rows.kept(rows.values[v].data) for v in margin], sizes)
+        sums = np.bincount(cells, values, int(np.prod(sizes)))
+        return sums[np.ravel_multi_index([grid[v] for v in margin], sizes)]
+
+    with np.errstate(invalid="ignore", divide="ignore"):
+        root, counts = np.sqrt(weights), totals(term, weights)
+        margins = [margin for margin in parts if set(margin) <= set(term)]
+        means = sum(totals(t, parts[t] * root) / totals(t, weights) for t in margins)
+        first, second = np.triu_indices(size, 1)
+        differences = (means := np.asarray(means))[second] - means[first]
+        errors = solution.sigma * np.sqrt((1 / counts[first] + 1 / counts[second]) / 2)
+        p = studentized_range.survival(np.abs(differences) / errors, size, solution.df_residual)
+    names = [":".join(rows.values[v].labels[grid[v][cell]] for v in term) for cell in range(size)]
+    width = studentized_range.quantile(level, size, solution.df_residual) * errors
+    columns = {
+        "diff": differences,
+        "lwr": differences - width,
+        "upr": differences + width,
+        "p adj": p,
+    }
+    return frame(columns, [f"{names[j]}-{names[i]}" for i, j in zip(first, second)])

@@ -1,0 +1,1 @@
+"""The fitted model, and the statsmodels objects that stand for it."""

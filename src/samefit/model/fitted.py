@@ -1,0 +1,215 @@
+"""Fitting: from terms and data to the solution."""
+
+import copy
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property, lru_cache, partial, reduce
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+import pandas as pd
+
+from ..design.blocks import blocks, factor_of, relative_spread
+from ..design.frame import Frame, Settings, per_row_argument
+from ..design.layout import CodedTerm, Design, lay_out, resolve_contrasts
+from ..design.partitions import Partitions
+from ..design.rows import Rows
+from ..design.table import Table, is_dask
+from ..errors import SamefitError, choose, probability
+from ..formula.deparse import deparse
+from ..formula.parse import parse
+from ..formula.terms import Terms
+from ..formula.tree import Call, Name, Node, Text
+from ..solve import refine
+from ..solve.factor import Factor, merge
+from ..solve.solution import Solution, solve
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Fitted:
+    """What every function of a model reads. The solution's arrays leave out aliased columns."""
+
+    written: Node  # the formula as it was given
+    rows: Rows
+    design: Design
+    factor: Factor
+    solution: Solution
+    dropped: int  # rows with missing values
+    path: pd.DataFrame | None = field(default=None, kw_only=True)  # of step()
+
+    @property
+    def terms(self) -> Terms:
+        return self.rows.terms
+
+    @property
+    def settings(self) -> Settings:
+        return self.rows.settings
+
+    @property
+    def frame(self) -> Frame:
+        return self.rows.frame
+
+    @property
+    def weighted(self) -> bool:
+        return self.settings.weights is not None
+
+    @property
+    def has_offset(self) -> bool:
+        return bool(self.terms.offsets) or self.settings.offset is not None
+
+    @property
+    def aliased(self) -> bool:
+        return self.solution.rank < len(self.design.names)
+
+    @property
+    def names(self) -> pd.Index:
+        return labels(tuple(self.design.names))
+
+    @property
+    def kept_names(self) -> pd.Index:
+        return self.names[self.solution.kept] if self.aliased else self.names
+
+    @cached_property
+    def term_columns(self) -> list[np.ndarray]:
+        """For each term, the places of its columns among those that were kept."""
+        ends = np.searchsorted(
+            self.design.assign[self.solution.kept], np.arange(len(self.design.terms) + 1)
+        )
+        return [np.arange(start, end) for start, end in zip(ends, ends[1:])]
+
+    def with_aliased(self, values: np.ndarray) -> np.ndarray:
+        """`values` of the kept columns, with NaN for the aliased ones."""
+        full = np.full((len(self.design.names), *values.shape[1:]), np.nan)
+        full[self.solution.kept] = values
+        return full
+
+    def call(self) -> Call:
+        """The call as R would show it, had the table been named `data`."""
+        settings = self.settings
+        arguments: dict[str, Node] = {"formula": self.written, "data": Name("data")}
+        for key in ("subset", "weights", "na.action", "contrasts", "offset"):
+            given = getattr(settings, key.replace(".", "_"))
+            if key == "na.action":
+                given = None if given == "omit" else "na." + given
+            if key == "contrasts" and given:
+                shown = tuple(
+                    Text(c) if isinstance(c, str) else Name("contrast") for c in given.values()
+                )
+                arguments[key] = Call("list", shown, tuple(map(str, given)))
+            elif key != "contrasts" and given is not None:
+                arguments[key] = parse(given) if isinstance(given, str) else Name(key)
+        if settings.tol != Settings.tol:
+            arguments["tol"] = parse(repr(settings.tol))
+        return Call("lm", tuple(arguments.values()), tuple(arguments))
+
+    @classmethod
+    def of(cls, written: Node, rows: Rows, check_contrasts: bool = True) -> Self:
+        terms, settings = rows.terms, rows.settings
+        if terms.response is None:
+            raise written.place.error("The formula needs a response before the ~, as in y ~ x.")
+        design, factor, dropped = rows.reduce(partial(_fold, terms, settings), _combine)
+        if check_contrasts and settings.contrasts:
+            resolve_contrasts(settings.contrasts, design.variables, strict=True)
+        if not factor.count:
+            raise SamefitError("No rows are left: each is missing, left out or of zero weight.")
+        if not np.isfinite(factor.r).all():
+            raise SamefitError(
+                f"The columns of {deparse(written)} overflow. Rescale the variables."
+            )
+        spread = spread_of(rows, design.terms)
+        solution = solve(factor, terms.intercept, settings.tol, spread=spread)
+        if terms.intercept and solution.constant_response:
+            factor.r[1:, -1] = 0  # rounding noise, from which R makes an R squared
+            solution = solve(factor, True, settings.tol, spread=spread)
+        elif refine.at_risk(solution):
+            solution = refine.refine(
+                solution,
+                lambda b: rows.reduce(
+                    partial(_gradient, design.terms, b), partial(reduce, refine.add)
+                ),
+            )
+        return cls(written, rows, design, factor, solution, dropped)
+
+    def refit(self, terms: Terms | None = None, **settings: Any) -> Self:
+        """The same data with other terms or settings."""
+        rows = Rows(self.rows.data, terms or self.terms, replace(self.settings, **settings))
+        return self.of(terms.formula if terms else self.written, rows, check_contrasts=False)
+
+
+class _Folded(NamedTuple):
+    design: Design
+    factor: Factor
+    dropped: int
+
+
+def design_of(terms: Terms, settings: Settings, variables: Mapping[str, Any]) -> Design:
+    return lay_out(terms, variables, resolve_contrasts(settings.contrasts, variables, strict=False))
+
+
+def _fold(terms: Terms, settings: Settings, frame: Frame) -> _Folded:
+    design = design_of(terms, settings, frame.values)
+    return _Folded(design, factor_of(design.terms, frame), frame.dropped)
+
+
+def _combine(parts: Sequence[_Folded]) -> _Folded:
+    return _Folded(parts[0].design, merge(p.factor for p in parts), sum(p.dropped for p in parts))
+
+
+def _gradient(terms: Sequence[CodedTerm], multipliers: np.ndarray, frame: Frame) -> refine.Pair:
+    return refine.gradient(blocks(terms, frame.weighted), multipliers)
+
+
+def spread_of(rows: Rows, terms: Sequence[CodedTerm]) -> Any:
+    """`solve`'s `spread`, where a product of variables makes it matter."""
+    if not any(len(term) > 1 and any(part.matrix is None for part in term) for term in terms):
+        return None
+    return lru_cache(lambda: rows.reduce(partial(relative_spread, terms), partial(np.min, axis=0)))
+
+
+_index = lru_cache(maxsize=64)(lambda names: pd.Index(list(names)))
+
+
+def labels(names: tuple[str, ...]) -> pd.Index:
+    """Making an index of strings takes longer than solving a small model, so they are shared."""
+    return _index(names).view()
+
+
+def as_data(data: Any, argument: str = "data") -> Table | Partitions:
+    return Partitions(data) if is_dask(data) else Table(data, argument)
+
+
+def checked_settings(data: Table | Partitions, given: dict[str, Any]) -> dict[str, Any]:
+    """Arguments of `fit`, checked, and copied so that later changes to them do not reach us."""
+    checked = {}
+    for key, value in given.items():
+        if key in ("contrasts", "env"):
+            if value is not None and not isinstance(value, Mapping):
+                raise SamefitError(f"{key} must be a dict, not {type(value).__name__}.")
+            value = {name: _snapshot(item) for name, item in (value or {}).items()}
+        elif key == "na_action":
+            value = choose(key, str(value).removeprefix("na."), ["omit", "exclude", "fail"])
+        elif key == "tol":
+            value = (
+                0.0 if isinstance(value, int | float) and value == 0 else probability(key, value)
+            )
+        elif isinstance(data, Table):
+            value = per_row_argument(value, key, data)
+        elif not isinstance(value, str | None):
+            raise SamefitError(
+                f"With a Dask frame, {key} must be a column or an expression, as a string."
+            )
+        checked[key] = value
+    return checked
+
+
+def _snapshot(item: Any) -> Any:
+    return (
+        copy.deepcopy(item)
+        if isinstance(item, np.ndarray | list | pd.Series | pd.DataFrame)
+        else item
+    )
+
+
+def require_model(model: object) -> None:
+    if not isinstance(model, Fitted):
+        raise SamefitError(f"This needs a model from fit(), not {type(model).__name__}.")

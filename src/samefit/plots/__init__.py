@@ -1,0 +1,4 @@
+"""Figures. matplotlib is imported only when one is drawn."""
+
+
+def plot(m): ...

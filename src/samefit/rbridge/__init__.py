@@ -1,0 +1,1 @@
+"""Repeating a result in R."""

@@ -1,0 +1,1 @@
+"""Changing a model, and searching for a better one."""

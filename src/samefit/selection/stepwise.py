@@ -1,0 +1,232 @@
+"""Single-term changes, and the stepwise search built on them."""
+
+import math
+import numbers
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from ..display.coefficients import anova_table
+from ..display.numbers import format_number, round_to
+from ..display.progress import progress_bar
+from ..errors import SamefitError, choose, listing, suggestion, whole_number
+from ..formula.deparse import deparse_lines
+from ..formula.terms import Term, Terms, parse_formula
+from ..inference.table import Anova, f_columns, frame, squares
+from ..model.accessors import information
+from ..model.fitted import Fitted, require_model
+from ..result import Origin
+from .candidates import Changes, Pool, addable, droppable, term_node, with_terms
+from .update import Model, updated
+
+
+def _scope(m: Fitted, scope: Any) -> Terms:
+    """A formula, in which a dot is the model, or a list of terms."""
+    if isinstance(scope, Fitted):
+        return scope.terms
+    if isinstance(scope, list | tuple):
+        scope = " + ".join(map(str, scope)) or "1"
+    if isinstance(scope, str) and "~" not in scope:
+        scope = "~" + scope
+    return updated(m.terms, parse_formula(scope, "scope"))
+
+
+def _penalty(k: Any) -> float:
+    if not isinstance(k, numbers.Real) or not 0 <= float(k) < math.inf:
+        raise SamefitError(f"k must be a number of zero or more, such as 2 or log(n), not {k!r}.")
+    return float(k)
+
+
+def _columns(changes: Changes, sign: int, k: float) -> dict[str, np.ndarray]:
+    base, df = changes.base, np.array([np.nan, *changes.df])
+    residual_norms = np.array([base.residual_norm, *changes.residual_norms])
+    ranks = base.rank + sign * np.nan_to_num(df)
+    return {
+        "Df": df,
+        "Sum of Sq": squares([np.nan, *changes.roots]),
+        "RSS": squares(residual_norms),
+        "AIC": information(residual_norms, ranks, base.count, k),
+    }
+
+
+def _single_changes(
+    m: Fitted, changes: Changes, terms: list[Term], sign: int, test: str, k: Any
+) -> Anova:
+    columns, base = _columns(changes, sign, _penalty(k)), changes.base
+    test, df = choose("test", test, ["none", "F", "Chisq"]), columns["Df"]
+    if test == "F":
+        df_larger = base.df_residual - (sign > 0) * df
+        larger = np.array([np.nan, *changes.residual_norms]) if sign > 0 else base.residual_norm
+        sigma = larger / np.sqrt(np.where(df_larger > 0, df_larger, np.nan))
+        columns |= f_columns([np.nan, *changes.roots], df, sigma, df_larger)
+    elif test == "Chisq":
+        fits = _columns(changes, sign, 0)["AIC"]
+        columns["Pr(>Chi)"] = special.chdtrc(np.where(df > 0, df, np.nan), np.abs(fits - fits[0]))
+    title = "Single term additions" if sign > 0 else "Single term deletions"
+    table = frame(columns, ["<none>", *map(":".join, terms)])
+    origin = Origin("add1" if sign > 0 else "drop1", (m,), {})
+    return Anova(table, (title, "", "Model:", *deparse_lines(m.terms.formula)), origin)
+
+
+def drop1(m: Fitted, scope: Any = None, test: str = "none", k: float = 2) -> Anova:
+    """The fit without each term in `scope`, or each that no other contains. `test`: "F" or "Chisq"."""
+    require_model(m)
+    terms = droppable(m.terms)
+    if scope is not None:
+        own = {frozenset(term): term for term in m.terms.terms}
+        wanted = _scope(m, scope).terms
+        for label in (":".join(term) for term in wanted if frozenset(term) not in own):
+            raise SamefitError(
+                f"{label!r} is not a term of the model. {suggestion(label, m.terms.labels)}"
+            )
+        terms = [own[frozenset(term)] for term in wanted]
+    return _single_changes(m, Pool(m).deletions(m.terms, terms), terms, -1, test, k)
+
+
+def add1(m: Fitted, scope: Any, test: str = "none", k: float = 2) -> Anova:
+    """The fit with each term that `scope`, such as "~ . + a + b", adds. `test`: "F" or "Chisq"."""
+    require_model(m)
+    upper = _scope(m, scope)
+    if not (terms := addable(m.terms, upper)):
+        raise SamefitError('scope has no term to add. Write it as in "~ . + z".')
+    return _single_changes(m, Pool(m, upper).additions(m.terms, upper, terms), terms, 1, test, k)
+
+
+def step(
+    m: Model,
+    scope: Any = None,
+    direction: str | None = None,
+    k: float = 2,
+    trace: bool = True,
+    steps: int = 1000,
+) -> Model:
+    """Add or drop one term at a time while that lowers the AIC. The path is in the result's `steps`.
+
+    `scope` is the largest model, or a dict of "lower" and "upper". `direction` is "backward",
+    "forward" or "both", which is the default when there is a scope. `k=log(n)` gives the BIC.
+    """
+    require_model(m)
+    default = "backward" if scope is None else "both"
+    direction = choose("direction", direction or default, ["both", "backward", "forward"])
+    lower, upper = _bounds(m, scope)
+    search = _Search(
+        m,
+        lower,
+        None if direction == "backward" else upper,
+        direction != "forward",
+        _penalty(k),
+        trace,
+    )
+    terms, solution = m.terms, m.solution
+    if not solution.residual_norm:
+        raise SamefitError(
+            "The fit is perfect, so its AIC is minus infinity. Start from a smaller model."
+        )
+    aic = search.announce("Start", terms, solution)
+    path = [("", solution.df_residual, solution.rss, aic)]
+    with progress_bar("step", unit=" steps", wanted=not trace) as bar:
+        while len(path) <= whole_number("steps", steps, least=0) and (
+            move := search.best_move(terms)
+        ):
+            label, terms = move
+            solution = search.pool.solve(list(search.pool.columns(terms).values()))
+            previous, aic = aic, search.announce("\nStep", terms, solution)
+            if aic >= previous + 1e-7:  # recoding can undo the gain
+                break
+            path.append((label, solution.df_residual, solution.rss, aic))
+            bar.update()
+    labels, df, rss, aics = zip(*path)
+    table = {
+        "Step": labels,
+        "Df": np.diff(df, prepend=np.nan),
+        "Deviance": np.abs(np.diff(rss, prepend=np.nan)),
+    }
+    table |= {"Resid. Df": df, "Resid. Dev": rss, "AIC": aics}
+    final = replace(m, written=terms.formula) if terms is m.terms else m.refit(terms)
+    return replace(final, path=pd.DataFrame(table, range(1, len(path) + 1)))
+
+
+def _bounds(m: Fitted, scope: Any) -> tuple[Terms | None, Terms | None]:
+    if scope is None:
+        return None, m.terms
+    given = scope if isinstance(scope, Mapping) else {"upper": scope}
+    if given.keys() - {"lower", "upper"}:
+        raise SamefitError(f'The keys of scope are "lower" and "upper", not {listing(given)}.')
+    lower, upper = (
+        None if given.get(key) is None else _scope(m, given[key]) for key in ("lower", "upper")
+    )
+    for inner, outer, words in ((lower, m.terms, "The model"), (m.terms, upper, "The upper scope")):
+        held = {frozenset(term) for term in outer.terms} if outer else set()
+        if (
+            inner
+            and outer
+            and (lacking := [":".join(t) for t in inner.terms if frozenset(t) not in held])
+        ):
+            raise SamefitError(
+                f"{words} must hold {listing(lacking)}. In a scope, a dot stands for the model."
+            )
+    return lower, upper
+
+
+class _Search:
+    def __init__(
+        self,
+        m: Fitted,
+        lower: Terms | None,
+        upper: Terms | None,
+        backward: bool,
+        k: float,
+        trace: bool,
+    ) -> None:
+        self.lower, self.upper, self.backward, self.k, self.trace = lower, upper, backward, k, trace
+        self.pool = Pool(m, upper)
+
+    def announce(self, word: str, terms: Terms, solution: Any) -> float:
+        aic = float(information(solution.residual_norm, solution.rank, solution.count, self.k))
+        if self.trace:
+            print(
+                f"{word}:  AIC={format_number(float(round_to(aic, 2)))}",
+                *deparse_lines(terms.formula),
+                "",
+                sep="\n",
+            )
+        return aic
+
+    def best_move(self, terms: Terms) -> tuple[str, Terms] | None:
+        moves: list[tuple[str, Term]] = []
+        tables = []
+        if self.backward and (candidates := droppable(terms, self.lower)):
+            changes = self.pool.deletions(terms, candidates)
+            if not changes.df.all():  # a term that adds no column goes first
+                return self._moved(terms, "-", candidates[np.flatnonzero(changes.df == 0)[-1]])
+            moves += [("-", term) for term in candidates]
+            tables.append(_columns(changes, -1, self.k))
+        if self.upper and (candidates := addable(terms, self.upper)):
+            moves += [("+", term) for term in candidates]
+            tables.append(_columns(self.pool.additions(terms, self.upper, candidates), 1, self.k))
+        if not tables:
+            return None
+        columns = {
+            key: np.concatenate([own, *(t[key][1:] for t in tables[1:])])
+            for key, own in tables[0].items()
+        }
+        # Ties go to the first, and rounding must not break them.
+        order = [
+            i for i in np.argsort(columns["AIC"].round(9), kind="stable") if columns["Df"][i] != 0
+        ]
+        if self.trace:
+            names = ["<none>", *(f"{sign} {':'.join(term)}" for sign, term in moves)]
+            print(*anova_table(frame(columns, names).iloc[order]), sep="\n")
+        return self._moved(terms, *moves[order[0] - 1]) if order[0] else None
+
+    def _moved(self, terms: Terms, sign: str, term: Term) -> tuple[str, Terms]:
+        changed = with_terms(
+            terms, sign, [term_node(terms if sign == "-" else self.upper or terms, term)]
+        )
+        if self.pool.model.dropped and terms.variables.keys() - changed.variables.keys():
+            self.pool.same_rows(changed)
+        return f"{sign} {':'.join(term)}", changed
