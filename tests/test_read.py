@@ -1,0 +1,360 @@
+import datetime as dt
+
+import numpy as np
+import openpyxl
+import pandas as pd
+import pytest
+from oracle import SHARED, needs_shared
+
+from samefit import SamefitError, SamefitWarning, coef, fit, nobs
+from samefit.files.read import read
+
+TABLE = {"g": ["a", "b", "c"], "x": [1.5, -2.25, 30.0], "n": [1, 2, 3]}
+CLEAN = "g,x,n\na,1.5,1\nb,-2.25,2\nc,30,3\n"
+GERMAN = "g;x;n\na;1,5;1\nb;-2,25;2\nc;30;3\n"
+
+
+@pytest.fixture
+def load(tmp_path):
+    def load(content, **options):
+        path = tmp_path / "data.CSV"
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return read(path, **options)
+
+    return load
+
+
+@pytest.fixture
+def workbook(tmp_path):
+    def save(merge=None, **sheets):
+        book = openpyxl.Workbook()
+        book.remove(book.active)
+        for name, rows in sheets.items():
+            sheet = book.create_sheet(name)
+            for row in rows:
+                sheet.append(row)
+            if merge:
+                sheet.merge_cells(merge)
+        book.save(tmp_path / "book.XLSX")
+        return tmp_path / "book.XLSX"
+
+    return save
+
+
+def values(frame):
+    return {name: [None if pd.isna(v) else v for v in frame[name]] for name in frame}
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        CLEAN,
+        GERMAN,
+        CLEAN.rstrip(),
+        *(CLEAN.replace(",", sep) for sep in ("\t", ";", "|", " ", "   ", ", ", " ; ")),
+        *(GERMAN.replace(";", sep) for sep in ("\t", " ")),
+        *(CLEAN.replace("\n", end) for end in ("\r\n", "\r", "\r\r\n", ",\n", "\n,,\n", "\n \n")),
+        *(CLEAN.encode(name) for name in ("utf-8-sig", "utf-16", "utf-16-le", "utf-16-be")),
+        "Results\n" + CLEAN,
+        "Results, 2024\n\n" + CLEAN,
+        "Results, by site, by year\n" + GERMAN,
+        "Results,,\n,,\n" + CLEAN,
+        "Results\nSecond title\nThird title\nFourth title\nFifth title\n" + CLEAN,
+        "Exported,2024-01-01\nBy,Ann\n" + CLEAN,
+        "# made by x, y, z\n# more\n" + CLEAN,
+        ",Sizes,\n" + CLEAN,
+        "sep=;\n" + GERMAN,
+        'g,x,n\na,"1,5",1\nb,"-2,25",2\nc,30,3\n',
+        'g, x, n\n"a", "1.5", 1\n"b", "−2.25", 2\n"c", "30", 3\n',
+        '"","g","x","n"\n"1","a",1.5,1\n"2","b",-2.25,2\n"3","c",30,3\n',
+        '"g" "x" "n"\n"1" "a" 1.5 1\n"2" "b" -2.25 2\n"3" "c" 30 3\n',
+        ",g,x,n\n0,a,1.5,1\n1,b,-2.25,2\n2,c,30,3\n",
+        "g,x,n\na,1.5,1,\nb,-2.25,2,\nc,30,3,\n",
+    ],
+)
+def test_variations_read_like_the_clean_file(load, content):
+    frame = load(content)
+    assert values(frame) == TABLE
+    pd.testing.assert_index_equal(frame.index, pd.RangeIndex(3), exact=True)
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (CLEAN + "Source: the survey\n", "line 5.*note"),
+        (CLEAN + "\nSource: the survey\nPage one\n", "note"),
+        (CLEAN + "Total,29.25,6\n", "summary"),
+        (CLEAN.replace("n\n", "n\n,cm,kg\n"), "units"),
+        (CLEAN.replace("c,", "g,x,n\nc,"), "header again"),
+        (CLEAN.replace("c,", "# second day\nc,"), "line 4"),
+    ],
+)
+def test_rows_that_are_not_data_are_left_out_aloud(load, content, message):
+    with pytest.warns(SamefitWarning, match=message):
+        assert values(load(content)) == TABLE
+
+
+def test_doubtful_rows_are_kept_aloud(load):
+    with pytest.warns(SamefitWarning, match="'Total', and was kept"):
+        assert len(load(CLEAN + "Total,7,9\n")) == 4
+    with pytest.warns(SamefitWarning, match="Line 5 has 2 of the 3"):
+        assert values(load(CLEAN + "d,7\n"))["n"] == [1, 2, 3, None]
+
+
+@pytest.mark.parametrize(
+    ("encoding", "names"),
+    [
+        ("gbk", ["身高", "体重"]),
+        ("gbk", ["地区", "y"]),
+        ("cp1252", ["Größe", "Gewicht"]),
+        ("cp1252", ["città", "età"]),
+        ("cp1252", ["Temp °C", "µg"]),
+        ("cp1250", ["Łódź", "wzrost"]),
+        ("cp1251", ["рост", "вес"]),
+    ],
+)
+def test_a_guessed_encoding_is_named(load, encoding, names):
+    content = (",".join(names) + "\n1,2\n3,4\n").encode(encoding)
+    with pytest.warns(SamefitWarning, match="--encoding"):
+        assert list(load(content)) == names
+    assert list(load(content, encoding=encoding)) == names
+    assert list(load(content.decode(encoding).encode("utf-16"))) == names
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "expected"),
+    [
+        ("x\n1,5\n2\n3,25\n", {}, [1.5, 2, 3.25]),
+        ("x\nNew York\nLos Angeles\n", {}, ["New York", "Los Angeles"]),
+        ("h, cm;x\n1,5;2,5\n3,5;4,5\n", {}, [2.5, 4.5]),
+        ("g,x\nA,1;2;3\nB,4;5;6\n", {}, ["1;2;3", "4;5;6"]),
+        ("g;x\na;1.234,5\nb;1.000\n", {}, [1234.5, 1000]),
+        ("g;x\na;1\xa0234,5\nb;2\n", {}, [1234.5, 2]),
+        ('g,x\na,"1,234,567"\nb,"1,000"\n', {}, [1234567, 1000]),
+        ('y,x\n0.5,"1,234"\n1.5,12\n', {}, [1234, 12]),
+        ("y;x\n0,5;1,234\n1,5;12\n", {}, [1.234, 12]),
+        ("g,x\na,1.234\nb,12\n", {}, [1.234, 12]),
+        ("g;x\na;1.234\nb;12\n", {"dec": "."}, [1.234, 12]),
+        ("g;x\na;1.234\nb;12\n", {"thousands": "."}, [1234, 12]),
+        ("g;x\na;1,234\nb;12\n", {"dec": ","}, [1.234, 12]),
+        ("g;x\na;1,5\nb;2.5\n", {}, ["1,5", "2.5"]),
+        ("g,x\na,None\nb,null\nc,NA\nd,\ne,N/A\n", {}, ["None", "null", None, None, "N/A"]),
+        ("g,x\na,NA\nb,ZA\n", {"na_strings": ""}, ["NA", "ZA"]),
+        ("g,x\na,***\nb,NA\nc,1\n", {"na_strings": "***"}, [None, None, 1]),
+        ("g,x\na,-999\nb,-999.0\nc,1\n", {"na_strings": [-999]}, [None, None, 1]),
+        ("g,x\na,1\nNA,NA\nc,-Inf\n", {}, [1, None, -np.inf]),
+        ("g,x\na,TRUE\nb,NA\nc,F\n", {}, [True, None, False]),
+        ('g,x\na,"two\nlines"\nb,5" nail\n', {}, ["two\nlines", '5" nail']),
+        ('"g\nh",x\na,1\nb,2\n', {}, [1, 2]),
+        ("g,x\na,31/01/2024\nb,01/02/2024\n", {}, [dt.date(2024, 1, 31), dt.date(2024, 2, 1)]),
+        ("g,x\na,5 Jan 2024\nb,\n", {}, [dt.date(2024, 1, 5), None]),
+        ("g,x\na,01/02/2024\n", {"date_format": "%m/%d/%Y"}, [dt.date(2024, 1, 2)]),
+        ("g,x\na,2024-01-31 10:30:00\n", {}, [pd.Timestamp("2024-01-31 10:30")]),
+        ("g,x\na,2024-01-31T10:30:00+01:00\n", {}, [pd.Timestamp("2024-01-31 09:30Z")]),
+        ("a:b\ng:x\na:1\n", {"sep": ":", "skip": 1}, [1]),
+        ("g,x\n", {}, []),
+        ('"x" "n"\n"1" "a \\"b\\" c" 2\n"2" "d" 3\n', {}, ['a "b" c', "d"]),
+        (",g,x\np,a,K1\nq,b,12\nr,c,K2\ns,d,K3\n", {}, ["K1", "12", "K2", "K3"]),
+    ],
+)
+def test_values(load, content, options, expected):
+    assert values(load(content, **options))["x"] == expected
+
+
+@pytest.mark.parametrize(
+    ("content", "message", "expected"),
+    [
+        ("g\tx\na\t1.234\nb\t12\n", "read as a decimal point", [1.234, 12]),
+        ("y;x\n0,5;1.234\n1,5;12\n", "read as thousands", [1234, 12]),
+        ("g,x\na,01/02/2024\n", 'date_format="%d/%m/%Y"', ["01/02/2024"]),
+    ],
+)
+def test_doubtful_values_get_a_warning(load, content, message, expected):
+    with pytest.warns(SamefitWarning, match=message):
+        assert values(load(content))["x"] == expected
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "message"),
+    [
+        ("g;x\na;1.234\nb;12\n", {}, r"'x'.*1\.234.*--dec.*--thousands"),
+        ('g,x\na,"1,234"\nb,12\n', {}, "1,234.*--dec"),
+        ("a,b\n1,2\n3,4,5\n6,7\n", {}, "Line 3 has 3 cells"),
+        ("a,b\n1,5,2\n2,5,3\n", {}, "one cell more"),
+        ('a,b\n1,"x\n2,y\n3,z\n', {}, "Line 2 opens a quote"),
+        ('a,b\n1,"x\n2,y\n3,"z"\n', {}, "Line 2 opens a quote"),
+        ("1.5,2\n3,4\n", {}, "header=False"),
+        ("a,1,2\nb,3,4\n", {}, "header=False"),
+        ("", {}, "empty"),
+        ("\n,,\n", {}, "empty"),
+        (CLEAN, {"skip": 9}, "empty after skip=9"),
+        (CLEAN, {"sheet": 1}, "does not apply"),
+        (CLEAN, {"sep": ";;"}, "one character"),
+        (CLEAN, {"encoding": "klingon"}, "unknown"),
+        (CLEAN, {"row_names": "gg"}, "Did you mean 'g'"),
+        ("g,x\na,1\na,2\n", {"row_names": 1}, "'a' is repeated"),
+        ("é,x\n".encode("cp1252"), {"encoding": "utf-8"}, "not utf-8"),
+        (b"\x1f\x8b\x08\0\0\0\0\0\0\x03KT", {}, "compressed"),
+        (b"PK\x03\x04 cut short", {}, "not a workbook"),
+        (b"PAR1\x15\0 cut short", {}, "damaged Parquet"),
+        ("<!DOCTYPE html><html>", {}, "HTML"),
+    ],
+)
+def test_refusals(load, content, options, message):
+    with pytest.raises(SamefitError, match=message):
+        load(content, **options)
+
+
+def test_paths(tmp_path):
+    (tmp_path / "data.csv").write_text(CLEAN)
+    for path, message in [
+        (tmp_path / "dta.csv", "Did you mean 'data.csv'"),
+        (tmp_path, "folder"),
+        ("https://example.invalid/data.csv", "local"),
+        (3, "name of a file"),
+    ]:
+        with pytest.raises(SamefitError, match=message):
+            read(path)
+
+
+def test_names(load):
+    assert list(load("x,x,,y\n1,2,3,4\n")) == ["x", "x", "X", "y"]
+    assert list(load("land,2019,2020\na,1,2\nb,3,4\n")) == ["land", "2019", "2020"]
+    assert list(load("1,2\n3,4\n", skip=0)) == ["1", "2"]
+    assert values(load("1,2\n3,4\n", header=False)) == {"V1": [1, 3], "V2": [2, 4]}
+
+
+@pytest.mark.parametrize(
+    "content",
+    ['"","x"\n"a",1\n"b",2\n', '"x"\n"a" 1\n"b" 2\n', '"x"\n"a",1\n"b",2\n', "x\na\t1\nb\t2\n"],
+)
+def test_row_names(load, content):
+    assert load(content).to_dict() == {"x": {"a": 1, "b": 2}}
+    assert values(load(content, row_names=False)) == {"X": ["a", "b"], "x": [1, 2]}
+
+
+@pytest.mark.parametrize("options", [{}, {"sep": ";", "decimal": ","}])
+def test_floats_round_trip(load, options):
+    rng = np.random.default_rng(1)
+    frame = pd.DataFrame({"x": rng.normal(size=999) * 10.0 ** rng.integers(-300, 300, 999), "n": 1})
+    assert load(frame.to_csv(index=False, **options)).x.tolist() == frame.x.tolist()
+
+
+@pytest.mark.parametrize(
+    ("tail", "x", "n"),
+    [
+        ("z,NA,7\n", None, 7),
+        ("z,1,7.5\n", 1, 7.5),
+        ("z,1,?\n", 1, "?"),
+        ("z,1,7\n,,\n", 1, 7),
+        ("NA,NA,NA\n", None, None),
+    ],
+)
+def test_a_late_surprise_is_read_like_an_early_one(load, tail, x, n):
+    frame = load("g,x,n\n" + "a,0.5,1\n" * 500 + tail)
+    assert len(frame) == 501
+    assert [column[-1] for column in values(frame).values()][1:] == [x, n]
+
+
+def test_a_large_file(load):
+    frame = load("Title\ng,x\n" + ("é" * 500 + ",0.5\n") * 20_000)
+    assert frame.shape == (20_000, 2)
+    assert frame.x.sum() == 10_000
+
+
+def test_dates_count_in_days_as_in_r(load, workbook, tmp_path):
+    rows = [[dt.date(2024, 1, day), y] for day, y in [(1, 1), (2, 3), (3, 2), (4, 6)]]
+    pd.DataFrame(rows, columns=["d", "y"]).to_parquet(tmp_path / "d.parquet")
+    for frame in (
+        load("d,y\nNA,9\n" + "".join(f"{d},{y}\n" for d, y in rows)),
+        read(workbook(data=[["d", "y"], *rows])),
+        read(tmp_path / "d.parquet"),
+    ):
+        assert coef(fit("y ~ d", frame))["d"] == pytest.approx(1.4)
+
+
+def test_workbook(workbook):
+    rows = [["Title"], [], [None, "x", "t", "ok"], [None, 0.1 + 0.7, "None", True], []]
+    path = workbook(blank=[], data=[*rows, [None, "2", "NA", False]], other=[["z"], [1.234]])
+    expected = {"x": [0.1 + 0.7, 2], "t": ["None", None], "ok": [True, False]}
+    with pytest.warns(SamefitWarning, match="also has 'other'"):
+        assert values(read(path)) == expected
+    for sheet in ("data", 2, "2"):
+        assert values(read(path, sheet=sheet)) == expected
+    assert values(read(path, sheet="other", dec=",")) == {"z": [1.234]}
+    with pytest.raises(SamefitError, match="Did you mean 'data'"):
+        read(path, sheet="dat")
+    with pytest.raises(SamefitError, match="empty"):
+        read(path, sheet="blank")
+
+
+def test_a_number_in_a_sheet_is_never_in_doubt(workbook):
+    path = workbook(data=[["x", "t"], [1.234, "1,5"], [2, "2,5"]])
+    assert values(read(path)) == {"x": [1.234, 2], "t": [1.5, 2.5]}
+
+
+def test_merged_cells_get_a_warning(workbook):
+    path = workbook(merge="A2:A3", data=[["g", "x"], ["a", 1], [None, 2]])
+    with pytest.warns(SamefitWarning, match="Rows 2 to 3 have a merged cell"):
+        assert values(read(path)) == {"g": ["a", None], "x": [1, 2]}
+
+
+def test_parquet(tmp_path):
+    frame = pd.DataFrame(TABLE, index=["p", "q", "r"])
+    frame["g"] = pd.Categorical(frame.g, ["c", "b", "a"])
+    frame.to_parquet(tmp_path / "t.PARQUET")
+    pd.testing.assert_frame_equal(read(tmp_path / "t.PARQUET"), frame)
+    assert read(tmp_path / "t.PARQUET", row_names="g").n.to_dict() == {"a": 1, "b": 2, "c": 3}
+
+
+@needs_shared
+@pytest.mark.parametrize(
+    ("name", "options", "formula", "expected", "rows"),
+    [
+        (
+            "gistemp_title_row.csv",
+            {"na_strings": "***"},
+            "`J-D` ~ Year",
+            [-14.96476706, 0.007700145225],
+            142,
+        ),
+        (
+            "divorce_rownames.csv",
+            {},
+            "all_3544 ~ year + I(year^2)",
+            [-181.9000225, 0.1806067866, -4.479004161e-05],
+            17,
+        ),
+        (
+            "bigmac_cr.csv",
+            {},
+            "log(local_price) ~ log(dollar_ex)",
+            [0.8328498764, 0.9924397723],
+            341,
+        ),
+        (
+            "real_estate.xlsx",
+            {},
+            "`Y house price of unit area` ~ `X2 house age` + "
+            "log(`X3 distance to the nearest MRT station`) + `X4 number of convenience stores`",
+            [86.32666612, -0.2116468746, -7.449502758, 0.7369954883],
+            414,
+        ),
+    ],
+)
+def test_saved_files(name, options, formula, expected, rows):
+    frame = read(SHARED / "saved-files" / name, **options)
+    assert "X" not in frame
+    model = fit(formula, frame)
+    assert list(coef(model)) == pytest.approx(expected, rel=1e-8)
+    assert nobs(model) == rows
+
+
+@needs_shared
+def test_saved_files_with_spoilt_cells():
+    with pytest.raises(SamefitError, match=r"\*\*\*.*na_strings"):
+        fit("`J-D` ~ Year", read(SHARED / "saved-files" / "gistemp_title_row.csv"))
+    traffic = read(SHARED / "saved-files" / "saopaulo_semicolon.csv")
+    assert traffic.shape == (135, 18)
+    with pytest.raises(SamefitError, match=r"Slowness in traffic.*4,1,,"):
+        fit("`Slowness in traffic (%)` ~ `Hour (Coded)`", traffic)
