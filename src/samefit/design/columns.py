@@ -164,3 +164,19 @@ def _from_strings(series: Any) -> Vector:
 
 def _unusable(name: str, what: str) -> SamefitError:
     return SamefitError(f"{name!r} holds {what}. Convert it to numbers, text or dates.")
+
+
+def to_pandas(vector: Vector) -> Any:
+    """A copy that pandas can hold as a column."""
+    if vector.kind == "text":
+        return vector.lookup(vector.labels, None)
+    if vector.coded:
+        return pd.Categorical.from_codes(
+            vector.data, vector.labels, ordered=vector.kind == "ordered"
+        )
+    if vector.kind in ("date", "time"):
+        times = pd.to_datetime(vector.data * (86400 if vector.kind == "date" else 1), unit="s")
+        return times if vector.zone is None else times.tz_localize("UTC").tz_convert(vector.zone)
+    if vector.kind == "logical" and not vector.missing().any():
+        return vector.data.astype(bool)
+    return vector.data.copy()

@@ -30,13 +30,11 @@ def with_contrast(
     x = factors.as_factor(learner, value_of(object))
     width = None if how_many is None else count(value_of(how_many), 1, "how.many", len(x.labels))
     contrast: Any = "contr.poly" if x.kind == "ordered" else "contr.treatment"
-    numbered = False
     match contr:
         case None:
             pass
         case Name(name) | Text(name) if name in _SHORT_CONTRASTS or name in contrasts.NAMED:
             contrast = _SHORT_CONTRASTS.get(name, name)
-            numbered = isinstance(contr, Name) and name in contrasts.NAMED
         case Name(name) if name in contrasts.PATSY:
             contrast = contrasts.PATSY[name]()
         case Call(name, () | (_,) as arguments) if name in contrasts.PATSY:
@@ -48,8 +46,8 @@ def with_contrast(
     if base is not None:
         if contrast != "contr.treatment":
             raise SamefitError("base applies to treatment contrasts only.")
-        contrast, numbered = _based(value_of(base), len(x.labels)), True
-    return x._replace(contrast=contrasts.Request(contrast, numbered, width))
+        contrast = _based(value_of(base), x.labels)
+    return x._replace(contrast=contrasts.Request(contrast, width))
 
 
 def _patsy_contrast(name: str, chosen: list[Any]) -> Any:
@@ -59,9 +57,8 @@ def _patsy_contrast(name: str, chosen: list[Any]) -> Any:
     return contrasts.PATSY[name](*whole)
 
 
-def _based(base: Vector, levels: int) -> Any:
-    """Treatment contrasts for levels that are named by their numbers."""
-    return patsy.Treatment(str(count(base, 1, "base", levels)))
+def _based(base: Vector, levels: tuple[str, ...]) -> Any:
+    return patsy.Treatment(levels[count(base, 1, "base", len(levels)) - 1])
 
 
 def _contrast_function(name: str) -> Callable[..., Vector]:
@@ -71,7 +68,7 @@ def _contrast_function(name: str) -> Callable[..., Vector]:
             raise SamefitError("base applies to treatment contrasts only.")
         numbers = tuple(str(j + 1) for j in range(size))
         rows, suffixes = contrasts.coding(
-            "it", name if base is None else _based(base, size), numbers
+            "it", name if base is None else _based(base, numbers), numbers
         )
         if n.length > 1 and name in ("contr.treatment", "contr.SAS"):
             suffixes = tuple(string(n.take(slice(int(j) - 1, int(j))), "", "n") for j in suffixes)

@@ -28,10 +28,9 @@ class Coding(NamedTuple):
 
 
 class Request(NamedTuple):
-    """What `C()` asked for. R names the columns by number when it calls a contrast function."""
+    """What `C()` asked for."""
 
     contrast: Any
-    numbered: bool = False
     width: int | None = None
 
 
@@ -54,8 +53,7 @@ def dummies(levels: tuple[str, ...]) -> Coding:
 
 def coding(label: str, contrast: Any, levels: tuple[str, ...]) -> Coding:
     if isinstance(contrast, Request):
-        names = tuple(str(j + 1) for j in range(len(levels))) if contrast.numbered else levels
-        return _resized(coding(label, contrast.contrast, names), contrast.width or len(levels) - 1)
+        return _resized(coding(label, contrast.contrast, levels), contrast.width or len(levels) - 1)
     if isinstance(contrast, str):
         if contrast not in NAMED:
             raise SamefitError(f"Unknown contrast {contrast!r}. {suggestion(contrast, NAMED)}")

@@ -202,7 +202,9 @@ def _interval_names(
     edges: np.ndarray, digits: int, closed_right: bool, closed_end: bool
 ) -> list[str]:
     for precision in range(digits, max(12, digits) + 1):
-        ends = [" Inf" if edge == np.inf else format_g(edge, precision).strip() for edge in edges]
+        ends = [format_g(edge, precision).strip() for edge in edges]
+        if edges[0] == -np.inf and edges[-1] == np.inf:
+            ends[-1] = " Inf"  # R gives the two one width
         if len(set(ends)) == len(ends):
             break
     else:

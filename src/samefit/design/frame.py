@@ -185,7 +185,7 @@ def _numbers(label: str, value: Vector) -> np.ndarray:
 
 def _response(terms: Terms, value: Vector) -> np.ndarray:
     node = terms.response
-    if node and (value.kind == "matrix" or (isinstance(node, Call) and node.function == "cbind")):
+    if node and len(value.labels) > 1 and not value.coded:
         raise node.place.error("Models with several responses are not supported. Fit each one.")
     return _numbers(f"The response {terms.response_label}", value)
 

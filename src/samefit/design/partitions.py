@@ -5,6 +5,7 @@ from typing import Any, TypeVar
 
 import pandas as pd
 
+from ..display.progress import progress_bar
 from ..errors import SamefitError, suggestion
 from .columns import as_vector
 from .learning import Memory
@@ -48,15 +49,24 @@ class Partitions:
     ) -> T:
         """`function` of each partition, combined in a tree."""
         import dask
+        from dask.callbacks import Callback
 
         def on_partition(partition: Any) -> T:
             return function(Table(partition))
 
-        parts = [dask.delayed(on_partition)(part) for part in self.select(names).to_delayed()]
+        selected = self.select(names)
+        parts = [dask.delayed(on_partition)(part) for part in selected.to_delayed()]
         while len(parts) > 1:
             starts = range(0, len(parts), _FAN_IN)
             parts = [dask.delayed(combine)(parts[start : start + _FAN_IN]) for start in starts]
-        return parts[0].compute()  # type: ignore[no-any-return]
+        with progress_bar("partitions", total=selected.npartitions) as bar:
+
+            def advance(key: Any, *_: Any) -> None:
+                bar.update(str(key).startswith(on_partition.__name__))
+
+            # Dask's local schedulers call back; a cluster has its own dashboard.
+            with Callback(posttask=advance):
+                return parts[0].compute()  # type: ignore[no-any-return]
 
     def map(self, names: Iterable[str], function: Callable[[Table], Any], empty: Any) -> Any:
         """A lazy collection of `function`'s Series or frames, which look like `empty`."""

@@ -68,10 +68,12 @@ class Table:
         return f"row {self.index[position : position + 1].tolist()[0]!r}"
 
 
-def check_alignment(index: pd.Index, values: Any, name: str) -> None:
+def check_alignment(index: Any, values: Any, name: str) -> None:
     """Rows are paired by position, which is surely a mistake if the labels say otherwise."""
     other = getattr(values, "index", None)
-    if not isinstance(other, pd.Index) or len(other) != len(index) or other.equals(index):
+    if other is index or not (isinstance(other, pd.Index) and isinstance(index, pd.Index)):
+        return
+    if len(other) != len(index) or other.equals(index):
         return
     if other.nlevels == index.nlevels and other.isin(index).all() and index.isin(other).all():
         raise SamefitError(

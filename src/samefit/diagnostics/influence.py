@@ -147,6 +147,9 @@ class Influence(Result):
         m = self.origin.inputs[0]
         shown = self.table.iloc[: MAX_CELLS // (self.table.shape[1] + 1)]
         columns = [format_numbers(column, 3, nan="NaN") for column in shown.to_numpy().T]
+        for row in np.flatnonzero(shown["hat"].eq(0) & shown["dffit"].isna()):  # excluded rows
+            for column in columns:
+                column[row] = column[row].replace("NaN", " NA")
         names = row_names(self.table.index, m.frame.table.numbered)
         table = matrix(names, [*syntactic(list(shown)), "inf"], [*columns, self._marks().tolist()])
         return [
@@ -177,7 +180,7 @@ def influence_measures(m: Fitted) -> Influence:
     lines[rank:] = rows.dffits(), rows.covratio(), rows.cooks_distance(), rows.leverage
     short = abbreviate(["1_" if name == "(Intercept)" else name for name in m.kept_names])
     names = [*(f"dfb.{name}" for name in short), "dffit", "cov.r", "cook.d", "hat"]
-    table = rows.labelled(lines.T, names, excluded=[*[0] * rank, np.nan, np.nan, np.nan, 0])
+    table = rows.labelled(lines.T, names, excluded=[*[0] * rank, np.nan, 1, np.nan, 0])
     count = int((rows.leverage > 0).sum())
     spare = max(count - rank, 1)
     cutoffs = [

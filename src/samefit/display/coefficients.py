@@ -35,7 +35,7 @@ def anova_table(table: pd.DataFrame, undefined: Sequence[int] = (), digits: int 
     values = table.to_numpy(float)
     columns = []
     for name, column in zip(table.columns, values.T):
-        if name.startswith(("Sum ", "Mean ")):
+        if name.startswith(("Sum ", "Mean ", "RSS", "AIC")):
             columns.append(format_numbers(zap_small(column, digits), digits))
         elif name == "F value":
             columns.append(format_numbers(round_to(column, digits - 1), digits))

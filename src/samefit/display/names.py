@@ -1,9 +1,12 @@
-"""R's ways of shortening and tidying the names of columns."""
+"""Names as labels, and R's ways of shortening and tidying them."""
 
 import re
 from collections import Counter
+from functools import lru_cache
 
-_STRIPPED_IN_TURN = (lambda c: c in "aeiou", str.islower, lambda c: c != " ")
+import pandas as pd
+
+_STRIPPED_IN_TURN = (lambda c: c in "aeiouàáâãäåèéêëìíîïòóôõöøùúûü", lambda c: "a" <= c <= "z", lambda c: c != " ")
 
 
 def abbreviate(names: list[str], length: int = 4) -> list[str]:
@@ -55,3 +58,11 @@ def syntactic(names: list[str]) -> list[str]:
             unique[i] = f"{tidy[i]}.{number}"
         taken.add(unique[i])
     return unique
+
+
+_index = lru_cache(maxsize=64)(lambda names: pd.Index(list(names)))
+
+
+def labels(names: tuple[str, ...]) -> pd.Index:
+    """Making an index of strings takes longer than solving a small model, so they are shared."""
+    return _index(names).view()

@@ -88,6 +88,6 @@ def round_to(values: ArrayLike, decimals: ArrayLike) -> np.ndarray:
 def zap_small(values: ArrayLike, digits: int) -> np.ndarray:
     """R's `zapsmall`: round away what is negligible beside the largest value."""
     x = np.asarray(values, dtype=float)
-    largest = np.abs(x[np.isfinite(x)]).max(initial=0)
+    largest = np.abs(x[~np.isnan(x)]).max(initial=0)
     decimals = max(0.0, digits - math.log10(largest)) if largest else digits
     return round_to(x, math.floor(decimals + 0.5))

@@ -1,6 +1,7 @@
 """A progress bar that appears only when the work turns out to be long."""
 
 import sys
+from collections.abc import Iterator
 from typing import Any
 
 
@@ -14,3 +15,13 @@ def progress_bar(
     return tqdm(
         desc=task, total=total, unit=unit, delay=1, leave=False, disable=not (wanted and watched)
     )
+
+
+def with_progress(steps: range, task: str) -> Iterator[int]:
+    if len(steps) < 100:  # over before a bar could appear
+        yield from steps
+        return
+    with progress_bar(task, total=len(steps)) as bar:
+        for step in steps:
+            yield step
+            bar.update()

@@ -3,7 +3,7 @@
 import math
 import re
 
-from ..display.layout import escaped, text_width
+from ..display.layout import escaped
 from ..display.numbers import format_number
 from .parse import KEYWORDS, NAME
 from .tree import Call, Chain, Keyword, Name, Node, Number, Text, Unary
@@ -45,7 +45,7 @@ class _Writer:
 
     def write(self, text: str) -> None:
         self.lines[-1].append(text)
-        self.width += text_width(text)
+        self.width += len(text.encode(errors="replace"))  # R counts bytes
 
     def break_if_full(self, depth: int) -> None:
         """Continue on a new line, one level further in than `depth`."""
@@ -76,7 +76,7 @@ class _Writer:
                 self.node(operands[0])
                 for operator, operand in zip(operators, operands[1:]):
                     self.write(operator if operator in _TIGHT else f" {operator} ")
-                    if operator not in _TIGHT and operator != "~" and operator[0] != "%":
+                    if operator not in _TIGHT and operator != "~":
                         self.break_if_full(depth)
                     self.node(operand)
                     self.depth = depth

@@ -79,7 +79,7 @@ def _car_table(
 def _type_2(m: Fitted, origin: Origin) -> Anova:
     """Each term after all the others but those that contain it."""
     terms, assign, lines = [set(term) for term in m.terms.terms], m.design.assign, m.solution.lines
-    if not terms:
+    if not terms and m.design.intercept:
         return _type_3(m, origin)
     df = [len(own) for own in m.term_columns]
     roots = np.zeros(len(terms)) if m.aliased else loss_norms(m.solution, m.term_columns)

@@ -74,7 +74,11 @@ def linear_hypothesis(m: Fitted, hypothesis: Any, rhs: Any = None, vcov: Any = N
             "",
         ]
     columns |= {"F": [np.nan, f], "Pr(>F)": [np.nan, f_test(f, count, df)]}
-    options = {"matrix": matrix, "rhs": values, "vcov": vcov}
+    options = {"matrix": matrix, "rhs": values, "vcov": vcov, "estimates": gaps + values}
+    meat = np.eye(solution.rank) if covariance is None else covariance.meat
+    unit = solution.sigma if covariance is None else covariance.unit
+    with np.errstate(invalid="ignore", over="ignore"):
+        options["errors"] = unit * np.sqrt(np.einsum("ij,ij->i", directions @ meat, directions))
     return Anova(frame(columns, [1, 2]), tuple(heading), Origin("linear_hypothesis", (m,), options))
 
 

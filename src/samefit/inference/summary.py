@@ -11,11 +11,12 @@ from ..design.learning import quantiles
 from ..display import html
 from ..display.coefficients import coefficient_table
 from ..display.layout import named_vector, row_names
+from ..display.names import labels
 from ..display.numbers import format_g, format_number, format_numbers, format_p_values, zap_small
 from ..errors import warn
 from ..formula.deparse import deparse, deparse_lines
 from ..model.covariance import resolve
-from ..model.fitted import Fitted, labels, require_model
+from ..model.fitted import Fitted, require_model
 from ..model.results import results_of
 from ..model.rowwise import Predictor
 from ..result import Origin, Result
@@ -57,7 +58,7 @@ class Summary(Result):
         figures = [self.f_value, self.df[0] - self._model.design.intercept, self.df[1]]
         return pd.Series(figures, ["value", "numdf", "dendf"], dtype=float)
 
-    def _with_aliased(self) -> pd.DataFrame:
+    def with_aliased(self) -> pd.DataFrame:
         return pd.DataFrame(
             self._model.with_aliased(self.coefficients.to_numpy()), self._model.names, COLUMNS
         )
@@ -71,7 +72,7 @@ class Summary(Result):
             lines += [f"Coefficients: ({aliased} not defined because of singularities)"]
         else:
             lines += ["Coefficients:" if self.df[2] else "No Coefficients"]
-        lines += coefficient_table(self._with_aliased()) if self.df[2] else []
+        lines += coefficient_table(self.with_aliased()) if self.df[2] else []
         return [*lines, "", *self._closing_lines(), ""]
 
     def _residual_lines(self) -> list[str]:
@@ -107,7 +108,7 @@ class Summary(Result):
         return lines
 
     def _repr_html_(self) -> str:
-        m, table = self._model, self._with_aliased()
+        m, table = self._model, self.with_aliased()
         table.insert(1, "Standardized", m.with_aliased(standardized(m)))
         notes = [" ".join(line.split()) for line in self._closing_lines()]
         if self.f_value is not None:
@@ -145,7 +146,7 @@ def summary(m: Any, vcov: Any = None) -> Any:
     warn_if_degenerate(m)
     return Summary(
         table, solution.sigma, (solution.rank, df, len(m.design.names)), r_squared, adjusted,
-        f_value, p_value, covariance and covariance.kind, Origin("summary", (m,), {"vcov": vcov}),
+        f_value, p_value, covariance and covariance.kind, Origin("summary", (m,), {"vcov": vcov, "covariance": covariance}),
     )  # fmt: skip
 
 

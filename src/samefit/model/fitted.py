@@ -15,6 +15,7 @@ from ..design.layout import CodedTerm, Design, lay_out, resolve_contrasts
 from ..design.partitions import Partitions
 from ..design.rows import Rows
 from ..design.table import Table, is_dask
+from ..display.names import labels
 from ..errors import SamefitError, choose, probability
 from ..formula.deparse import deparse
 from ..formula.parse import parse
@@ -164,14 +165,6 @@ def spread_of(rows: Rows, terms: Sequence[CodedTerm]) -> Any:
     if not any(len(term) > 1 and any(part.matrix is None for part in term) for term in terms):
         return None
     return lru_cache(lambda: rows.reduce(partial(relative_spread, terms), partial(np.min, axis=0)))
-
-
-_index = lru_cache(maxsize=64)(lambda names: pd.Index(list(names)))
-
-
-def labels(names: tuple[str, ...]) -> pd.Index:
-    """Making an index of strings takes longer than solving a small model, so they are shared."""
-    return _index(names).view()
 
 
 def as_data(data: Any, argument: str = "data") -> Table | Partitions:

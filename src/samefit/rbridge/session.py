@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..design.collation import collated
 from ..design.vector import Vector
 from ..errors import SamefitError
+from .literals import plain, restoring
 
 Columns = Mapping[str, Vector]
 
@@ -33,7 +33,7 @@ _RUN = """function(code, objects) {
     if (is.matrix(x)) return(list("matrix", values, dim(x), rownames(x), colnames(x)))
     list("vector", values, names(x))
   }
-  scope <- list2env(objects, parent = globalenv())
+  scope <- list2env(objects, parent = parent.env(globalenv()))
   tryCatch(plain(suppressMessages(suppressWarnings(eval(parse(text = code), scope)))),
            error = function(e) list("error", conditionMessage(e)))
 }"""
@@ -84,28 +84,9 @@ def _send(value: Vector | Columns) -> Any:
     r = _r()
     if not isinstance(value, Vector):
         return r.baseenv["list2DF"](_list({name: _send(v) for name, v in value.items()}))
-    if value.kind == "text":
-        value = value.recoded(collated(value.labels))
-    numbers = np.array(value.data + 1.0 if value.coded else value.data, dtype=float)
-    sent = r.FloatSexpVector.from_memoryview(memoryview(numbers))  # type: ignore[arg-type]
+    sent = r.FloatSexpVector.from_memoryview(memoryview(plain(value)))  # type: ignore[arg-type]
     convert = _function(f"function(x, labels) {{ x[is.na(x)] <- NA; {restoring(value)} }}")
     return convert(sent, r.StrSexpVector(list(value.labels)))
-
-
-def restoring(vector: Vector) -> str:
-    """R code that gives plain numbers `x` (codes from 1, with `labels`) the vector's type."""
-    if vector.kind == "integer" and np.nanmax(np.abs(vector.numbers()), initial=0) >= 2**31:
-        return "x"
-    return {
-        "double": "x",
-        "integer": "as.integer(x)",
-        "logical": "as.logical(x)",
-        "date": ".Date(x)",
-        "time": '.POSIXct(x, "UTC")',
-        "text": "c(NA, labels)[x + 1]",
-        "factor": "factor(x, seq_along(labels), labels)",
-        "ordered": "ordered(x, seq_along(labels), labels)",
-    }[vector.kind]
 
 
 def _receive(value: Any) -> Any:

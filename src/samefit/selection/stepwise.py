@@ -68,8 +68,9 @@ def _single_changes(
         columns["Pr(>Chi)"] = special.chdtrc(np.where(df > 0, df, np.nan), np.abs(fits - fits[0]))
     title = "Single term additions" if sign > 0 else "Single term deletions"
     table = frame(columns, ["<none>", *map(":".join, terms)])
+    undefined = tuple(np.flatnonzero(df > 0))
     origin = Origin("add1" if sign > 0 else "drop1", (m,), {})
-    return Anova(table, (title, "", "Model:", *deparse_lines(m.terms.formula)), origin)
+    return Anova(table, (title, "", "Model:", *deparse_lines(m.terms.formula)), origin, undefined)
 
 
 def drop1(m: Fitted, scope: Any = None, test: str = "none", k: float = 2) -> Anova:

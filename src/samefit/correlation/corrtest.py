@@ -1,0 +1,132 @@
+"""The test of every correlation in a table."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..display import html
+from ..display.coefficients import LEGEND, stars
+from ..display.layout import number_table
+from ..display.names import labels
+from ..display.numbers import round_to
+from ..errors import SamefitError, choose
+from ..result import Origin, Result
+from . import significance
+from .inputs import METHODS, choose_use, is_table
+from .matrices import pairs_of
+from .ranks import Association
+
+_ADJUSTMENTS = {
+    "holm": "holm",
+    "hochberg": "simes-hochberg",
+    "hommel": "hommel",
+    "bonferroni": "bonferroni",
+}
+_ADJUSTMENTS |= {"BH": "fdr_bh", "BY": "fdr_by", "fdr": "fdr_bh", "none": ""}
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class CorrTest(Result):
+    """Square frames. A column is not tested against itself, so those tests are NaN."""
+
+    r: pd.DataFrame
+    statistic: pd.DataFrame
+    p: pd.DataFrame
+    p_adjusted: pd.DataFrame
+    n: pd.DataFrame
+    method: str
+    adjust: str
+    statistic_name: str
+    origin: Origin
+
+    @cached_property
+    def table(self) -> pd.DataFrame:
+        """A row for each pair."""
+        i, j = np.triu_indices(len(self.r), 1)
+        figures = {
+            key: getattr(self, key).to_numpy()[i, j]
+            for key in ("r", "statistic", "p", "p_adjusted", "n")
+        }
+        return pd.DataFrame({"x": self.r.index[i], "y": self.r.index[j], **figures})
+
+    def _adjusted(self) -> str:
+        return "" if self.adjust == "none" else f" ({self.adjust}-adjusted)"
+
+    def _lines(self) -> list[str]:
+        both = np.tril(self.statistic.to_numpy(), -1) + np.triu(self.p_adjusted.to_numpy(), 1)
+        table = number_table(pd.DataFrame(round_to(both, 4), self.r.index, self.r.columns))
+        return [
+            "corr test: ",
+            *table,
+            f"lower is {self.statistic_name} value, upper is p value{self._adjusted()} ",
+        ]
+
+    def _repr_html_(self) -> str:
+        def shaded(i: int, j: int, text: str) -> tuple[str, str]:
+            r = self.r.iat[i, j]
+            if i == j or np.isnan(r):
+                return text, "opacity:.5;text-align:center"
+            colour = "214,96,77" if r < 0 else "67,147,195"
+            style = f"text-align:center;background:rgba({colour},{abs(r) * 0.6:.2f})"
+            return f"{r:.3f}{stars(self.p_adjusted.iat[i, j])}", style
+
+        counts = self.n.to_numpy()
+        size = " to ".join(f"{n:,}" for n in sorted({counts.min(), counts.max()}))
+        notes = html.notes([f"n = {size}; two-sided p-values{self._adjusted()}", LEGEND])
+        return html.page(
+            f"{self.method.title()} correlations", html.table(self.r, shaded, "NA"), notes
+        )
+
+
+def corrtest(
+    data: Any, method: str = "pearson", use: str = "pairwise", adjust: str = "none"
+) -> CorrTest:
+    """`cor_test` for every pair of columns. `adjust` is a method of R's `p.adjust`, such as "holm"."""
+    method, use = choose("method", method, METHODS), choose_use(use)
+    adjust = choose("adjust", adjust, list(_ADJUSTMENTS))
+    if not is_table(data) or len((pairs := pairs_of(data, use, method)).names) < 2:
+        raise SamefitError(
+            "corrtest needs a table of two or more columns. For x and y, use cor_test."
+        )
+    r, found = pairs.r(), pairs.found
+    upper = ~np.tri(len(r), dtype=bool)
+    own, n = r[upper], found.n[upper]
+    if isinstance(found, Association):
+        ties = found.ties[:, upper], found.ties.transpose(0, 2, 1)[:, upper]
+        untied = (ties[0][0] + ties[1][0] == 0) & (own == own)
+        if method == "spearman":
+            name, (statistic, p) = "S", significance.spearman(own, n, untied, "two.sided")
+        else:
+            exact, score = untied & (n < 50), np.where(own == own, found.product[upper], np.nan)
+            name = "T" if exact.all() else "T or z" if exact.any() else "z"
+            statistic, p = significance.kendall(score, n, ties, exact, "two.sided")
+    else:
+        name, (statistic, p) = (
+            "t",
+            significance.pearson(own, np.where(n > 2, n - 2, np.nan), "two.sided"),
+        )
+    index = labels(pairs.names)
+
+    def square(values: np.ndarray) -> pd.DataFrame:
+        if values.ndim == 1:
+            grid = np.full(r.shape, np.nan)
+            grid[upper] = grid.T[upper] = values
+            values = grid
+        return pd.DataFrame(values, index.view(), index.view(), copy=False)
+
+    frames = map(square, (r, statistic, p, p_adjust(p, adjust), found.n.astype(int)))
+    origin = Origin("corrtest", (pairs.source,), {"method": method, "use": use, "adjust": adjust})
+    return CorrTest(*frames, method, adjust, name, origin)  # type: ignore[call-arg, arg-type]
+
+
+def p_adjust(p: np.ndarray, method: str) -> np.ndarray:
+    """Over the values that are not NaN."""
+    adjusted, known = p.copy(), ~np.isnan(p)
+    if method != "none" and known.any():
+        from statsmodels.stats.multitest import multipletests
+
+        adjusted[known] = multipletests(p[known], method=_ADJUSTMENTS[method])[1]
+    return adjusted

@@ -1,0 +1,104 @@
+"""Pearson's correlation, for one pair and for every pair of columns."""
+
+import math
+from collections.abc import Sequence
+from functools import reduce
+from typing import NamedTuple
+
+import numpy as np
+
+
+class Moments(NamedTuple):
+    """Entry [i, j] describes column i over the rows that it shares with column j.
+
+    Lengths about the mean stand in for sums of squares, which would overflow at 1e200.
+    """
+
+    n: np.ndarray
+    centre: np.ndarray
+    mean: np.ndarray  # less `centre`, to keep its last digits
+    length: np.ndarray
+    r: np.ndarray
+
+
+def _centred(x: np.ndarray) -> tuple[np.ndarray, float, float]:
+    """About the mean and in some unit; its sum of squares; the unit."""
+    centred = x - x[0]  # exactly zero for a constant
+    centred -= centred.sum() / len(x)
+    squares = float(np.einsum("i,i", centred, centred))
+    if 1e-140 < squares < 1e140 or not (unit := float(np.abs(centred).max())):
+        return centred, squares, 1.0
+    centred /= unit
+    return centred, float(centred @ centred), unit
+
+
+def pair(x: np.ndarray, y: np.ndarray) -> tuple[float, float, float]:
+    """r and the two lengths, of columns with nothing missing."""
+    (a, aa, a_unit), (b, bb, b_unit) = _centred(x), _centred(y)
+    r = (
+        max(-1.0, min(1.0, float(np.einsum("i,i", a, b)) / math.sqrt(aa * bb)))
+        if aa and bb
+        else math.nan
+    )
+    return r, math.sqrt(aa) * a_unit, math.sqrt(bb) * b_unit
+
+
+@np.errstate(all="ignore")
+def moments(values: np.ndarray, gaps: bool) -> Moments:
+    """`values` has a line for each column. With `gaps`, each pair uses the rows that it shares."""
+    count, rows = values.shape
+    if gaps:
+        missing = np.isnan(values)
+        z, present = np.where(missing, 0, values), (~missing).astype(float)
+        centre = z.sum(axis=1) / np.maximum(present.sum(axis=1), 1)
+        z -= centre[:, None]
+        z *= present
+    else:
+        centre = values.sum(axis=1) / max(rows, 1)
+        z = values - centre[:, None]
+    unit = np.ones((count, 1))
+    squares = np.einsum("ij,ij->i", z, z)
+    for i in np.flatnonzero(~((squares > 1e-140) & (squares < 1e140))):
+        unit[i] = np.abs(z[i]).max(initial=0) or 1
+        z[i] /= unit[i]
+    products = z @ z.T
+    if gaps:
+        n, sums, squares = present @ present.T, z @ present.T, np.square(z, out=z) @ present.T
+    else:
+        ones = np.ones(count)
+        n, sums, squares = (
+            np.full((count, count), float(rows)),
+            np.outer(z.sum(axis=1), ones),
+            np.outer(products.diagonal(), ones),
+        )
+    mean = sums / np.maximum(n, 1)
+    variation = squares - sums * mean
+    r = np.clip((products - sums * mean.T) / np.sqrt(variation * variation.T), -1, 1)
+    length = np.sqrt(variation) * unit
+    # Where a pair's own mean is far from the column's, the subtraction above cancels.
+    doubtful = (variation <= 1e-2 * squares) & (squares > 0)
+    for i, j in zip(*np.nonzero(np.triu(doubtful | doubtful.T))):
+        shared = ~(missing[i] | missing[j]) if gaps else slice(None)
+        r[i, j], length[i, j], length[j, i] = pair(values[i, shared], values[j, shared])
+    lower = np.tril_indices(count)
+    r[lower] = r.T[lower]
+    np.fill_diagonal(r, np.where(length.diagonal() > 0, 1, np.nan))
+    return Moments(n, centre[:, None], mean * unit, length, r)
+
+
+def merge(parts: Sequence[Moments]) -> Moments:
+    """The moments of all their rows together, after Chan, Golub and LeVeque (1979)."""
+    return reduce(_merged, parts)
+
+
+@np.errstate(all="ignore")
+def _merged(a: Moments, b: Moments) -> Moments:
+    n = a.n + b.n
+    share = b.n / np.maximum(n, 1)
+    centre = np.where(a.n.diagonal()[:, None] > 0, a.centre, b.centre)
+    a_mean, b_mean = (np.where(m.n > 0, m.centre - centre + m.mean, 0) for m in (a, b))
+    gap = (b_mean - a_mean) * np.sqrt(a.n * share)
+    length = np.hypot(np.hypot(a.length, b.length), gap)
+    parts = [(np.nan_to_num(a.r), a.length), (np.nan_to_num(b.r), b.length), (1, gap)]
+    r = sum(own * (size / length) * (size / length).T for own, size in parts)
+    return Moments(n, centre, a_mean + (b_mean - a_mean) * share, length, np.clip(r, -1, 1))

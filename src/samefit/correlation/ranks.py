@@ -1,0 +1,173 @@
+"""Spearman's and Kendall's correlations, for many pairs of columns at once."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..display.progress import with_progress
+
+_BATCH_VALUES = 150_000
+
+
+class Ranks(NamedTuple):
+    """For each value, how many in its line are smaller, and how many are no larger."""
+
+    below: np.ndarray
+    upto: np.ndarray
+
+    def lines(self, which: Any) -> "Ranks":
+        return Ranks(self.below[which], self.upto[which])
+
+    def centred(self, n: Any) -> np.ndarray:
+        """Mid-ranks less their mean, in lines of `n` values."""
+        return np.asarray((self.below + self.upto - n) * 0.5)
+
+    def tie_sums(self) -> np.ndarray:
+        """Over the groups of t tied values: the sums of t(t-1) and of t(t-1)(t-2)."""
+        others = np.maximum(self.upto - self.below - 1, 0)
+        if not others.any():
+            return np.zeros((2, len(others)))
+        others = others.astype(float)
+        return np.array([others.sum(axis=1), np.einsum("ij,ij->i", others, others - 1)])
+
+
+def _run_starts(ordered: np.ndarray) -> np.ndarray:
+    """For each place in sorted lines, the first place that holds the same value."""
+    starts = np.zeros(ordered.shape, dtype=np.int32)
+    starts[:, 1:] = (ordered[:, 1:] != ordered[:, :-1]) * np.arange(
+        1, ordered.shape[1], dtype=np.int32
+    )
+    return np.maximum.accumulate(starts, axis=1, out=starts)
+
+
+def ranks_of(values: np.ndarray) -> tuple[Ranks, np.ndarray]:
+    """The ranks, and the order that sorts each line. NaN comes last."""
+    order = values.argsort(axis=1)
+    length = values.shape[1]
+    places = np.arange(length, dtype=np.int32)
+    below, upto = np.empty((2, *values.shape), dtype=np.int32)
+    for i, (line, own) in enumerate(zip(values, order)):
+        ordered = line.take(own)[None]
+        if (ordered[0, 1:] == ordered[0, :-1]).any():
+            below[i][own] = _run_starts(ordered)[0]
+            upto[i][own] = length - _run_starts(ordered[:, ::-1])[0, ::-1]
+        else:
+            below[i][own] = places
+            np.add(below[i], 1, out=upto[i])
+    return Ranks(below, upto), order
+
+
+def _pairs(
+    values: np.ndarray, ranks: Ranks, order: np.ndarray, gaps: bool
+) -> Iterator[tuple[np.ndarray, np.ndarray, Ranks, Ranks]]:
+    """Batches of pairs (i, j), ranked within the rows that each shares. Other rows get 0 and 0."""
+    present = ~np.isnan(values) if gaps else None
+
+    def within(own: np.ndarray, shared: np.ndarray) -> Ranks:
+        lines, width = np.arange(len(own))[:, None], shared.shape[1]
+        counts = np.zeros((len(own), width + 1), dtype=np.int32)
+        np.cumsum(shared.take(order[own] + lines * width), axis=1, out=counts[:, 1:])
+        return Ranks(*(counts.take(bound[own] + lines * (width + 1)) * shared for bound in ranks))
+
+    first, second = np.nonzero(~np.tri(len(values), dtype=bool))
+    step = max(1, _BATCH_VALUES // max(1, values.shape[1]))
+    for start in with_progress(range(0, len(first), step), "correlations"):
+        i, j = first[start : start + step], second[start : start + step]
+        if present is None:
+            yield i, j, ranks.lines(i), ranks.lines(j)
+        else:
+            shared = present[i] & present[j]
+            yield i, j, within(i, shared), within(j, shared)
+
+
+class Association(NamedTuple):
+    """Matrices with an entry for each pair. `ties[:, i, j]` is column i's `tie_sums` in that pair.
+
+    `product` is the sum of products of centred ranks, or Kendall's concordant less discordant pairs.
+    """
+
+    n: np.ndarray
+    r: np.ndarray
+    product: np.ndarray
+    ties: np.ndarray
+
+
+def association(values: np.ndarray, gaps: bool, method: str) -> Association:
+    """`values` has a line for each column. With `gaps`, each pair uses the rows that it shares."""
+    ranks, order = ranks_of(values)
+    count, rows = values.shape
+    n, product = np.full((count, count), float(rows)), np.empty((count, count))
+    ties = np.repeat(ranks.tie_sums()[:, :, None], count, axis=2)
+    if gaps:
+        np.fill_diagonal(n, rows - np.isnan(values).sum(axis=1))
+    if method == "spearman" and not gaps:
+        centred = ranks.centred(rows)
+        product = centred @ centred.T
+    else:
+        for i, j, x, y in _pairs(values, ranks, order, gaps):
+            if gaps:
+                n[i, j] = n[j, i] = x.upto.max(axis=1)
+                ties[:, i, j], ties[:, j, i] = x.tie_sums(), y.tie_sums()
+            if method == "kendall":
+                own = concordance(x, y, n[i, j], ties[0, i, j] + ties[0, j, i])
+            else:
+                own = np.einsum(
+                    "ij,ij->i", x.centred(n[i, j, None]) * (x.upto > 0), y.centred(n[i, j, None])
+                )
+            product[i, j] = product[j, i] = own
+    squares = self_product(method, n, ties)
+    np.fill_diagonal(product, squares.diagonal())
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return Association(n, np.clip(product / np.sqrt(squares * squares.T), -1, 1), product, ties)
+
+
+def self_product(method: str, n: Any, ties: Any) -> Any:
+    """A column's `product` with itself."""
+    pairs = n * (n - 1) - ties[0]
+    if method == "kendall":
+        return pairs / 2
+    return (pairs > 0) * (n**3 - n - ties[1] - 3 * ties[0]) / 12
+
+
+def concordance(x: Ranks, y: Ranks, n: Any, tie_sum: Any) -> np.ndarray:
+    """Concordant less discordant pairs, by Knight's (1966) count of inversions."""
+    rows = x.below.shape[1]
+    bits = rows.bit_length()
+    keys = x.below.astype(np.int64 if bits > 15 else np.int32) << bits | y.below
+    if np.any(n < rows):
+        keys[x.upto == 0] = rows << bits | rows  # last in both, and so in no inversion
+    keys.sort(axis=1)
+    tied_in_both = 0
+    if np.any(tie_sum):
+        tied_in_both = (np.arange(rows) - _run_starts(keys)).sum(axis=1) - (rows - n) * (
+            rows - n - 1
+        ) / 2 * np.any(n < rows)
+    return np.asarray(
+        (n * (n - 1) - tie_sum) / 2 + tied_in_both - 2 * _inversions(keys & (1 << bits) - 1)
+    )
+
+
+def _inversions(values: np.ndarray) -> np.ndarray:
+    """In each line, the pairs whose earlier value is the larger. A merge sort that numpy sorts."""
+    lines, rows = values.shape
+    if values.size * rows < 40_000:
+        return np.asarray(np.triu(values[:, :, None] > values[:, None, :]).sum(axis=(1, 2)))
+    levels = max(0, rows.bit_length() - 5)
+    width = -(-rows >> levels)
+    padded = np.full((lines, width << levels), rows, dtype=np.int32)
+    padded[:, :rows] = values
+    runs = np.ascontiguousarray(padded.reshape(-1, width).T)
+    within_runs = sum((runs[:i] > runs[i]).sum(axis=0, dtype=np.int16) for i in range(width))
+    total = np.reshape(within_runs, (lines, -1)).sum(axis=1).astype(float)
+    padded <<= 1
+    for _ in range(levels):
+        # The low bit marks the right half. Each place that one of those moves up is an inversion.
+        padded &= ~1
+        padded.reshape(-1, 2, width)[:, 1] |= 1
+        halves = padded.reshape(lines, -1, 2 * width)
+        halves.sort()
+        arrived = (halves & 1).sum(axis=1, dtype=np.int32) @ np.arange(2 * width)
+        total += halves.shape[1] * (width * (3 * width - 1) // 2) - arrived
+        width *= 2
+    return np.asarray(total)

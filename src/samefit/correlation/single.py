@@ -1,0 +1,119 @@
+"""The test of one correlation."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from ..design.columns import as_vector
+from ..design.evaluate import Scope
+from ..design.table import Table, check_alignment
+from ..errors import SamefitError, choose, probability, warn
+from ..formula.terms import terms_of
+from ..result import HypothesisTest, Origin
+from . import significance
+from .inputs import METHODS, Columns, numbers, rows_to_use
+from .moments import pair
+from .ranks import association
+
+_WORDS = {"two.sided": "not equal to", "less": "less than", "greater": "greater than"}
+_NAMES = {  # the method, its estimate, and the quantity in the hypothesis
+    "pearson": ("Pearson's product-moment correlation", "cor", "correlation"),
+    "spearman": ("Spearman's rank correlation rho", "rho", "rho"),
+    "kendall": ("Kendall's rank correlation tau", "tau", "tau"),
+}
+
+
+def cor_test(
+    x: Any,
+    y: Any = None,
+    alternative: str = "two.sided",
+    method: str = "pearson",
+    exact: bool | None = None,
+    conf_level: float = 0.95,
+    continuity: bool = False,
+    *,
+    data: Any = None,
+) -> HypothesisTest:
+    """Test the correlation of two columns, or of those in a formula: `cor_test("~ a + b", data)`."""
+    alternative = choose("alternative", alternative, significance.ALTERNATIVES)
+    method, level = choose("method", method, METHODS), probability("conf_level", conf_level)
+    columns = (
+        _from_formula(x, y if data is None else data) if isinstance(x, str) else _from_pair(x, y)
+    )
+    values = rows_to_use(columns, "complete.obs", method)[0]
+    n = values.shape[1]
+    if n < 2 + (method == "pearson"):
+        raise SamefitError(
+            f"There are only {n} rows in which neither value is missing. That is too few."
+        )
+    parameters, interval = {}, None
+    if method == "pearson":
+        r = pair(values[0], values[1])[0]
+        name, (statistic, p), parameters = (
+            "t",
+            significance.pearson(r, n - 2, alternative),
+            {"df": n - 2},
+        )
+        interval = significance.fisher_interval(r, n, alternative, level) if n > 3 else None
+    else:
+        name, r, statistic, p = _rank_test(values, method, alternative, exact, continuity)
+    if math.isnan(r):
+        warn(f"One of {' and '.join(columns.names)} is constant, so they have no correlation.")
+        interval = interval and (math.nan, math.nan)
+    title, estimate, quantity = _NAMES[method]
+    options = {"alternative": alternative, "method": method, "exact": exact}
+    options |= {"conf.level": level, "continuity": continuity}
+    return HypothesisTest(
+        title, " and ".join(columns.names), name, float(statistic), float(p), parameters, alternative,
+        f"true {quantity} is {_WORDS[alternative]} 0", estimate, r, interval, level,
+        Origin("cor_test", (columns,), options),
+    )  # fmt: skip
+
+
+def _rank_test(
+    values: np.ndarray, method: str, alternative: str, exact: bool | None, continuity: bool
+) -> tuple[str, float, float, float]:
+    found = association(values, False, method)
+    r, n, ties = found.r[0, 1:], found.n[0, 1:], (found.ties[:, 0, 1:], found.ties[:, 1, :1])
+    wanted = n[0] < (50 if method == "kendall" else 1291) if exact is None else exact
+    tied = bool(ties[0][0, 0] or ties[1][0, 0])
+    if wanted and tied and r[0] == r[0]:
+        warn(
+            "There are ties, so the p-value is approximate. Pass exact=False to say that this is expected."
+        )
+    counted = np.array([bool(wanted) and not tied])
+    if method == "spearman":
+        name, (statistic, p) = "S", significance.spearman(r, n, counted, alternative, continuity)
+    else:
+        name = "T" if counted[0] or r[0] != r[0] else "z"
+        statistic, p = significance.kendall(
+            found.product[0, 1:], n, ties, counted, alternative, continuity
+        )
+    return name, float(r[0]), statistic[0], p[0]
+
+
+def _from_pair(x: Any, y: Any) -> Columns:
+    if y is None:
+        raise SamefitError(
+            "cor_test needs x and y. For every pair of a table's columns, use corrtest."
+        )
+    names = str(getattr(x, "name", None) or "x"), str(getattr(y, "name", None) or "y")
+    first, second = (
+        numbers(as_vector(x, names[0]), names[0]),
+        numbers(as_vector(y, names[1]), names[1]),
+    )
+    if len(first) != len(second):
+        raise SamefitError(f"x has {len(first)} values and y has {len(second)}. They must pair up.")
+    check_alignment(getattr(x, "index", None), y, "y")
+    return Columns(names, np.array([first, second], dtype=float))
+
+
+def _from_formula(formula: str, data: Any) -> Columns:
+    table = Table(data)
+    terms = terms_of(formula, table.names)
+    if terms.response is not None or len(terms.variables) != 2:
+        raise SamefitError('The formula must name two variables and no response, as in "~ a + b".')
+    scope = Scope(table, {}, {}, "fit")
+    values = [numbers(scope.variable(node), label) for label, node in terms.variables.items()]
+    return Columns(tuple(terms.variables), np.array(values, dtype=float))

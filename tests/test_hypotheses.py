@@ -1,0 +1,194 @@
+"""Tests and robust errors, against car, lmtest, sandwich and stats."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+import checks
+import samefit as sf
+from oracle import assert_same
+from samefit.inference import studentized_range
+
+CARS = sf.dataset("mtcars")
+FIGURES = "list(unname(c(t$statistic, t$parameter, t$p.value)), shown(t))"
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs"),
+    [
+        (sf.bptest, "lmtest::bptest(m)"),
+        (lambda m: sf.bptest(m, studentize=False), "lmtest::bptest(m, studentize = FALSE)"),
+        (sf.dwtest, "lmtest::dwtest(m, iterations = 100)"),
+        (lambda m: sf.dwtest(m, "two"), "lmtest::dwtest(m, alternative = 'two', iterations = 100)"),
+        (lambda m: sf.dwtest(m, "less", exact=False), "lmtest::dwtest(m, alternative = 'less', exact = FALSE)"),
+        (sf.bgtest, "lmtest::bgtest(m)"),
+        (lambda m: sf.bgtest(m, 3, "F"), "lmtest::bgtest(m, 3, type = 'F')"),
+        (sf.resettest, "lmtest::resettest(m)"),
+        (lambda m: sf.resettest(m, 3), "lmtest::resettest(m, 3)"),
+        (lambda m: sf.resettest(m, 2, "regressor"), "lmtest::resettest(m, 2, 'regressor')"),
+        (lambda m: sf.shapiro_test(m.residuals), "{ x <- resid(m); shapiro.test(x) }"),
+    ],
+)
+@pytest.mark.parametrize(
+    ("name", "formula"),
+    [("mtcars", "mpg ~ wt"), ("mtcars", "mpg ~ wt + hp + factor(cyl)"), ("airquality", "Ozone ~ Wind + Temp"), ("trees", "Volume ~ 0 + Girth + Height")],
+)
+def test_residual_tests(r, ours, theirs, name, formula):
+    test = ours(sf.fit(formula, sf.dataset(name)))
+    figures, text = r(f"m <- lm({formula}, {name}); t <- {theirs}; {FIGURES}")
+    for pair in zip(checks.figures(test), figures, strict=True):
+        assert_same(*pair)
+    assert_same(str(test), text)
+
+
+def test_reset_tests_the_weighted_model_with_its_offset(r):
+    m = sf.fit("mpg ~ wt + offset(hp/10)", CARS, weights="carb")
+    theirs = r("""m <- lm(mpg ~ wt + offset(hp/10), mtcars, weights = carb); f <- fitted(m) - mtcars$hp / 10
+        unname(unlist(anova(m, update(m, . ~ . + I(f^2) + I(f^3)))[2, c(5, 3, 1, 6)]))""")
+    assert_same(checks.figures(sf.resettest(m)), theirs)
+
+
+def test_exact_durbin_watson_with_two_degrees_of_freedom():
+    """Then the statistic is a ratio of two chi-squares, whose distribution is an arctangent."""
+    m = sf.fit("y ~ 1", {"y": [0.0, 1.0, 3.0]})
+    d = sf.dwtest(m).statistic
+    assert_same(sf.dwtest(m).p_value, 2 / np.pi * np.arctan(np.sqrt((d - 1) / (3 - d))), rtol=1e-12)
+
+
+@pytest.mark.parametrize(
+    ("formula", "factors"),
+    [
+        ("mpg ~ wt + hp", []),
+        ("mpg ~ wt * factor(cyl)", ["factor(cyl)"]),
+        ("mpg ~ factor(am) * factor(vs) + ordered(gear)", ["factor(am)", "factor(vs)"]),
+    ],
+)
+def test_type_3_uses_sum_contrasts(r, formula, factors):
+    ours = sf.anova(sf.fit(formula, CARS, weights="carb"), type=3)
+    call = checks.r_call(formula, {"weights": "carb"} | ({"contrasts": dict.fromkeys(factors, "contr.sum")} if factors else {}))
+    table, text = r(f"data <- mtcars; a <- car::Anova({call}, type = 3); list(as.data.frame(a), shown(a))")
+    assert_same(ours.table, table)
+    assert str(ours) == text.replace("tests)", "tests, sum-to-zero contrasts)" if factors else "tests)")
+
+
+def test_type_3_does_not_depend_on_the_reference_level():
+    formulas = ["mpg ~ wt * factor(cyl)", "mpg ~ wt * relevel(factor(cyl), '8')"]
+    first, second = (sf.anova(sf.fit(f, CARS), type="III").table.to_numpy() for f in formulas)
+    assert_same(first, second, rtol=1e-11)
+
+
+@pytest.mark.parametrize(
+    "hypothesis",
+    [["wt = hp"], ["wt + hp = -2", "2*wt + 3 = (Intercept)"], ["-wt + 0.5 hp = 1.25"], ["factor(cyl)6 = factor(cyl)8", "wt:hp"]],
+)
+@pytest.mark.parametrize("vcov", [None, "HC3"])
+def test_linear_hypothesis(r, hypothesis, vcov):
+    ours = sf.linear_hypothesis(sf.fit("mpg ~ wt * hp + factor(cyl)", CARS, weights="carb"), hypothesis, vcov=vcov)
+    table, text = r(f"""m <- lm(mpg ~ wt * hp + factor(cyl), mtcars, weights = carb)
+        a <- car::linearHypothesis(m, c({str(hypothesis)[1:-1]}), vcov. = {"sandwich::vcovHC(m)" if vcov else "NULL"})
+        list(as.data.frame(a), shown(a))""")
+    assert_same(ours.table, table)
+    assert_same(str(ours), text.replace("supplied.\n", "supplied.\nStandard errors: HC3\n"))
+
+
+def test_hypothesis_as_a_matrix_or_with_awkward_names():
+    m = sf.fit("mpg ~ wt + I(wt^2) + I(hp / 2 - 1) + offset(am)", CARS)
+    expected = sf.linear_hypothesis(m, [[0, 0, 1, -2]], rhs=1).table
+    assert_same(sf.linear_hypothesis(m, "I(wt ^ 2) == 2 * I(hp/2-1) + 1").table, expected)
+
+
+@pytest.mark.parametrize(
+    ("hypothesis", "message"),
+    [("wtt = 0", "Did you mean 'wt'"), ("wt * hp = 1", "not a linear"), (["wt", "2 wt"], "follows from"), ([1, 2], "4 columns"), ("I(2 * wt)", "aliased"), ("", "not a linear")],
+)
+def test_bad_hypothesis(hypothesis, message):
+    with pytest.raises(sf.SamefitError, match=message):
+        sf.linear_hypothesis(sf.fit("mpg ~ wt + hp + I(2 * wt)", CARS), hypothesis)
+
+
+@pytest.mark.parametrize(
+    ("options", "theirs"),
+    [
+        *[({"type": kind}, f"vcovHC(m, '{kind}')") for kind in ("HC0", "HC1", "HC2", "HC3")],
+        ({"cluster": "Month"}, "vcovCL(m, ~ Month)"),
+        ({"cluster": "Day", "type": "HC0"}, "vcovCL(m, ~ Day, 'HC0')"),
+        ({"cluster": "~ Month + Day"}, "vcovCL(m, ~ Month + Day)"),
+        ({"cluster": ["Month", "Day"]}, "vcovCL(m, ~ Month + Day)"),
+        ({"cluster": sf.dataset("airquality")["Day"] // 4}, "vcovCL(m, airquality$Day %/% 4)"),
+    ],
+)
+def test_robust_errors_carry_through(r, options, theirs):
+    data = sf.dataset("airquality")
+    m = sf.fit("Ozone ~ Wind + Temp", data, weights="Day")
+    matrix = sf.vcov(m, **options)
+    vcov = matrix if "cluster" in options else options["type"]
+    s = sf.summary(m, vcov)
+    ours = [matrix, s.coefficients, sf.confint(m, vcov=vcov), [s.f_value, s.p_value]]
+    ours.append(sf.predict(m, data[:4], se_fit=True, vcov=vcov).se_fit)
+    expected = r(f"""m <- lm(Ozone ~ Wind + Temp, airquality, weights = Day); V <- sandwich::{theirs}
+        X <- model.matrix(~ Wind + Temp, airquality[1:4, ]); f <- car::linearHypothesis(m, c("Wind", "Temp"), vcov. = V)
+        list(V, lmtest::coeftest(m, V)[, ], lmtest::coefci(m, vcov. = V), c(f$F[2], f$Pr[2]), sqrt(diag(X %*% V %*% t(X))))""")
+    assert_same(ours, expected)
+    assert ("clustered by" if "cluster" in options else options["type"]) in str(s)
+
+
+def test_leverage_one_makes_hc3_undefined():
+    with pytest.warns(sf.SamefitWarning, match="leverage 1"):
+        assert sf.vcov(sf.fit("mpg ~ factor(carb)", CARS), "HC3").isna().all(axis=None)
+
+
+@pytest.mark.parametrize(
+    ("name", "formula"),
+    [
+        ("warpbreaks", "breaks ~ wool * tension"),
+        ("PlantGrowth", "weight ~ group"),
+        ("mtcars", "mpg ~ factor(cyl) * factor(gear)"),
+        ("airquality", "Ozone ~ factor(Month)"),
+        ("iris", "Sepal.Width ~ Sepal.Length + Species"),
+        ("ToothGrowth", "len ~ supp / factor(dose)"),
+    ],
+)
+def test_tukey(r, name, formula):
+    ours = sf.tukey_hsd(sf.fit(formula, sf.dataset(name)), conf_level=0.9)
+    which = ", ".join(f"'{term}'" for term in ours)
+    tables, text = r(f"data <- {name}; t <- TukeyHSD(aov({formula}, data), c({which}), conf.level = 0.9); list(c(t), shown(t))")
+    for term, table in tables.items():
+        assert_same(ours[term]["diff"], table["diff"])
+        # R's qtukey stops at about seven digits, and its ptukey at 1e-8 in absolute terms.
+        assert_same(ours[term].upr - ours[term].lwr, table.upr - table.lwr, rtol=1e-7)
+        np.testing.assert_allclose(ours[term]["p adj"], table["p adj"], rtol=0, atol=1e-8)
+    checks.compare("tukey", str(ours), text)
+
+
+def test_weighted_tukey_of_two_levels_is_the_t_interval():
+    m = sf.fit("mpg ~ factor(am)", CARS, weights="carb")
+    expected = [m.coefficients.iloc[1], *sf.confint(m).iloc[1], sf.summary(m).coefficients.iloc[1, 3]]
+    assert_same(sf.tukey_hsd(m)["factor(am)"].iloc[0].to_numpy(), np.array(expected), rtol=1e-10)
+
+
+@pytest.mark.parametrize(("means", "df"), [(2, 1), (3, 2), (10, 5), (100, 3), (500, 1000)])
+def test_studentized_range_against_scipy(means, df):
+    q = np.array([0.5, 3, 6, 20])
+    np.testing.assert_allclose(studentized_range.survival(q, means, df), stats.studentized_range.sf(q, means, df), 0, 1e-11)
+
+
+def test_influence_equals_refitting_without_the_row():
+    data = CARS.assign(twice=2 * CARS.wt)
+    formula = "mpg ~ wt + twice + hp"
+    m, without = (sf.fit(formula, d, weights="carb") for d in (data, data.drop("Valiant")))
+    assert_same(sf.dfbeta(m).loc["Valiant"], (m.coefficients - without.coefficients).dropna())
+
+
+def test_excluded_rows_keep_their_places_beside_zero_weights():
+    data = CARS.assign(wt=CARS.wt.mask(CARS.index == "Volvo 142E"))
+    ours = sf.rstandard(sf.fit("mpg ~ wt", data, weights="am", na_action="exclude"))
+    expected = sf.rstandard(sf.fit("mpg ~ wt", data[data.am == 1].dropna()))
+    assert_same(ours, pd.concat([expected, pd.Series({"Volvo 142E": np.nan})]))
+
+
+def test_influence_flags_and_outliers(r):
+    m = sf.fit("Ozone ~ Wind + Temp + factor(Month)", sf.dataset("airquality"))
+    theirs = r("""m <- lm(Ozone ~ Wind + Temp + factor(Month), airquality)
+        list(unname(influence.measures(m)$is.inf), shown(car::outlierTest(m, cutoff = 2, n.max = 4)))""")
+    assert_same([sf.influence_measures(m).is_inf.to_numpy(), str(sf.outlier_test(m, 2, 4))], theirs)

@@ -1,0 +1,154 @@
+import itertools
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import checks
+import samefit as sf
+from oracle import assert_same
+
+CARS = sf.dataset("mtcars")
+
+
+@pytest.mark.parametrize(
+    "change",
+    [". ~ . - hp", ". ~ . + qsec", "~ . - 1", "log(.) ~ .", ". ~ . * am", ". ~ . - wt * hp", ". ~ 0", "qsec ~ . + offset(am)", ". ~ (. + drat)^2 - wt:drat"],
+)
+def test_update(r, change):
+    ours = sf.update(sf.fit("mpg ~ wt * hp + offset(vs)", CARS, weights="carb"), change)
+    theirs = r(f"data <- mtcars; m <- update(lm(mpg ~ wt * hp + offset(vs), data, weights = carb), {change}); list(shown(m), unname(resid(m)))")
+    assert_same([str(ours), ours.residuals], theirs)
+
+
+def test_update_changes_data_and_arguments():
+    m = sf.fit("mpg ~ wt + offset(vs)", CARS, subset="cyl > 4")
+    assert_same(sf.update(m, ". ~ . - offset(vs)", subset=None).coefficients, sf.fit("mpg ~ wt", CARS).coefficients)
+    assert sf.nobs(sf.update(m, data=CARS[:5], weights="hp")) == 4
+    assert sf.update(m, ". ~ . + (am > 0)").formula == "mpg ~ wt + (am > 0) + offset(vs)"
+    with pytest.raises(sf.SamefitError, match="Did you mean 'weights'"):
+        sf.update(m, weigths="hp")
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs"),
+    [
+        (lambda m: sf.drop1(m), "drop1(m)"),
+        (lambda m: sf.drop1(m, "~ .", test="Chisq", k=3), "drop1(m, ~ ., test = 'Chisq', k = 3)"),
+        (lambda m: sf.drop1(m, ["hp"], test="F"), "drop1(m, 'hp', test = 'F')"),
+        (lambda m: sf.add1(m, "~ .^2 + qsec + factor(gear) + I(2 * hp)", test="F"), "add1(m, ~ .^2 + qsec + factor(gear) + I(2 * hp), test = 'F')"),
+        (lambda m: sf.add1(m, "~ . + drat * am", test="Chi"), "add1(m, ~ . + drat * am, test = 'Chi')"),
+    ],
+)
+@pytest.mark.parametrize("options", [{}, {"weights": "carb", "offset": "vs"}])
+def test_single_terms(r, ours, theirs, options):
+    formula = "mpg ~ wt * factor(cyl) + hp"
+    result = ours(sf.fit(formula, CARS, **options))
+    expected = r(f"data <- mtcars; m <- {checks.r_call(formula, options)}; a <- {theirs}; list(as.data.frame(a), shown(a))")
+    assert_same(result.table, expected[0])
+    checks.compare("text", str(result), expected[1])
+
+
+@pytest.mark.parametrize(
+    ("name", "formula", "options", "theirs"),
+    [
+        ("mtcars", "mpg ~ .", {}, ""),
+        ("mtcars", "mpg ~ .", {"k": np.log(32), "direction": "both"}, "k = log(32), direction = 'both'"),
+        ("mtcars", "mpg ~ 1", {"scope": "~ wt * hp * factor(am) + qsec", "direction": "forward"}, "~ wt * hp * factor(am) + qsec, direction = 'forward'"),
+        ("mtcars", "mpg ~ drat + disp + wt", {"scope": {"lower": "~ drat", "upper": "~ .^2 + hp"}}, "list(lower = ~ drat, upper = ~ .^2 + hp)"),
+        ("mtcars", "mpg ~ wt + I(2 * wt) + hp + gear + offset(am)", {}, ""),
+        ("mtcars", "mpg ~ factor(cyl) * factor(gear) + wt", {}, ""),
+        ("mtcars", "scale(mpg) ~ 0 + factor(vs) + factor(cyl) + scale(wt)", {}, ""),
+        ("mtcars", "mpg ~ factor(am):wt + factor(am):qsec + factor(vs):drat", {"steps": 1}, "steps = 1"),
+        ("swiss", "Fertility ~ .", {"scope": "~ .^2"}, "~ .^2"),
+        ("warpbreaks", "breaks ~ wool * tension", {"k": 8}, "k = 8"),
+        ("airquality", "Ozone ~ Wind + Temp + Day + factor(Month)", {}, ""),
+    ],
+)
+def test_step(r, capsys, name, formula, options, theirs):
+    m = sf.step(sf.fit(formula, sf.dataset(name)), **options)
+    trace, final, path = r(f"""data <- {name}; trace <- capture.output(s <- step(lm({formula}, data), {theirs}))
+        list(paste0(trace, "\\n", collapse = ""), shown(s), transform(s$anova, Step = as.character(Step), check.names = FALSE))""")
+    checks.compare("trace", capsys.readouterr().out, trace)
+    assert str(m) == final
+    assert_same(m.steps.set_axis(path.columns, axis=1), path, floor=1e-12)
+
+
+def test_step_is_silent_without_trace(capsys):
+    assert sf.step(sf.fit("mpg ~ .", CARS), trace=False).formula == "mpg ~ wt + qsec + am"
+    assert capsys.readouterr() == ("", "")
+
+
+def test_zero_weights_count_as_no_rows(capsys):
+    sf.step(sf.fit("mpg ~ wt + hp + qsec", CARS, weights="am"))
+    weighted = capsys.readouterr().out
+    sf.step(sf.fit("mpg ~ wt + hp + qsec", CARS, subset="am == 1"))
+    assert weighted == capsys.readouterr().out
+
+
+def test_dropping_the_last_column_keeps_the_offset():
+    table = sf.drop1(sf.fit("mpg ~ 0 + wt + offset(qsec)", CARS)).table
+    assert_same(table.loc["wt", "RSS"], ((CARS.mpg - CARS.qsec) ** 2).sum())
+
+
+def test_missing_values_that_would_change_the_rows():
+    air = sf.dataset("airquality")
+    for call in (
+        lambda: sf.step(sf.fit("Day ~ Wind + Solar.R", air), trace=False, k=20),
+        lambda: sf.step(sf.fit("Temp ~ Wind", air), "~ . + Solar.R", trace=False),
+        lambda: sf.add1(sf.fit("Temp ~ Wind", air), "~ . + Solar.R"),
+        lambda: sf.anova(sf.fit("Temp ~ Wind", air), sf.fit("Temp ~ Wind + Solar.R", air)),
+    ):
+        with pytest.raises(sf.SamefitError, match=r"different rows.*'Solar.R'"):
+            call()
+
+
+@pytest.mark.parametrize(
+    ("name", "formula", "options"),
+    [("mtcars", "mpg ~ .", {}), ("swiss", "Fertility ~ .", {"nbest": 3}), ("airquality", "Ozone ~ Wind * Temp + factor(Month)", {"nvmax": 4, "nbest": 2}), ("mtcars", "mpg ~ .", {"nvmax": 10})],
+)
+def test_regsubsets(r, name, formula, options):
+    ours = sf.regsubsets(formula, sf.dataset(name), **options)
+    extra = "".join(f", {key} = {value}" for key, value in options.items())
+    theirs = r(f"""data <- {name}; s <- summary(leaps::regsubsets({formula}, data = data{extra}))
+        c(s[c("which", "rss", "rsq", "adjr2", "cp", "bic")], text = shown(s))""")
+    assert_same({key: getattr(ours, key, str(ours)) for key in theirs}, theirs)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_regsubsets_against_every_subset(seed):
+    rng = np.random.default_rng(seed)
+    x = rng.normal(size=(30, 9)) @ (np.eye(9) + rng.normal(size=(9, 9)) * (seed % 2))
+    y = x @ (rng.normal(size=9) * (seed % 4 > 1)) + rng.normal(size=30)
+    found = sf.regsubsets("y ~ 0 + .", pd.DataFrame(x).add_prefix("x").assign(y=y), nvmax=seed + 2, nbest=3)
+    for size in range(1, seed + 3):
+        every = [np.linalg.lstsq(x[:, own], y, rcond=None)[1][0] for own in itertools.combinations(range(9), size)]
+        assert_same(found.rss[[size]], np.sort(every)[:3])
+
+
+def test_a_hopeless_search_is_refused():
+    data = pd.DataFrame(np.random.default_rng(0).normal(size=(300, 121))).add_prefix("x")
+    with pytest.raises(sf.SamefitError, match="Lower nvmax"):
+        sf.regsubsets("x0 ~ .", data)
+
+
+@pytest.mark.parametrize(
+    ("formula", "options"),
+    [("mpg ~ wt + factor(cyl)", {}), ("log(mpg) ~ poly(hp, 2) + offset(-wt/4)", {"weights": "carb"}), ("mpg ~ ns(wt, 3)", {}), ("mpg ~ 0 + scale(wt)", {})],
+)
+def test_leave_one_out(r, formula, options):
+    extra = "".join(f", {key} = {value}" for key, value in options.items())
+    theirs = r(f"ns <- splines::ns; boot::cv.glm(mtcars, glm({formula}, data = mtcars{extra}))$delta[[1]]")
+    ours = sf.cross_validate(sf.fit(formula, CARS, **options))
+    assert_same([ours.mse, ours.rmse**2], [theirs, theirs])
+
+
+def test_k_fold(r):
+    m = sf.fit("mpg ~ ns(wt, 2) + am", CARS, weights=CARS.carb, offset=CARS.vs)
+    ours = sf.cross_validate(m, k=5, seed=1)
+    code = """ns <- splines::ns; p <- numeric(32); for (k in 1:5) p[d$fold == k] <-
+        predict(lm(mpg ~ ns(wt, 2) + am + offset(vs), d[d$fold != k, ], weights = carb), d[d$fold == k, ]); p"""
+    theirs = r(code, d=CARS.assign(fold=ours.folds))
+    assert_same([ours.predictions, ours.mse], [theirs, np.mean((CARS.mpg - theirs) ** 2)])
+    assert sorted(ours.folds.value_counts()) == [6, 6, 6, 7, 7]
+    assert sf.cross_validate(m, 5, seed=1).mse == ours.mse != sf.cross_validate(m, 5, seed=2).mse
