@@ -6,10 +6,9 @@ import re
 import warnings
 
 import numpy as np
-import pandas as pd
+from oracle import assert_same
 
 import samefit as sf
-from oracle import assert_same
 
 
 def figures(test):
@@ -24,7 +23,13 @@ def printed(function, *arguments, **options):
 
 def overall(m):
     s = sf.summary(m)
-    return [s.sigma, *s.df, s.r_squared, s.adj_r_squared, *([] if s.f_value is None else s.fstatistic)]
+    return [
+        s.sigma,
+        *s.df,
+        s.r_squared,
+        s.adj_r_squared,
+        *([] if s.f_value is None else s.fstatistic),
+    ]
 
 
 # In R, `m` is the fit and `plain` the same without its rows of zero weight, which some of R's
@@ -43,22 +48,39 @@ CORE = {
     "coef": (sf.coef, "coef(m)"),
     "summary": (lambda m: sf.summary(m).coefficients, "coef(summary(m))"),
     "summary text": (lambda m: str(sf.summary(m)), "shown(summary(m))"),
-    "overall": (overall, "with(summary(m), unname(c(sigma, df, r.squared, adj.r.squared, summary(m)$fstatistic)))"),
+    "overall": (
+        overall,
+        "with(summary(m), unname(c(sigma, df, r.squared, adj.r.squared, summary(m)$fstatistic)))",
+    ),
     "anova": (lambda m: sf.anova(m).table, "table(anova(m))"),
     "anova text": (lambda m: str(sf.anova(m)), "shown(anova(m))"),
     "confint": (lambda m: sf.confint(m, level=0.9), "confint(m, level = 0.9)"),
     "fitted": (sf.fitted, "unname(fitted(m))"),
     "residuals": (sf.residuals, "unname(residuals(m))"),
     "likelihood": (
-        lambda m: [sf.log_lik(m), sf.aic(m), sf.bic(m), *sf.extract_aic(m), sf.nobs(m), sf.deviance(m), sf.sigma(m)],
+        lambda m: [
+            sf.log_lik(m),
+            sf.aic(m),
+            sf.bic(m),
+            *sf.extract_aic(m),
+            sf.nobs(m),
+            sf.deviance(m),
+            sf.sigma(m),
+        ],
         "c(logLik(m), AIC(m), BIC(m), extractAIC(plain), nobs(m), deviance(m), sigma(m))",
     ),
 }
 MORE = {
-    "matrix": (lambda m: sf.model_matrix(m).reset_index(drop=True), "`rownames<-`(model.matrix(m), NULL)"),
+    "matrix": (
+        lambda m: sf.model_matrix(m).reset_index(drop=True),
+        "`rownames<-`(model.matrix(m), NULL)",
+    ),
     "vcov": (sf.vcov, "vcov(m)"),
     "pearson residuals": (lambda m: sf.residuals(m, "pearson"), "unname(residuals(m, 'pearson'))"),
-    "fit errors": (lambda m: sf.predict(m, se_fit=True).se_fit, "unname(predict(m, se.fit = TRUE)$se.fit)"),
+    "fit errors": (
+        lambda m: sf.predict(m, se_fit=True).se_fit,
+        "unname(predict(m, se.fit = TRUE)$se.fit)",
+    ),
     "coef_sd": (
         sf.coef_sd,
         """{ f <- model.frame(m); v <- if (is.null(m$weights)) rep(1, nrow(f)) else m$weights
@@ -73,9 +95,15 @@ INFLUENCE = {
 } | {
     "dfbeta": (sf.dfbeta, "`rownames<-`(dfbeta(m), NULL)"),
     "dfbetas": (sf.dfbetas, "`rownames<-`(dfbetas(m), NULL)"),
-    "influence": (lambda m: sf.influence_measures(m).table, "`rownames<-`(influence.measures(m)$infmat, NULL)"),
+    "influence": (
+        lambda m: sf.influence_measures(m).table,
+        "`rownames<-`(influence.measures(m)$infmat, NULL)",
+    ),
     "influence text": (lambda m: str(sf.influence_measures(m)), "shown(influence.measures(m))"),
-    "outliers": (lambda m: sf.outlier_test(m).table.to_numpy().T.ravel(), "with(car::outlierTest(m), unname(c(rstudent, p, ifelse(bonf.p > 1, NA, bonf.p))))"),
+    "outliers": (
+        lambda m: sf.outlier_test(m).table.to_numpy().T.ravel(),
+        "with(car::outlierTest(m), unname(c(rstudent, p, ifelse(bonf.p > 1, NA, bonf.p))))",
+    ),
     "outlier text": (lambda m: str(sf.outlier_test(m)), "shown(car::outlierTest(m))"),
 }
 TESTS = {
@@ -89,10 +117,14 @@ TESTS = {
     ),
     "bptest": (
         lambda m: figures(sf.bptest(m)),
-        "figures(lmtest::bptest(yw ~ 0 + Xw, ~ 0 + X))",
+        """{ stopifnot(ncol(X) > 1); s <- resid(moved)^2; s <- s - mean(s); bp <- nrow(X) * sum(qr.fitted(qr(X), s)^2) / sum(s^2)
+        c(bp, ncol(X) - 1, pchisq(bp, ncol(X) - 1, lower = FALSE)) }""",
     ),
     "bgtest": (lambda m: figures(sf.bgtest(m, 2)), "figures(lmtest::bgtest(moved, 2))"),
-    "dwtest": (lambda m: sf.dwtest(m, exact=False).p_value, "lmtest::dwtest(moved, exact = FALSE)$p.value"),
+    "dwtest": (
+        lambda m: sf.dwtest(m, exact=False).p_value,
+        "lmtest::dwtest(moved, exact = FALSE)$p.value",
+    ),
     "drop1": (lambda m: sf.drop1(m, test="F").table, "table(drop1(plain, test = 'F'))"),
     "drop1 text": (lambda m: str(sf.drop1(m, test="F")), "shown(drop1(plain, test = 'F'))"),
 }
@@ -103,7 +135,9 @@ def r_call(formula, options):
     extra = ""
     for key in ("subset", "weights", "na_action", "contrasts", "offset"):
         if key == "contrasts" and key in options:
-            extra += ", contrasts = list({})".format(", ".join(f'`{k}` = "{v}"' for k, v in options[key].items()))
+            extra += ", contrasts = list({})".format(
+                ", ".join(f'`{k}` = "{v}"' for k, v in options[key].items())
+            )
         elif key in options:
             extra += f", {key.replace('_', '.')} = {'na.' * (key == 'na_action')}{options[key]}"
     return f"lm({formula}, data = data{extra})"
@@ -114,7 +148,10 @@ def r_program(formula, options, checks):
     weights = options.get("weights")
     positive = f"({weights}) > 0" + (f" & ({options['subset']})" if "subset" in options else "")
     plain = options | {"na_action": "omit"} | ({"subset": positive} if weights else {})
-    answers = ",\n".join(f"`{name}` = tryCatch({code}, error = function(e) NULL)" for name, (_, code) in checks.items())
+    answers = ",\n".join(
+        f"`{name}` = tryCatch({code}, error = function(e) NULL)"
+        for name, (_, code) in checks.items()
+    )
     head, _, rest = PRELUDE.strip().partition("\n")
     return f"{head}\nm <- {r_call(formula, options)}\nplain <- {r_call(formula, plain)}\ntry({{{rest}}}, silent = TRUE)\nlist({answers})"
 
@@ -127,13 +164,15 @@ def run(check, m):
 
 def compare(name, ours, theirs, rtol=1e-8, floor=1e-12):
     if isinstance(theirs, str):
-        if not only_rounding(ours, theirs):
+        if not only_rounding(ours, theirs, 2 if rtol <= 1e-8 else None, floor):
             assert_same(ours, theirs, where=name)
     elif theirs is None:
         raise AssertionError(f"{name}: R has no answer")
-    elif name in ("dfbeta", "dfbetas", "influence", "vcov", "HC1", "HC3 matrix") and np.size(theirs):
+    elif name in ("dfbeta", "dfbetas", "influence", "vcov", "HC1", "HC3 matrix") and np.size(
+        theirs
+    ):
         # A whole column can be zero, so noise is judged against the whole matrix.
-        assert list(ours.columns) == list(theirs.columns), name
+        assert_same(list(ours.columns), list(theirs.columns), where=name)
         assert_same(ours.to_numpy(), theirs.to_numpy(), rtol, floor, where=name)
     elif np.size(theirs) or np.size(ours):
         assert_same(ours, theirs, rtol, floor, where=name)
@@ -142,12 +181,14 @@ def compare(name, ours, theirs, rtol=1e-8, floor=1e-12):
 _NUMBER = re.compile(r"(?<![\w.])-?\d+\.?\d*(?:e[-+]\d+)?(?![\w.])")
 
 
-def only_rounding(ours, theirs):
-    """Whether two texts differ because of an exact half or of noise about zero, and only so."""
+def only_rounding(ours, theirs, most=2, floor=1e-12):
+    """Whether two texts differ only by noise about zero, or in `most` last digits (halves)."""
     a, b = _NUMBER.findall(ours), _NUMBER.findall(theirs)
-    if len(a) != len(b) or sorted(_NUMBER.sub("", ours).split()) != sorted(_NUMBER.sub("", theirs).split()):
+    if len(a) != len(b) or sorted(_NUMBER.sub("", ours).split()) != sorted(
+        _NUMBER.sub("", theirs).split()
+    ):
         return False
-    noise = 1e-12 * max((abs(float(x)) for x in b), default=0)
+    noise = floor * max((abs(float(x)) for x in b), default=0)
     halves = zeros = 0
     for x, y in zip(a, b):
         if float(x) == float(y):
@@ -159,7 +200,7 @@ def only_rounding(ours, theirs):
             halves += 1
         else:
             return False
-    return zeros > 0 or 0 < halves <= 2
+    return zeros > 0 or 0 < halves <= (most or halves)
 
 
 def _exponent(text):

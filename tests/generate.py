@@ -21,8 +21,17 @@ def random_table(rng):
     def choice(levels):
         return rng.choice(levels, n, p=rng.dirichlet(np.full(len(levels), 4.0)))
 
-    data = pd.DataFrame({f"x{j}": rng.normal(rng.uniform(-1, 1), 1, n) * 10 ** rng.uniform(-8, 8) for j in (1, 2, 3)})
-    data["u"], data["v"], data["k"] = rng.uniform(0.5, 3, n), rng.normal(size=n), choice([1, 2, 3, 4])
+    data = pd.DataFrame(
+        {
+            f"x{j}": rng.normal(rng.uniform(-1, 1), 1, n) * 10 ** rng.uniform(-8, 8)
+            for j in (1, 2, 3)
+        }
+    )
+    data["u"], data["v"], data["k"] = (
+        rng.uniform(0.5, 3, n),
+        rng.normal(size=n),
+        choice([1, 2, 3, 4]),
+    )
     data["f"] = pd.Categorical(choice(["c", "a", "b"]), ["c", "a", "b"])
     data["g"], data["h"] = choice(["north", "South", "East", "west_2"]), choice(["no", "yes"])
     data["o"] = pd.Categorical(choice(["low", "mid", "high"]), ["low", "mid", "high"], ordered=True)
@@ -33,7 +42,9 @@ def random_table(rng):
     data["y"] = (signal * rng.uniform(0, 2) + rng.normal(size=n)) * 10 ** rng.uniform(-8, 8)
     data["w"] = rng.uniform(0.2, 5, n) * (rng.random(n) > rng.choice([0, 0, 0.1]))
     data["shift"] = rng.normal(size=n) * data["y"].std()
-    for column in rng.choice(["x1", "x2", "y", "g", "o", "k", "w"], rng.integers(0, 3), replace=False):
+    for column in rng.choice(
+        ["x1", "x2", "y", "g", "o", "k", "w"], rng.integers(0, 3), replace=False
+    ):
         data[column] = data[column].mask(rng.random(n) < 0.08)
     return data
 
@@ -43,7 +54,10 @@ def random_terms(rng, depth):
         pool = NUMERIC if rng.random() < 0.55 else FACTORS
         return rng.choice(pool).format(x=rng.choice(["x1", "x2", "x3"]))
     left, right = random_terms(rng, depth - 1), random_terms(rng, depth - 1)
-    operator = rng.choice(["+", " + ", "+", "*", ":", "/", " %in% ", "-", "^"], p=[0.2, 0.2, 0.1, 0.15, 0.12, 0.06, 0.05, 0.05, 0.07])
+    operator = rng.choice(
+        ["+", " + ", "+", "*", ":", "/", " %in% ", "-", "^"],
+        p=[0.2, 0.2, 0.1, 0.15, 0.12, 0.06, 0.05, 0.05, 0.07],
+    )
     if operator == "^":
         return f"({left} + {right})^2"
     return f"({left}){operator}({right})" if rng.random() < 0.2 else f"{left}{operator}{right}"
@@ -51,7 +65,11 @@ def random_terms(rng, depth):
 
 def random_case(seed):
     rng = np.random.default_rng(seed)
-    data, response, right = random_table(rng), rng.choice(RESPONSES), random_terms(rng, int(rng.integers(1, 4)))
+    data, response, right = (
+        random_table(rng),
+        rng.choice(RESPONSES),
+        random_terms(rng, int(rng.integers(1, 4))),
+    )
     if rng.random() < 0.05:
         right = f". - w - shift - `my group` - {right}"
     right = rng.choice(["{}", "{} - 1", "0 + {}"], p=[0.8, 0.1, 0.1]).format(right)
@@ -62,7 +80,11 @@ def random_case(seed):
         ("subset", rng.choice(["u > 0.8", "g != 'East'", "v < 1 | k == 2"]), 0.2),
         ("weights", "w", 0.3),
         ("na_action", "exclude", 0.1),
-        ("contrasts", {"g": rng.choice(["contr.sum", "contr.helmert", "contr.SAS", "contr.poly"])}, 0.3),
+        (
+            "contrasts",
+            {"g": rng.choice(["contr.sum", "contr.helmert", "contr.SAS", "contr.poly"])},
+            0.3,
+        ),
     ]:
         if rng.random() < chance:
             options[key] = value

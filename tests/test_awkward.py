@@ -2,12 +2,12 @@
 
 import pickle
 
+import checks
 import numpy as np
 import pytest
-
-import checks
-import samefit as sf
 from awkward import AWKWARD, awkward_fit, cars
+
+import samefit as sf
 
 ALL = checks.CORE | checks.MORE | checks.INFLUENCE | checks.TESTS
 # What has no meaning for a fit, and is refused with the reason. R stops or prints noise.
@@ -16,7 +16,17 @@ REFUSED = {
     "empty cell": ["vif"],
     "intercept only": ["vif", "bptest"],
     "no coefficients": ["vif", "bptest", "influence", "influence text"],
-    "no residual df": ["influence", "influence text", "outliers", "outlier text", "type 2", "type 2 text", "bptest", "bgtest", "dwtest"],
+    "no residual df": [
+        "influence",
+        "influence text",
+        "outliers",
+        "outlier text",
+        "type 2",
+        "type 2 text",
+        "bptest",
+        "bgtest",
+        "dwtest",
+    ],
 }
 # Where R's function has no answer or a wrong one, the definition written out in R.
 _LEFT_OUT = "sqrt((sum(y^2) - y^2) / 31)"
@@ -42,7 +52,11 @@ def case(request, r):
     formula, options = AWKWARD[request.param]
     wanted = ALL | {key: (None, code) for key, code in DEFINED.get(request.param, {}).items()}
     program = "data <- mtcars; data$gappy <- replace(data$drat, 0:31 %% 9 == 2, NA)\n"
-    return request.param, awkward_fit(request.param), r(program + checks.r_program(formula, options, wanted))
+    return (
+        request.param,
+        awkward_fit(request.param),
+        r(program + checks.r_program(formula, options, wanted)),
+    )
 
 
 @pytest.mark.parametrize("key", ALL)
@@ -68,10 +82,23 @@ def test_pickles(name):
 @pytest.mark.parametrize("name", AWKWARD)
 def test_every_other_call_works_or_says_why_not(name):
     m = awkward_fit(name)
-    calls = [sf.tidy, sf.glance, sf.augment, sf.tukey_hsd, sf.resettest, sf.cross_validate, sf.dwtest]
+    calls = [
+        sf.tidy,
+        sf.glance,
+        sf.augment,
+        sf.tukey_hsd,
+        sf.resettest,
+        sf.cross_validate,
+        sf.dwtest,
+    ]
     calls += [lambda m: sf.step(m, trace=False), lambda m: sf.add1(m, "~ . + disp", test="F")]
     calls += [lambda m, kind=kind: sf.anova(m, type=kind) for kind in (1, 2, 3, "overall")]
-    calls += [sf.summary, sf.outlier_test, sf.influence_measures, lambda m: sf.vcov(m, cluster="gear")]
+    calls += [
+        sf.summary,
+        sf.outlier_test,
+        sf.influence_measures,
+        lambda m: sf.vcov(m, cluster="gear"),
+    ]
     answered = 0
     for call in calls:
         try:

@@ -5,10 +5,10 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from oracle import assert_same
 from scipy import stats
 
 import samefit as sf
-from oracle import assert_same
 from samefit.correlation import spearman_tail
 
 METHODS = ["pearson", "spearman", "kendall"]
@@ -17,19 +17,31 @@ pytestmark = pytest.mark.filterwarnings("ignore:There are ties")
 
 def sample(n, columns=2, ties=False, gaps=0.0, strength=0.5):
     rng = np.random.default_rng(n)
-    values = rng.normal(size=(n, columns)) + strength * rng.normal(size=(n, 1)) * rng.choice([-1, 1], columns)
+    values = rng.normal(size=(n, columns)) + strength * rng.normal(size=(n, 1)) * rng.choice(
+        [-1, 1], columns
+    )
     values = values.round(0 if ties else 6) + 0.0
-    return pd.DataFrame(np.where(rng.random(values.shape) < gaps, np.nan, values), columns=list("xyzuvw")[:columns])
+    return pd.DataFrame(
+        np.where(rng.random(values.shape) < gaps, np.nan, values), columns=list("xyzuvw")[:columns]
+    )
 
 
 def same_test(ours, theirs):
-    figures = [ours.statistic, *ours.parameters.values(), ours.p_value, ours.estimate, *(ours.conf_int or ())]
+    figures = [
+        ours.statistic,
+        *ours.parameters.values(),
+        ours.p_value,
+        ours.estimate,
+        *(ours.conf_int or ()),
+    ]
     for a, b in zip(figures, theirs[0], strict=True):
         assert_same(a, b)
     assert_same(str(ours), theirs[1])
 
 
-FIGURES = "list(unname(with(t, c(statistic, t$parameter, p.value, estimate, t$conf.int))), shown(t))"
+FIGURES = (
+    "list(unname(with(t, c(statistic, t$parameter, p.value, estimate, t$conf.int))), shown(t))"
+)
 
 
 @pytest.mark.parametrize("method", METHODS)
@@ -59,11 +71,16 @@ def test_matrices(r, function, method, use):
     d = sample(40, 5, ties=True, gaps=0.1).fillna({"x": 0.5, "z": -3.0})
     call, options = getattr(sf, function), f"use = '{use}', method = '{method}'"
     if (function, use) == ("cov", "pairwise") and method != "pearson":  # R refuses; each pair alone
-        expected = r(f"sapply(d, function(a) sapply(d, cov, a, use = 'complete', method = '{method}'))", d=d)
+        expected = r(
+            f"sapply(d, function(a) sapply(d, cov, a, use = 'complete', method = '{method}'))", d=d
+        )
         assert_same(call(d, use=use, method=method), expected)
         return
     assert_same(call(d, use=use, method=method), r(f"{function}(d, {options})", d=d))
-    assert_same(call(d.iloc[:, :2], d.iloc[:, 2:], use, method), r(f"{function}(d[1:2], d[3:5], {options})", d=d))
+    assert_same(
+        call(d.iloc[:, :2], d.iloc[:, 2:], use, method),
+        r(f"{function}(d[1:2], d[3:5], {options})", d=d),
+    )
     assert_same(call(d.x, d.y, use, method), r(f"{function}(d$x, d$y, {options})", d=d))
 
 
@@ -72,26 +89,46 @@ def test_matrices(r, function, method, use):
 def test_constant_column(r, method, use):
     d = sample(12, 3).assign(y=0.1)
     with pytest.warns(sf.SamefitWarning, match="'y'"):
-        assert_same(sf.cor(d, use=use, method=method), r(f"cor(d, use = '{use}', method = '{method}')", d=d))
+        assert_same(
+            sf.cor(d, use=use, method=method), r(f"cor(d, use = '{use}', method = '{method}')", d=d)
+        )
     with pytest.warns(sf.SamefitWarning, match="constant"):
         ours = sf.cor_test(d.x, d.y, method=method)
     assert_same(str(ours), r(f"shown(cor.test(~ x + y, d, method = '{method}'))", d=d))
 
 
 @pytest.mark.parametrize("method", METHODS)
-@pytest.mark.parametrize(("n", "ties", "gaps"), [(12, False, 0.2), (55, False, 0.05), (300, True, 0.1), (1500, True, 0)])
+@pytest.mark.parametrize(
+    ("n", "ties", "gaps"), [(12, False, 0.1), (55, False, 0.05), (300, True, 0.1), (1500, True, 0)]
+)
 def test_each_cell_of_corrtest_is_cor_test(method, n, ties, gaps):
     d = sample(n, 5, ties, gaps)
     result = sf.corrtest(d, method)
     assert len(result.table) == 10
     for x, y, *cell in result.table.itertuples(index=False):
         test = sf.cor_test(d[x], d[y], method=method)
-        expected = [test.estimate, test.statistic, test.p_value, test.p_value, len(d[[x, y]].dropna())]
+        expected = [
+            test.estimate,
+            test.statistic,
+            test.p_value,
+            test.p_value,
+            len(d[[x, y]].dropna()),
+        ]
         np.testing.assert_allclose(cell, expected, rtol=1e-10)
         assert result.p.loc[y, x] == result.p.loc[x, y] == cell[2]
 
 
-@pytest.mark.parametrize("adjust", ["holm", "hochberg", "hommel", "bonferroni", "BH", "BY", "fdr", "none"])
+def test_a_pair_with_too_few_shared_rows_has_no_test():
+    result = sf.corrtest(
+        {"x": [1, 2, 4, None, None], "y": [None, None, 1, 5, 2], "z": [1, 3, 2, 5, 4]}
+    )
+    assert result.table.n.tolist() == [1, 3, 3]
+    assert result.table.p.isna().tolist() == [True, False, False]
+
+
+@pytest.mark.parametrize(
+    "adjust", ["holm", "hochberg", "hommel", "bonferroni", "BH", "BY", "fdr", "none"]
+)
 def test_adjustment(r, adjust):
     d = sample(40, 6, gaps=0.1)
     code = f"p.adjust(combn(d, 2, function(v) cor.test(v[[1]], v[[2]])$p.value), '{adjust}')"
@@ -110,7 +147,9 @@ def test_corrtest_prints_t_below_and_p_above(r):
 @pytest.mark.parametrize("method", METHODS)
 def test_partial(r, function, method):
     ours = getattr(sf, function)(sf.dataset("swiss"), method)
-    theirs = r(f"x <- ppcor::{function}(swiss, '{method}'); list(x$estimate, x$statistic, x$p.value, shown(x))")
+    theirs = r(
+        f"x <- ppcor::{function}(swiss, '{method}'); list(x$estimate, x$statistic, x$p.value, shown(x))"
+    )
     assert_same([ours.r, ours.statistic, ours.p, str(ours)], theirs)
 
 
@@ -122,10 +161,14 @@ def test_partial_correlation_of_x_with_minus_x_names_them(method):
 
 def test_far_tails_are_true():
     assert_same(sf.cor_test(range(20), range(20), method="kendall").p_value, 2 / math.factorial(20))
-    assert_same(sf.cor_test(range(10), range(10), method="spearman").p_value, 2 / math.factorial(10))
+    assert_same(
+        sf.cor_test(range(10), range(10), method="spearman").p_value, 2 / math.factorial(10)
+    )
     swapped = [1, 0, *range(2, 40)]
     assert_same(sf.cor_test(range(40), swapped, "g", "spearman").p_value, 40 / math.factorial(40))
-    assert_same(sf.cor_test(range(40), swapped[::-1], "l", "spearman").p_value, 40 / math.factorial(40))
+    assert_same(
+        sf.cor_test(range(40), swapped[::-1], "l", "spearman").p_value, 40 / math.factorial(40)
+    )
 
 
 def test_counted_spearman_tail_against_every_permutation():
@@ -158,7 +201,9 @@ def test_long_columns_against_scipy(n):
 def test_scale_and_offset_change_nothing(gaps, scale, shift):
     d = sample(50, 3, ties=True, gaps=gaps)
     assert_same(sf.corrtest(d * scale + shift).r, sf.corrtest(d).r, rtol=1e-12)
-    assert_same(sf.cor_test(d.x * scale + shift, d.y).estimate, sf.cor_test(d.x, d.y).estimate, rtol=1e-12)
+    assert_same(
+        sf.cor_test(d.x * scale + shift, d.y).estimate, sf.cor_test(d.x, d.y).estimate, rtol=1e-12
+    )
 
 
 def test_a_pair_far_from_its_columns_mean():

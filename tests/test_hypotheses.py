@@ -1,13 +1,13 @@
 """Tests and robust errors, against car, lmtest, sandwich and stats."""
 
+import checks
 import numpy as np
 import pandas as pd
 import pytest
+from oracle import assert_same
 from scipy import stats
 
-import checks
 import samefit as sf
-from oracle import assert_same
 from samefit.inference import studentized_range
 
 CARS = sf.dataset("mtcars")
@@ -21,7 +21,10 @@ FIGURES = "list(unname(c(t$statistic, t$parameter, t$p.value)), shown(t))"
         (lambda m: sf.bptest(m, studentize=False), "lmtest::bptest(m, studentize = FALSE)"),
         (sf.dwtest, "lmtest::dwtest(m, iterations = 100)"),
         (lambda m: sf.dwtest(m, "two"), "lmtest::dwtest(m, alternative = 'two', iterations = 100)"),
-        (lambda m: sf.dwtest(m, "less", exact=False), "lmtest::dwtest(m, alternative = 'less', exact = FALSE)"),
+        (
+            lambda m: sf.dwtest(m, "less", exact=False),
+            "lmtest::dwtest(m, alternative = 'less', exact = FALSE)",
+        ),
         (sf.bgtest, "lmtest::bgtest(m)"),
         (lambda m: sf.bgtest(m, 3, "F"), "lmtest::bgtest(m, 3, type = 'F')"),
         (sf.resettest, "lmtest::resettest(m)"),
@@ -32,7 +35,12 @@ FIGURES = "list(unname(c(t$statistic, t$parameter, t$p.value)), shown(t))"
 )
 @pytest.mark.parametrize(
     ("name", "formula"),
-    [("mtcars", "mpg ~ wt"), ("mtcars", "mpg ~ wt + hp + factor(cyl)"), ("airquality", "Ozone ~ Wind + Temp"), ("trees", "Volume ~ 0 + Girth + Height")],
+    [
+        ("mtcars", "mpg ~ wt"),
+        ("mtcars", "mpg ~ wt + hp + factor(cyl)"),
+        ("airquality", "Ozone ~ Wind + Temp"),
+        ("trees", "Volume ~ 0 + Girth + Height"),
+    ],
 )
 def test_residual_tests(r, ours, theirs, name, formula):
     test = ours(sf.fit(formula, sf.dataset(name)))
@@ -66,10 +74,18 @@ def test_exact_durbin_watson_with_two_degrees_of_freedom():
 )
 def test_type_3_uses_sum_contrasts(r, formula, factors):
     ours = sf.anova(sf.fit(formula, CARS, weights="carb"), type=3)
-    call = checks.r_call(formula, {"weights": "carb"} | ({"contrasts": dict.fromkeys(factors, "contr.sum")} if factors else {}))
-    table, text = r(f"data <- mtcars; a <- car::Anova({call}, type = 3); list(as.data.frame(a), shown(a))")
+    call = checks.r_call(
+        formula,
+        {"weights": "carb"}
+        | ({"contrasts": dict.fromkeys(factors, "contr.sum")} if factors else {}),
+    )
+    table, text = r(
+        f"data <- mtcars; a <- car::Anova({call}, type = 3); list(as.data.frame(a), shown(a))"
+    )
     assert_same(ours.table, table)
-    assert str(ours) == text.replace("tests)", "tests, sum-to-zero contrasts)" if factors else "tests)")
+    assert str(ours) == text.replace(
+        "tests)", "tests, sum-to-zero contrasts)" if factors else "tests)"
+    )
 
 
 def test_type_3_does_not_depend_on_the_reference_level():
@@ -80,11 +96,18 @@ def test_type_3_does_not_depend_on_the_reference_level():
 
 @pytest.mark.parametrize(
     "hypothesis",
-    [["wt = hp"], ["wt + hp = -2", "2*wt + 3 = (Intercept)"], ["-wt + 0.5 hp = 1.25"], ["factor(cyl)6 = factor(cyl)8", "wt:hp"]],
+    [
+        ["wt = hp"],
+        ["wt + hp = -2", "2*wt + 3 = (Intercept)"],
+        ["-wt + 0.5 hp = 1.25"],
+        ["factor(cyl)6 = factor(cyl)8", "wt:hp"],
+    ],
 )
 @pytest.mark.parametrize("vcov", [None, "HC3"])
 def test_linear_hypothesis(r, hypothesis, vcov):
-    ours = sf.linear_hypothesis(sf.fit("mpg ~ wt * hp + factor(cyl)", CARS, weights="carb"), hypothesis, vcov=vcov)
+    ours = sf.linear_hypothesis(
+        sf.fit("mpg ~ wt * hp + factor(cyl)", CARS, weights="carb"), hypothesis, vcov=vcov
+    )
     table, text = r(f"""m <- lm(mpg ~ wt * hp + factor(cyl), mtcars, weights = carb)
         a <- car::linearHypothesis(m, c({str(hypothesis)[1:-1]}), vcov. = {"sandwich::vcovHC(m)" if vcov else "NULL"})
         list(as.data.frame(a), shown(a))""")
@@ -100,7 +123,14 @@ def test_hypothesis_as_a_matrix_or_with_awkward_names():
 
 @pytest.mark.parametrize(
     ("hypothesis", "message"),
-    [("wtt = 0", "Did you mean 'wt'"), ("wt * hp = 1", "not a linear"), (["wt", "2 wt"], "follows from"), ([1, 2], "4 columns"), ("I(2 * wt)", "aliased"), ("", "not a linear")],
+    [
+        ("wtt = 0", "Did you mean 'wt'"),
+        ("wt * hp = 1", "not a linear"),
+        (["wt", "2 wt"], "follows from"),
+        ([1, 2], "4 columns"),
+        ("I(2 * wt)", "aliased"),
+        ("", "not a linear"),
+    ],
 )
 def test_bad_hypothesis(hypothesis, message):
     with pytest.raises(sf.SamefitError, match=message):
@@ -152,25 +182,37 @@ def test_leverage_one_makes_hc3_undefined():
 def test_tukey(r, name, formula):
     ours = sf.tukey_hsd(sf.fit(formula, sf.dataset(name)), conf_level=0.9)
     which = ", ".join(f"'{term}'" for term in ours)
-    tables, text = r(f"data <- {name}; t <- TukeyHSD(aov({formula}, data), c({which}), conf.level = 0.9); list(c(t), shown(t))")
+    # R's qtukey stops at about seven digits, so its intervals are rescaled by the root of ptukey.
+    tables, text = r(f"""data <- {name}; a <- aov({formula}, data)
+        t <- TukeyHSD(a, c({which}), conf.level = 0.9); df <- a$df.residual
+        t[] <- lapply(t, function(x) {{ k <- (1 + sqrt(1 + 8 * nrow(x))) / 2
+          q <- uniroot(function(q) ptukey(q, k, df) - 0.9, c(1, 9), tol = 1e-13)$root
+          x[, 2:3] <- x[, 1] + (x[, 2:3] - x[, 1]) * q / qtukey(0.9, k, df); x }})
+        list(c(t), shown(t))""")
     for term, table in tables.items():
         assert_same(ours[term]["diff"], table["diff"])
-        # R's qtukey stops at about seven digits, and its ptukey at 1e-8 in absolute terms.
-        assert_same(ours[term].upr - ours[term].lwr, table.upr - table.lwr, rtol=1e-7)
+        assert_same(ours[term].upr - ours[term].lwr, table.upr - table.lwr)
+        # R's ptukey is good to 1e-8 in absolute terms.
         np.testing.assert_allclose(ours[term]["p adj"], table["p adj"], rtol=0, atol=1e-8)
     checks.compare("tukey", str(ours), text)
 
 
 def test_weighted_tukey_of_two_levels_is_the_t_interval():
     m = sf.fit("mpg ~ factor(am)", CARS, weights="carb")
-    expected = [m.coefficients.iloc[1], *sf.confint(m).iloc[1], sf.summary(m).coefficients.iloc[1, 3]]
+    expected = [
+        m.coefficients.iloc[1],
+        *sf.confint(m).iloc[1],
+        sf.summary(m).coefficients.iloc[1, 3],
+    ]
     assert_same(sf.tukey_hsd(m)["factor(am)"].iloc[0].to_numpy(), np.array(expected), rtol=1e-10)
 
 
 @pytest.mark.parametrize(("means", "df"), [(2, 1), (3, 2), (10, 5), (100, 3), (500, 1000)])
 def test_studentized_range_against_scipy(means, df):
     q = np.array([0.5, 3, 6, 20])
-    np.testing.assert_allclose(studentized_range.survival(q, means, df), stats.studentized_range.sf(q, means, df), 0, 1e-11)
+    np.testing.assert_allclose(
+        studentized_range.survival(q, means, df), stats.studentized_range.sf(q, means, df), 0, 1e-11
+    )
 
 
 def test_influence_equals_refitting_without_the_row():

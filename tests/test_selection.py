@@ -1,29 +1,45 @@
 import itertools
+import re
 
+import checks
 import numpy as np
 import pandas as pd
 import pytest
-
-import checks
-import samefit as sf
 from oracle import assert_same
+
+import samefit as sf
 
 CARS = sf.dataset("mtcars")
 
 
 @pytest.mark.parametrize(
     "change",
-    [". ~ . - hp", ". ~ . + qsec", "~ . - 1", "log(.) ~ .", ". ~ . * am", ". ~ . - wt * hp", ". ~ 0", "qsec ~ . + offset(am)", ". ~ (. + drat)^2 - wt:drat"],
+    [
+        ". ~ . - hp",
+        ". ~ . + qsec",
+        "~ . - 1",
+        "log(.) ~ .",
+        ". ~ . * am",
+        ". ~ . - wt * hp",
+        ". ~ 0",
+        "qsec ~ . + offset(am)",
+        ". ~ (. + drat)^2 - wt:drat",
+    ],
 )
 def test_update(r, change):
     ours = sf.update(sf.fit("mpg ~ wt * hp + offset(vs)", CARS, weights="carb"), change)
-    theirs = r(f"data <- mtcars; m <- update(lm(mpg ~ wt * hp + offset(vs), data, weights = carb), {change}); list(shown(m), unname(resid(m)))")
+    theirs = r(
+        f"data <- mtcars; m <- update(lm(mpg ~ wt * hp + offset(vs), data, weights = carb), {change}); list(shown(m), unname(resid(m)))"
+    )
     assert_same([str(ours), ours.residuals], theirs)
 
 
 def test_update_changes_data_and_arguments():
     m = sf.fit("mpg ~ wt + offset(vs)", CARS, subset="cyl > 4")
-    assert_same(sf.update(m, ". ~ . - offset(vs)", subset=None).coefficients, sf.fit("mpg ~ wt", CARS).coefficients)
+    assert_same(
+        sf.update(m, ". ~ . - offset(vs)", subset=None).coefficients,
+        sf.fit("mpg ~ wt", CARS).coefficients,
+    )
     assert sf.nobs(sf.update(m, data=CARS[:5], weights="hp")) == 4
     assert sf.update(m, ". ~ . + (am > 0)").formula == "mpg ~ wt + (am > 0) + offset(vs)"
     with pytest.raises(sf.SamefitError, match="Did you mean 'weights'"):
@@ -36,15 +52,23 @@ def test_update_changes_data_and_arguments():
         (lambda m: sf.drop1(m), "drop1(m)"),
         (lambda m: sf.drop1(m, "~ .", test="Chisq", k=3), "drop1(m, ~ ., test = 'Chisq', k = 3)"),
         (lambda m: sf.drop1(m, ["hp"], test="F"), "drop1(m, 'hp', test = 'F')"),
-        (lambda m: sf.add1(m, "~ .^2 + qsec + factor(gear) + I(2 * hp)", test="F"), "add1(m, ~ .^2 + qsec + factor(gear) + I(2 * hp), test = 'F')"),
-        (lambda m: sf.add1(m, "~ . + drat * am", test="Chi"), "add1(m, ~ . + drat * am, test = 'Chi')"),
+        (
+            lambda m: sf.add1(m, "~ .^2 + qsec + factor(gear) + I(2 * hp)", test="F"),
+            "add1(m, ~ .^2 + qsec + factor(gear) + I(2 * hp), test = 'F')",
+        ),
+        (
+            lambda m: sf.add1(m, "~ . + drat * am", test="Chi"),
+            "add1(m, ~ . + drat * am, test = 'Chi')",
+        ),
     ],
 )
 @pytest.mark.parametrize("options", [{}, {"weights": "carb", "offset": "vs"}])
 def test_single_terms(r, ours, theirs, options):
     formula = "mpg ~ wt * factor(cyl) + hp"
     result = ours(sf.fit(formula, CARS, **options))
-    expected = r(f"data <- mtcars; m <- {checks.r_call(formula, options)}; a <- {theirs}; list(as.data.frame(a), shown(a))")
+    expected = r(
+        f"data <- mtcars; m <- {checks.r_call(formula, options)}; a <- {theirs}; list(as.data.frame(a), shown(a))"
+    )
     assert_same(result.table, expected[0])
     checks.compare("text", str(result), expected[1])
 
@@ -53,13 +77,33 @@ def test_single_terms(r, ours, theirs, options):
     ("name", "formula", "options", "theirs"),
     [
         ("mtcars", "mpg ~ .", {}, ""),
-        ("mtcars", "mpg ~ .", {"k": np.log(32), "direction": "both"}, "k = log(32), direction = 'both'"),
-        ("mtcars", "mpg ~ 1", {"scope": "~ wt * hp * factor(am) + qsec", "direction": "forward"}, "~ wt * hp * factor(am) + qsec, direction = 'forward'"),
-        ("mtcars", "mpg ~ drat + disp + wt", {"scope": {"lower": "~ drat", "upper": "~ .^2 + hp"}}, "list(lower = ~ drat, upper = ~ .^2 + hp)"),
+        (
+            "mtcars",
+            "mpg ~ .",
+            {"k": np.log(32), "direction": "both"},
+            "k = log(32), direction = 'both'",
+        ),
+        (
+            "mtcars",
+            "mpg ~ 1",
+            {"scope": "~ wt * hp * factor(am) + qsec", "direction": "forward"},
+            "~ wt * hp * factor(am) + qsec, direction = 'forward'",
+        ),
+        (
+            "mtcars",
+            "mpg ~ drat + disp + wt",
+            {"scope": {"lower": "~ drat", "upper": "~ .^2 + hp"}},
+            "list(lower = ~ drat, upper = ~ .^2 + hp)",
+        ),
         ("mtcars", "mpg ~ wt + I(2 * wt) + hp + gear + offset(am)", {}, ""),
         ("mtcars", "mpg ~ factor(cyl) * factor(gear) + wt", {}, ""),
         ("mtcars", "scale(mpg) ~ 0 + factor(vs) + factor(cyl) + scale(wt)", {}, ""),
-        ("mtcars", "mpg ~ factor(am):wt + factor(am):qsec + factor(vs):drat", {"steps": 1}, "steps = 1"),
+        (
+            "mtcars",
+            "mpg ~ factor(am):wt + factor(am):qsec + factor(vs):drat",
+            {"steps": 1},
+            "steps = 1",
+        ),
         ("swiss", "Fertility ~ .", {"scope": "~ .^2"}, "~ .^2"),
         ("warpbreaks", "breaks ~ wool * tension", {"k": 8}, "k = 8"),
         ("airquality", "Ozone ~ Wind + Temp + Day + factor(Month)", {}, ""),
@@ -67,8 +111,10 @@ def test_single_terms(r, ours, theirs, options):
 )
 def test_step(r, capsys, name, formula, options, theirs):
     m = sf.step(sf.fit(formula, sf.dataset(name)), **options)
-    trace, final, path = r(f"""data <- {name}; trace <- capture.output(s <- step(lm({formula}, data), {theirs}))
+    trace, final, path = (
+        r(f"""data <- {name}; trace <- capture.output(s <- step(lm({formula}, data), {theirs}))
         list(paste0(trace, "\\n", collapse = ""), shown(s), transform(s$anova, Step = as.character(Step), check.names = FALSE))""")
+    )
     checks.compare("trace", capsys.readouterr().out, trace)
     assert str(m) == final
     assert_same(m.steps.set_axis(path.columns, axis=1), path, floor=1e-12)
@@ -105,13 +151,21 @@ def test_missing_values_that_would_change_the_rows():
 
 @pytest.mark.parametrize(
     ("name", "formula", "options"),
-    [("mtcars", "mpg ~ .", {}), ("swiss", "Fertility ~ .", {"nbest": 3}), ("airquality", "Ozone ~ Wind * Temp + factor(Month)", {"nvmax": 4, "nbest": 2}), ("mtcars", "mpg ~ .", {"nvmax": 10})],
+    [
+        ("mtcars", "mpg ~ .", {}),
+        ("swiss", "Fertility ~ .", {"nbest": 3}),
+        ("airquality", "Ozone ~ Wind * Temp + factor(Month)", {"nvmax": 4, "nbest": 2}),
+        ("mtcars", "mpg ~ .", {"nvmax": 10}),
+    ],
 )
 def test_regsubsets(r, name, formula, options):
     ours = sf.regsubsets(formula, sf.dataset(name), **options)
     extra = "".join(f", {key} = {value}" for key, value in options.items())
     theirs = r(f"""data <- {name}; s <- summary(leaps::regsubsets({formula}, data = data{extra}))
         c(s[c("which", "rss", "rsq", "adjr2", "cp", "bic")], text = shown(s))""")
+    # The Call is that of whichever function called leaps, which here is the bridge.
+    call = re.search(r"Call: .*?\n(?=\d+ Variables)", str(ours), re.S)[0]
+    theirs["text"] = re.sub(r"Call: .*?\n(?=\d+ Variables)", call, theirs["text"], flags=re.S)
     assert_same({key: getattr(ours, key, str(ours)) for key in theirs}, theirs)
 
 
@@ -120,9 +174,14 @@ def test_regsubsets_against_every_subset(seed):
     rng = np.random.default_rng(seed)
     x = rng.normal(size=(30, 9)) @ (np.eye(9) + rng.normal(size=(9, 9)) * (seed % 2))
     y = x @ (rng.normal(size=9) * (seed % 4 > 1)) + rng.normal(size=30)
-    found = sf.regsubsets("y ~ 0 + .", pd.DataFrame(x).add_prefix("x").assign(y=y), nvmax=seed + 2, nbest=3)
+    found = sf.regsubsets(
+        "y ~ 0 + .", pd.DataFrame(x).add_prefix("x").assign(y=y), nvmax=seed + 2, nbest=3
+    )
     for size in range(1, seed + 3):
-        every = [np.linalg.lstsq(x[:, own], y, rcond=None)[1][0] for own in itertools.combinations(range(9), size)]
+        every = [
+            np.linalg.lstsq(x[:, own], y, rcond=None)[1][0]
+            for own in itertools.combinations(range(9), size)
+        ]
         assert_same(found.rss[[size]], np.sort(every)[:3])
 
 
@@ -134,11 +193,18 @@ def test_a_hopeless_search_is_refused():
 
 @pytest.mark.parametrize(
     ("formula", "options"),
-    [("mpg ~ wt + factor(cyl)", {}), ("log(mpg) ~ poly(hp, 2) + offset(-wt/4)", {"weights": "carb"}), ("mpg ~ ns(wt, 3)", {}), ("mpg ~ 0 + scale(wt)", {})],
+    [
+        ("mpg ~ wt + factor(cyl)", {}),
+        ("log(mpg) ~ poly(hp, 2) + offset(-wt/4)", {"weights": "carb"}),
+        ("mpg ~ ns(wt, 3)", {}),
+        ("mpg ~ 0 + scale(wt)", {}),
+    ],
 )
 def test_leave_one_out(r, formula, options):
     extra = "".join(f", {key} = {value}" for key, value in options.items())
-    theirs = r(f"ns <- splines::ns; boot::cv.glm(mtcars, glm({formula}, data = mtcars{extra}))$delta[[1]]")
+    theirs = r(
+        f"ns <- splines::ns; boot::cv.glm(mtcars, glm({formula}, data = mtcars{extra}))$delta[[1]]"
+    )
     ours = sf.cross_validate(sf.fit(formula, CARS, **options))
     assert_same([ours.mse, ours.rmse**2], [theirs, theirs])
 

@@ -202,4 +202,8 @@ def _bind(node: Call, values: list[Vector]) -> Vector:
         labels += value.labels or [name or (argument.name if isinstance(argument, Name) else "")]
     if not rows:
         raise SamefitError("cbind() needs columns.")
-    return Vector("matrix", np.array(rows), tuple(labels)) if any(labels) else bases.matrix(np.array(rows))
+    return (
+        Vector("matrix", np.array(rows), tuple(labels))
+        if any(labels)
+        else bases.matrix(np.array(rows))
+    )

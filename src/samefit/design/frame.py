@@ -12,7 +12,7 @@ import pandas as pd
 from ..errors import SamefitError
 from ..formula.parse import parse
 from ..formula.terms import Terms
-from ..formula.tree import Call, Node, column_name
+from ..formula.tree import Node, column_name
 from .columns import as_vector
 from .evaluate import Scope
 from .factors import as_factor, check_is_not_numbers, conform

@@ -115,7 +115,8 @@ def resettest(m: Fitted, power: Any = (2, 3), type: str = "fitted") -> Hypothesi
     require_model(m)
     powers = sorted({whole_number("power", k, least=2) for k in np.atleast_1d(power).tolist()})
     frame = m.frame.weighted
-    if choose("type", type, ["fitted", "regressor"]) == "fitted":
+    of_fit = choose("type", type, ["fitted", "regressor"]) == "fitted"
+    if of_fit:
         bases = [Predictor.of(m).fitted(replace(frame, offset=None))]
     else:
         bases = [
@@ -126,8 +127,9 @@ def resettest(m: Fitted, power: Any = (2, 3), type: str = "fitted") -> Hypothesi
         ]
     extra = []
     for base in bases:
-        # With all the lower powers at hand, centring changes nothing but the rounding.
-        if m.design.intercept and powers == list(range(2, len(powers) + 2)):
+        # R centres the fitted values. For regressors it changes nothing but the rounding, so long
+        # as all the lower powers are at hand.
+        if m.design.intercept and (of_fit or powers == list(range(2, len(powers) + 2))):
             base = base - base.mean()
         base = base / (norms(base) or 1)
         extra += [base**k for k in powers]

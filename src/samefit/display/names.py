@@ -6,7 +6,11 @@ from functools import lru_cache
 
 import pandas as pd
 
-_STRIPPED_IN_TURN = (lambda c: c in "aeiouàáâãäåèéêëìíîïòóôõöøùúûü", lambda c: "a" <= c <= "z", lambda c: c != " ")
+_STRIPPED_IN_TURN = (
+    lambda c: c in "aeiouàáâãäåèéêëìíîïòóôõöøùúûü",
+    lambda c: "a" <= c <= "z",
+    lambda c: c != " ",
+)
 
 
 def abbreviate(names: list[str], length: int = 4) -> list[str]:
@@ -28,13 +32,14 @@ def _abbreviated(name: str, length: int) -> str:
     if len(chars) < length:
         return name.strip()
     spaces = chars.count(" ")
+    dot = "" if name.isascii() else "."  # in such names, R strips dots with the vowels
     for turn, strips in enumerate(_STRIPPED_IN_TURN):
         for last_only in (True, False)[turn == 2 :]:
             for i in range(len(chars) - 1, 0, -1):
                 last = i + 1 == len(chars) or chars[i + 1] == " "
                 if (
                     len(chars) - spaces > length
-                    and strips(chars[i])
+                    and (strips(chars[i]) or chars[i] == dot)
                     and chars[i - 1] != " "
                     and (last or not last_only)
                 ):

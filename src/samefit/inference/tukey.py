@@ -112,19 +112,13 @@ def _differences(
         )
     grid = dict(zip(term, np.unravel_index(np.arange(size), shape, order="F")))
 
-    def totals(margin: Term, values: np.ndarray) -> np.ndarray:
-        """Sums over the cells of `margin`, spread to the cells of the whole term."""
-        sizes = [len(rows.values[v].labels) for v in margin]
-        cells = np.ravel_multi_index([rows.kept(rows.values[v].data) for v in margin], sizes)
-        sums = np.bincount(cells, values, int(np.prod(sizes)))
-        return sums[np.ravel_multi_index([grid[v] for v in margin], sizes)]
-
+    cells = np.ravel_multi_index([rows.kept(rows.values[v].data) for v in term], shape, order="F")
     with np.errstate(invalid="ignore", divide="ignore"):
-        root, counts = np.sqrt(weights), totals(term, weights)
-        margins = [margin for margin in parts if set(margin) <= set(term)]
-        means = sum(totals(t, parts[t] * root) / totals(t, weights) for t in margins)
+        counts = np.bincount(cells, weights, size)
+        fit = sum(part for margin, part in parts.items() if set(margin) <= set(term))
+        means = np.bincount(cells, fit * np.sqrt(weights), size) / counts
         first, second = np.triu_indices(size, 1)
-        differences = (means := np.asarray(means))[second] - means[first]
+        differences = means[second] - means[first]
         errors = solution.sigma * np.sqrt((1 / counts[first] + 1 / counts[second]) / 2)
         p = studentized_range.survival(np.abs(differences) / errors, size, solution.df_residual)
     names = [":".join(rows.values[v].labels[grid[v][cell]] for v in term) for cell in range(size)]
