@@ -42,6 +42,9 @@ _FILE_OPTIONS: dict[str, dict[str, Any]] = {
         "help": "text that means missing; may be repeated",
     },
     "skip": {"type": int, "metavar": "N", "help": "lines above the header"},
+    "header": {"action": argparse.BooleanOptionalAction, "help": "whether the first row is names"},
+    "row_names": {"metavar": "NAME", "help": "the column that labels the rows"},
+    "date_format": {"metavar": "FORMAT", "help": "such as %%d/%%m/%%Y"},
 }
 
 
@@ -89,6 +92,13 @@ def _parser() -> argparse.ArgumentParser:
         group = command.add_argument_group("reading a file that is ambiguous")
         for name, options in _FILE_OPTIONS.items():
             group.add_argument("--" + name.replace("_", "-"), **options)
+        group.add_argument(
+            "--no-row-names",
+            dest="row_names",
+            action="store_false",
+            default=None,
+            help="keep every column as data",
+        )
     return parser
 
 

@@ -67,7 +67,8 @@ def _anova(x: Anova) -> pd.DataFrame:
     if x.origin.function == "linear_hypothesis":
         options = x.origin.options
         sides = [
-            equation.rpartition(" = ")[0] for equation in x.heading[2 : 2 + len(options["rhs"])]
+            equation.rpartition(" = ")[0].replace("  + ", " + ")
+            for equation in x.heading[2 : 2 + len(options["rhs"])]
         ]
         own = {
             "term": sides,

@@ -1,5 +1,6 @@
 """Partial and semi-partial correlations, each pair given all the other columns (Kim, 2015)."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -125,10 +126,12 @@ def _factor(values: np.ndarray, method: str) -> Factor:
     if method == "spearman":
         values = ranks_of(values)[0].centred(n)
 
-    def blocks() -> Any:
-        for start in range(0, n, 4096):
-            span = slice(start, min(n, start + 4096))
-            rows = np.arange(span.start, span.stop)
-            yield Block(span, np.vstack([np.ones(len(rows)), values[:, span], np.cos(rows)]), None)
+    def blocks(places: np.ndarray | None) -> Iterator[Block]:
+        chosen = values if places is None else values[:, places]
+        for start in range(0, chosen.shape[1], 4000):
+            part = chosen[:, start : start + 4000]
+            rows = np.arange(start, start + part.shape[1])
+            lines = np.vstack([np.ones(len(rows)), part, np.cos(rows)])
+            yield Block(slice(start, start + len(rows)), lines, None)
 
     return factorize(blocks, n, count + 2)

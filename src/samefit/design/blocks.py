@@ -10,7 +10,7 @@ from .frame import Frame
 from .layout import CodedTerm, Part, width
 
 _BLOCK_VALUES = 96_000  # fits a core's own cache
-_LEAST_ROWS = 2_048
+_LEAST_ROWS = 2_040  # lines a power of two apart would evict each other from the cache
 
 
 def blocks(terms: Sequence[CodedTerm], frame: Frame) -> Iterator[Block]:
@@ -71,7 +71,7 @@ def factor_of(terms: Sequence[CodedTerm], frame: Frame) -> Factor:
         by_level = factors[group] * (4e6 + 8 * narrow * lines**2)
         if by_level + frame.length * narrow * (narrow + 150) < frame.length * lines * (lines + 50):
             return merge(_level_factors(terms, frame, group, list(rest.values())))
-    return factorize(lambda: blocks(terms, frame), frame.length, lines)
+    return factorize(lambda rows: blocks(terms, frame.within(rows)), frame.length, lines)
 
 
 def _level_factors(

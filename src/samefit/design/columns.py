@@ -31,6 +31,8 @@ def as_vector(values: Any, name: str) -> Vector:
         return _from_array(values, name)
     if isinstance(values, list | tuple | range):
         return as_vector(pd.Series(values), name)
+    if hasattr(values, "__dask_graph__"):
+        raise SamefitError(f"This needs {name} in memory. Call .compute() on it if it fits.")
     if hasattr(values, "to_pandas"):
         return as_vector(values.to_pandas(), name)
     raise SamefitError(

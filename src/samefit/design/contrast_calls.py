@@ -12,7 +12,7 @@ from . import contrasts, factors
 from .arguments import count, string
 from .learning import Learner
 from .user_values import to_python
-from .vector import Vector
+from .vector import Vector, doubles
 
 _SHORT_CONTRASTS = {name.removeprefix("contr."): name for name in contrasts.NAMED}
 NAMES = {*_SHORT_CONTRASTS, *contrasts.NAMED, *contrasts.PATSY}
@@ -63,7 +63,7 @@ def _based(base: Vector, levels: tuple[str, ...]) -> Any:
 
 def _contrast_function(name: str) -> Callable[..., Vector]:
     def apply(learner: Learner, n: Vector, base: Vector | None = None) -> Vector:
-        size = count(n, 2, "n", 1000, least=2) if n.length == 1 else n.length
+        size = count(n if n.length == 1 else doubles(n.length), 2, "n", 1000, least=2)
         if base is not None and name != "contr.treatment":
             raise SamefitError("base applies to treatment contrasts only.")
         numbers = tuple(str(j + 1) for j in range(size))

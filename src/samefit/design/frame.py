@@ -82,9 +82,13 @@ class Frame:
     @property
     def weighted(self) -> "Frame":
         """Without the rows of zero weight."""
-        if isinstance(self.weighing, slice):
+        return self.within(None if isinstance(self.weighing, slice) else self.weighing)
+
+    def within(self, places: np.ndarray | None) -> "Frame":
+        """With only the rows at these places among its own."""
+        if places is None:
             return self
-        return replace(self, rows=self.positions[self.weighing])
+        return replace(self, rows=places if self.rows is None else self.rows[places])
 
 
 def per_row_argument(value: Any, name: str, table: Table) -> str | Vector | None:
@@ -298,6 +302,8 @@ def _drop_unused(scope: Scope, frame: Frame, values: dict[str, Vector]) -> dict[
             in_use = value._replace(data=frame.kept(value.data)).used
             try:
                 used = scope.learner(label).learn("levels in use", in_use, operator.or_)
+                if not used.any():
+                    raise SamefitError("No rows are left: each is missing or left out.")
                 values[label] = value.recoded(
                     tuple(v for v, seen in zip(value.labels, used) if seen)
                 )

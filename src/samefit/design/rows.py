@@ -20,6 +20,8 @@ class Rows:
     """`memory` is what the formula's transforms learned from them."""
 
     def __init__(self, data: Table | Partitions, terms: Terms, settings: Settings) -> None:
+        if terms.response is None:
+            raise SamefitError("The formula needs a response before the ~, as in y ~ x.")
         self.data, self.terms, self.settings = data, terms, settings
         self.memory: Memory = {}
         self._frame = None

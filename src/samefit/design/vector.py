@@ -95,7 +95,7 @@ class Vector(NamedTuple):
         """Numbers of this vector's kind as R names them."""
         if self.kind == "logical":
             return ["TRUE" if value else "FALSE" for value in values]
-        if self.kind == "integer":
+        if self.kind == "integer" and np.isfinite(values).all():
             return [str(int(value)) for value in values]
         if self.kind == "date":
             return list(map(str, values.astype("int64").astype("datetime64[D]")))

@@ -48,7 +48,11 @@ def table(frame: pd.DataFrame, decorate: Decoration | None = None, blank: str = 
         text, style = _text(value, names[j], blank), ""
         if decorate:
             text, style = decorate(i, j, text)
-        mark = _cell("td", stars(value), "padding-left:0", "left") if _starred(names, j) else ""
+        mark = (
+            _cell("td", "" if isinstance(value, str) else stars(value), "padding-left:0", "left")
+            if _starred(names, j)
+            else ""
+        )
         return _cell("td", text, style) + mark
 
     rule = f"border-bottom:{_RULE}"

@@ -88,7 +88,7 @@ def _below_header(header: Row, columns: Columns, options: Options) -> Columns:
     if options.skip is None and is_data(header, body):
         raise SamefitError(
             f"Line {line} holds numbers, not names: {' | '.join(names)[:60]!r}. "
-            f"Pass header=False if it is data, or {spelled('skip', line - 1)} if it is the header."
+            f"Pass {spelled('header', False)} if it is data, or {spelled('skip', line - 1)} if it is the header."
         )
     numeric = [j for j in range(len(names)) if mostly_values(body[1:], j)]
     if numeric and _is_units(body[0], numeric, options):

@@ -5,8 +5,6 @@ from dataclasses import dataclass
 
 from ..errors import SamefitError
 
-_ON_COMMAND_LINE = {"sheet", "sep", "dec", "thousands", "encoding", "na_strings", "skip"}
-
 
 @dataclass
 class Options:
@@ -57,5 +55,4 @@ class Options:
 def spelled(name: str, value: object) -> str:
     """An option as it is written in Python and on the command line."""
     shown = f'"{value}"'.replace("\t", "\\t") if isinstance(value, str) else value
-    flag = f" (--{name.replace('_', '-')})" if name in _ON_COMMAND_LINE else ""
-    return f"{name}={shown}{flag}"
+    return f"{name}={shown} (--{'no-' * (value is False)}{name.replace('_', '-')})"

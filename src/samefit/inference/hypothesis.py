@@ -10,7 +10,7 @@ import patsy
 from ..display.numbers import format_number
 from ..errors import SamefitError, listing, suggestion
 from ..formula.deparse import deparse_lines
-from ..model.covariance import Covariance, resolve
+from ..model.covariance import Covariance, classical, resolve
 from ..model.fitted import Fitted, require_model
 from ..result import Origin
 from ..solve.nested import wald_norm
@@ -75,10 +75,7 @@ def linear_hypothesis(m: Fitted, hypothesis: Any, rhs: Any = None, vcov: Any = N
         ]
     columns |= {"F": [np.nan, f], "Pr(>F)": [np.nan, f_test(f, count, df)]}
     options = {"matrix": matrix, "rhs": values, "vcov": vcov, "estimates": gaps + values}
-    meat = np.eye(solution.rank) if covariance is None else covariance.meat
-    unit = solution.sigma if covariance is None else covariance.unit
-    with np.errstate(invalid="ignore", over="ignore"):
-        options["errors"] = unit * np.sqrt(np.einsum("ij,ij->i", directions @ meat, directions))
+    options["errors"] = (covariance or classical(solution)).along(directions.T)
     return Anova(frame(columns, [1, 2]), tuple(heading), Origin("linear_hypothesis", (m,), options))
 
 

@@ -110,6 +110,8 @@ class Summary(Result):
     def _repr_html_(self) -> str:
         m, table = self._model, self.with_aliased()
         table.insert(1, "Standardized", m.with_aliased(standardized(m)))
+        table = table.astype(object)
+        table.iloc[np.isnan(m.with_aliased(m.solution.coefficients))] = "NA"
         notes = [" ".join(line.split()) for line in self._closing_lines()]
         if self.f_value is not None:
             notes.insert(

@@ -68,9 +68,7 @@ def vcov(m: Fitted, type: str | None = None, cluster: Any = None) -> pd.DataFram
     else:
         found = covariance.clustered(m, cluster, type or "HC1")
     if found is None:
-        matrix = covariance.Covariance("", m.solution.sigma, np.eye(m.solution.rank)).matrix(
-            m.solution
-        )
+        matrix = covariance.classical(m.solution).matrix(m.solution)
         return pd.DataFrame(m.with_aliased(m.with_aliased(matrix).T), m.names, m.names)
     table = pd.DataFrame(found.matrix(m.solution), m.kept_names, m.kept_names)
     table.attrs["kind"] = found.kind

@@ -31,15 +31,29 @@ class Covariance(NamedTuple):
             return self.given
         with np.errstate(over="ignore", invalid="ignore"):
             root = self.unit * solution.root
-            return np.asarray(root @ self.meat @ root.T)
+            matrix = np.asarray(root @ self.meat @ root.T)
+        np.fill_diagonal(matrix, self._variances(matrix.diagonal()))
+        return matrix
 
     def errors(self, solution: Solution) -> np.ndarray:
-        directions = solution.root / solution.unit_errors[:, None]
-        with np.errstate(invalid="ignore"):
-            if self.given is not None:
+        if self.given is not None:
+            with np.errstate(invalid="ignore"):
                 return np.sqrt(self.given.diagonal())
-            ratios = np.sqrt(np.einsum("ij,ij->i", directions @ self.meat, directions))
-        return np.asarray(self.unit * solution.unit_errors * ratios)
+        return np.asarray(solution.unit_errors * self.along(solution.root.T / solution.unit_errors))
+
+    @np.errstate(invalid="ignore", over="ignore")
+    def along(self, directions: np.ndarray) -> np.ndarray:
+        """The standard error in the direction of each column."""
+        variances = np.einsum("ij,ij->j", self.meat @ directions, directions)
+        return np.asarray(self.unit * np.sqrt(self._variances(variances)))
+
+    def _variances(self, values: np.ndarray) -> np.ndarray:
+        # A sum of squares is negative only by rounding. Clustering two ways can truly make it so.
+        return np.maximum(values, 0) if self.kind in TYPES else values
+
+
+def classical(solution: Solution) -> Covariance:
+    return Covariance("const", solution.sigma, np.eye(solution.rank))
 
 
 def resolve(m: Fitted, vcov: Any) -> Covariance | None:

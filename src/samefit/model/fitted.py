@@ -3,7 +3,7 @@
 import copy
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property, lru_cache, partial, reduce
+from functools import cached_property, lru_cache, partial
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -106,8 +106,6 @@ class Fitted:
     @classmethod
     def of(cls, written: Node, rows: Rows, check_contrasts: bool = True) -> Self:
         terms, settings = rows.terms, rows.settings
-        if terms.response is None:
-            raise written.place.error("The formula needs a response before the ~, as in y ~ x.")
         design, factor, dropped = rows.reduce(partial(_fold, terms, settings), _combine)
         if check_contrasts and settings.contrasts:
             resolve_contrasts(settings.contrasts, design.variables, strict=True)
@@ -123,12 +121,7 @@ class Fitted:
             factor.r[1:, -1] = 0  # rounding noise, from which R makes an R squared
             solution = solve(factor, True, settings.tol, spread=spread)
         elif refine.at_risk(solution):
-            solution = refine.refine(
-                solution,
-                lambda b: rows.reduce(
-                    partial(_gradient, design.terms, b), partial(reduce, refine.add)
-                ),
-            )
+            solution = refine.refine(solution, partial(_over_blocks, rows, design.terms))
         return cls(written, rows, design, factor, solution, dropped)
 
     def refit(self, terms: Terms | None = None, **settings: Any) -> Self:
@@ -156,8 +149,8 @@ def _combine(parts: Sequence[_Folded]) -> _Folded:
     return _Folded(parts[0].design, merge(p.factor for p in parts), sum(p.dropped for p in parts))
 
 
-def _gradient(terms: Sequence[CodedTerm], multipliers: np.ndarray, frame: Frame) -> refine.Pair:
-    return refine.gradient(blocks(terms, frame.weighted), multipliers)
+def _over_blocks(rows: Rows, terms: Sequence[CodedTerm], function: Any, combine: Any) -> Any:
+    return rows.reduce(lambda frame: function(blocks(terms, frame.weighted)), combine)
 
 
 def spread_of(rows: Rows, terms: Sequence[CodedTerm]) -> Any:

@@ -13,7 +13,7 @@ def predicted(
 ) -> tuple[np.ndarray, np.ndarray]:
     """The fit and, if `errors` asks for it, its standard error. NaN where it is not estimable."""
     solution = predictor.solution
-    fit, variance = np.empty(frame.length), np.zeros(frame.length * errors)
+    fit, error = np.empty(frame.length), np.zeros(frame.length * errors)
     # The rows that were fitted are estimable by definition.
     fitted_rows = frame.response is not None and isinstance(frame.weighing, slice)
     check = solution.rank < len(solution.lines) and not fitted_rows
@@ -27,10 +27,13 @@ def predicted(
                 incomplete[span] = np.isnan(values).any(axis=0)
             if errors:
                 q = solution.whitened(values)
-                variance[span] = np.einsum("ij,ij->j", covariance.meat @ q if covariance else q, q)
+                error[span] = (
+                    covariance.along(q)
+                    if covariance
+                    else solution.sigma * np.sqrt(np.einsum("ij,ij->j", q, q))
+                )
         if frame.offset is not None:
             fit += frame.kept(frame.offset)
-        error = (covariance.unit if covariance else solution.sigma) * np.sqrt(variance)
     if unknown.any():
         first = frame.table.row(frame.positions[unknown.argmax()])
         warn(

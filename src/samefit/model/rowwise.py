@@ -13,7 +13,7 @@ from ..design.layout import Design
 from ..design.learning import Memory
 from ..design.table import Table
 from ..formula.terms import Terms
-from ..solve.factor import Block, rounding_allowance
+from ..solve.factor import Block
 from ..solve.solution import EPSILON, Solution, norms
 from .fitted import Fitted
 
@@ -72,7 +72,7 @@ class Orthonormal(NamedTuple):
 def orthonormal_blocks(m: Fitted) -> Iterator[Orthonormal]:
     solution = m.solution
     conditioning = norms(solution.r) @ norms(solution.inverse, axis=1)
-    nearly_one = 1 - 4 * EPSILON * (conditioning + rounding_allowance(solution.count))
+    nearly_one = 1 - 4 * EPSILON * (conditioning + 16 * np.sqrt(solution.count))
     for span, values, weights in Predictor.of(m).centred_blocks(m.frame.weighted):
         if weights is not None:
             values *= np.sqrt(weights)

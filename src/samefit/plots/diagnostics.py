@@ -54,12 +54,16 @@ class _Panels:
     ) -> None:
         ax.set(**dict(zip(("title", "xlabel", "ylabel"), words)))
         ax.margins(y=0.08)
+        if not np.isfinite(x + y).any():
+            return
         size, middle = np.nan_to_num(np.abs(extremity), nan=-1), (np.nanmin(x) + np.nanmax(x)) / 2
         count = min(self.labelled, int((size >= 0).sum()))
-        for i in np.argpartition(-size, count - 1)[:count]:
+        gap, taken = (np.nanmax(y) - np.nanmin(y)) / 20, {-1: np.inf, 1: np.inf}
+        for i in sorted(np.argpartition(-size, count - 1)[:count], key=lambda i: -y[i]):
             side = -1 if x[i] > middle else 1
+            height = taken[side] = min(y[i], taken[side] - gap)  # clear of the label above
             ax.annotate(
-                plain(self.index[i], 24), (x[i], y[i]), (4 * side, 0), textcoords="offset points",
+                plain(self.index[i], 24), (x[i], height), (4 * side, 0), textcoords="offset points",
                 fontsize=8, va="center", ha="left" if side > 0 else "right",
             )  # fmt: skip
 

@@ -1,13 +1,13 @@
 """Folding rows into the triangular factor of [1, X, y]."""
 
-import math
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import blas, lapack
 
-_FEW_MULTIPLICATIONS = 200_000  # below this, reflections cost no more than cross-products
+_FEW_MULTIPLICATIONS = 100_000  # below this, reflections cost no more than cross-products
+_MOST_INFLATION = 16  # up to which cross-products are as exact as R's QR, whose sums are longer
 _MERGE_ROWS = 2_048
 
 
@@ -40,51 +40,98 @@ class Factor(NamedTuple):
         return moved
 
 
-def rounding_allowance(count: int) -> float:
-    """How far, in units of roundoff, a plain QR of this many rows may stray anyway."""
-    return 16 * math.sqrt(count)
+@np.errstate(all="ignore")  # what overflows shows in the result
+def factorize(
+    blocks: Callable[[np.ndarray | None], Iterable[Block]], count: int, width: int
+) -> Factor:
+    """By cross-products where they lose no digit, and else by reflections.
 
-
-def factorize(blocks: Callable[[], Iterable[Block]], count: int, width: int) -> Factor:
-    """By cross-products where they lose no digit that matters, and else by reflections."""
-    centre = np.zeros(width)
-    if count > 2 * width and count * width**2 > _FEW_MULTIPLICATIONS:
-        r = _by_cross_products(_centred(blocks(), centre), count, width)
+    `blocks` gives the rows at some positions, or all of them for None.
+    """
+    centre, large = np.zeros(width), count > 4 * width and count * width**2 > _FEW_MULTIPLICATIONS
+    if large:
+        # Steps of the golden ratio spread evenly, and keep time with no period in the data.
+        places = np.arange(min(count, 2 * width + 256)) * 0.6180339887498949 % 1 * count
+        sample = _centred(blocks(np.sort(places).astype(np.intp)), centre, set_centre=True)
+        r = _by_cross_products(_products(sample, width), _centred(blocks(None), centre))
         if r is not None:
             return Factor(r, centre, count)
     r = np.zeros((width, width), order="F")
-    for values in _centred(blocks(), centre):
+    for values in _centred(blocks(None), centre, set_centre=not large):
         r = fold(r, values.T)
     return Factor(r, centre, count)
 
 
-def _centred(blocks: Iterable[Block], centre: np.ndarray) -> Iterator[np.ndarray]:
-    """Weighted blocks about the first block's mean, which is written into `centre`."""
+def _centred(
+    blocks: Iterable[Block], centre: np.ndarray, set_centre: bool = False
+) -> Iterator[np.ndarray]:
+    """Weighted blocks about `centre`, into which `set_centre` writes the first block's rough mean."""
     for span, values, weights in blocks:
-        if not span.start:
+        if set_centre and not span.start:
             shares = values[0] if weights is None else weights
-            centre[1:] = blas.dgemv(1.0, values[1:].T, shares / shares.sum(), trans=1)
+            mean, base = (
+                blas.dgemv(1.0, values.T, shares / shares.sum(), trans=1),
+                values[:, shares.argmax()],
+            )
+            # A value and a step of few bits: dummies and counts then multiply and add exactly.
+            fraction, power = np.frexp(mean - base)
+            centre[1:] = (base + np.ldexp(np.rint(256 * fraction), power - 8))[1:]
         values -= centre[:, None]
         if weights is not None:
             values *= np.sqrt(weights)
         yield values
 
 
-def _by_cross_products(blocks: Iterable[np.ndarray], count: int, width: int) -> np.ndarray | None:
+def _products(blocks: Iterable[np.ndarray], width: int) -> np.ndarray:
     products = np.zeros((width, width), order="F")
     for values in blocks:
-        products = blas.dsyrk(1.0, values.T, 1.0, products, trans=1, overwrite_c=1)
-    squares = products.diagonal().copy()
-    if not 1e-250 < squares.min() <= squares.max() < 1e250:
+        own = blas.dsyrk(1.0, values.T, trans=1)
+        own[-1, -1] = np.square(values[-1]).sum()  # in pairs, for the last digit of the RSS
+        products += own
+    return products
+
+
+def _cholesky(products: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
+    """The triangle and its inverse."""
+    if not 1e-250 < products.diagonal().min() <= products.diagonal().max() < 1e250:
         return None
-    r, failed = lapack.dpotrf(products, overwrite_a=1)
-    if failed:
+    r, failed = lapack.dpotrf(products)
+    return None if failed else (r, lapack.dtrtri(r)[0])
+
+
+def _inflation(inverse: np.ndarray, products: np.ndarray) -> float:
+    """The largest variance inflation, by which rounding in the products grows."""
+    squares = np.einsum("ij,ij->i", inverse, inverse)
+    return float((squares * products.diagonal()[: len(inverse)]).max())
+
+
+def _by_cross_products(sample: np.ndarray, blocks: Iterable[np.ndarray]) -> np.ndarray | None:
+    """Cross-products square the condition number, so they are taken of nearly orthogonal columns.
+
+    The `sample`'s triangle makes them so. Where the predictors are already, only the response
+    needs it. The result is checked, so a poor sample costs time and never digits.
+    """
+    np.fill_diagonal(sample, np.where(sample.diagonal(), sample.diagonal() * (1 + 1e-11), 1))
+    if (found := _cholesky(sample)) is None:
         return None
-    # Rounding in the products grows by a column's variance inflation. The response is one of
-    # the columns, so a near-perfect fit is turned away too.
-    inverse = lapack.dtrtri(r)[0]
-    inflation = np.einsum("ij,ij->i", inverse, inverse) * squares
-    return np.asarray(r) if inflation.max() <= rounding_allowance(count) else None
+    pilot, inverse = found
+    slopes = -inverse[:-1, -1] * pilot[-1, -1]
+    mild = _inflation(inverse[:-1, :-1], sample) < _MOST_INFLATION / 2
+
+    def orthogonal(values: np.ndarray) -> np.ndarray:
+        if mild:
+            values[-1] -= blas.dgemv(1.0, values[:-1].T, slopes)
+            return values
+        return np.asarray(blas.dtrsm(1.0, pilot, values.T, side=1, overwrite_b=1).T)
+
+    products = _products(map(orthogonal, blocks), len(sample))
+    if (found := _cholesky(products)) is None or _inflation(found[1], products) > _MOST_INFLATION:
+        return None
+    r = found[0]
+    if not mild:
+        return np.asarray(blas.dtrmm(1.0, r, pilot))
+    r[:, -1] += blas.dgemv(1.0, r[:, :-1], slopes)
+    return r
 
 
 def fold(r: np.ndarray, rows: np.ndarray) -> np.ndarray:

@@ -1,0 +1,106 @@
+"""Each error names the cause and the fix."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import samefit as sf
+
+CARS = sf.dataset("mtcars")
+D = CARS.assign(
+    empty=np.nan,
+    one="a",
+    g=list("ab") * 16,
+    comma=[*map(str, CARS.hp[1:]), "1,234"],
+    marked=[*map(str, CARS.cyl[1:]), "n/a"],
+)
+M = sf.fit("mpg ~ wt + g", D)
+
+
+@pytest.mark.parametrize(
+    ("formula", "message"),
+    [
+        ("mpg ~ wt + hpp", r"(?s)Did you mean 'hp'.*mpg ~ wt \+ hpp\n +\^\^\^"),
+        ("mpg ~ sqr(wt)", r"(?s)Did you mean 'sqrt'.*\^\^\^"),
+        ("mpg ~ wt + * hp", r"(?s)Syntax error.*\^"),
+        ("mpg ~ (wt", "missing"),
+        ("mpg = wt", "~"),
+        ("~ wt", "needs a response"),
+        ("mpg ~ d$wt", "Name the column alone"),
+        ("mpg ~ log(am)", r"log\(am\) is infinite in row 'Hornet 4 Drive'"),
+        ("mpg ~ wt + empty", "empty is missing in 32 of 32"),
+        ("mpg ~ one", "one has only one level"),
+        ("g ~ wt", "response g must be numbers"),
+        ("mpg ~ comma", r"comma looks like numbers.*'1,234'.*factor\(comma\)"),
+        ("mpg ~ marked", "marked looks like numbers.*'n/a'"),
+        ("comma ~ wt", "comma.*'1,234'"),
+        ("mpg ~ log(comma)", "(?s)'1,234'.*comma"),
+        ("cbind(mpg, hp) ~ wt", "not supported"),
+        ("mpg ~ wt + (1 | g)", "not supported"),
+        ("mpg ~ wt + Error(g)", "not supported"),
+        ("mpg ~ s(wt)", "not supported"),
+        ("mpg ~ poly(wt, 2, rwa = TRUE)", "rwa"),
+        ("mpg ~ __import__('os').getcwd()", "Syntax error"),
+        ("mpg ~ open('made', 'w')", "no function 'open'"),
+        ("mpg ~ I(lambda: 1)", "no column 'lambda'"),
+        ("mpg ~ wt.mean()", "no function"),
+    ],
+)
+def test_formulas(formula, message):
+    with pytest.raises(sf.SamefitError, match=message):
+        sf.fit(formula, D)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"weights": "am - 0.5"}, "negative in row 'Hornet 4 Drive'"),
+        ({"weights": "1 / am"}, "infinite in row 'Hornet 4 Drive'"),
+        ({"weights": "0 * am"}, "No rows are left"),
+        ({"weights": [1, 2]}, "2 values, but the data has 32"),
+        ({"weights": CARS.hp.sort_values()}, "reindex.*to_numpy"),
+        ({"subset": "wt > 9"}, "chooses none"),
+        ({"na_action": "drop"}, "'omit', 'exclude', 'fail'"),
+        ({"na_action": "fail", "offset": "empty"}, "missing in row 'Mazda RX4'"),
+        ({"contrasts": {"gg": "contr.sum"}}, "Did you mean 'g'"),
+        ({"contrasts": {"g": "contr.summ"}}, "contr.sum"),
+        ({"contrasts": {"g": np.eye(3)}}, "a row for each of the levels 'a', 'b'"),
+    ],
+)
+def test_arguments(options, message):
+    with pytest.raises(sf.SamefitError, match=message):
+        sf.fit("mpg ~ wt + g", D, **options)
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (
+            lambda: sf.fit("mpg ~ wt", pd.concat([D, D.wt], axis=1)),
+            "More than one column is named 'wt'",
+        ),
+        (lambda: sf.fit("mpg ~ wt", D[:0]), "no rows"),
+        (lambda: sf.fit("mpg ~ wt", "cars.csv"), "samefit.read"),
+        (lambda: sf.fit(D, "mpg ~ wt"), "formula must be a string"),
+        (
+            lambda: sf.fit("y ~ id", {"y": range(50_000), "id": [f"a{i}" for i in range(50_000)]}),
+            "id has 50,000 levels",
+        ),
+        (lambda: sf.predict(M, {"wt": [1], "g": ["c"]}), "'c'"),
+        (lambda: sf.predict(M, {"wt": [1]}), "no column 'g'"),
+        (lambda: sf.predict(M, {"wt": ["1"], "g": ["a"]}), "'wt' held numbers"),
+        (lambda: sf.predict(M, level=95), "between 0 and 1"),
+        (lambda: sf.anova(M, sf.fit("log(mpg) ~ wt", D)), r"mpg and log\(mpg\)"),
+        (lambda: sf.anova(M, sf.fit("mpg ~ wt", D[1:])), "different rows"),
+        (lambda: sf.summary(D), "needs a model"),
+        (lambda: sf.dataset("mtcar"), "mtcars"),
+    ],
+)
+def test_calls(call, message):
+    with pytest.raises(sf.SamefitError, match=message):
+        call()
+
+
+def test_honest_factors_and_unused_duplicates_pass():
+    data = pd.concat([D.assign(kids=["0", "1", "2", "3+"] * 8), D.hp], axis=1)
+    assert sf.fit("mpg ~ kids + factor(marked)", data).rank == 7

@@ -1,0 +1,165 @@
+"""The formula language apart from any fit: terms, names, expressions, and hostile text."""
+
+import random
+import subprocess
+import sys
+import warnings
+
+import numpy as np
+import pandas as pd
+import pytest
+from oracle import assert_same
+
+import samefit as sf
+from samefit.design.evaluate import FUNCTIONS
+from samefit.formula.deparse import deparse
+from samefit.formula.parse import parse
+from samefit.formula.terms import terms_of
+
+CARS = sf.dataset("mtcars")
+
+
+def random_terms(rng, depth):
+    if not depth:
+        return rng.choice([*"abcde", "log(a)", "`x y`", "I(a+b)"])
+    left, right = (random_terms(rng, rng.randrange(depth)) for _ in range(2))
+    text = left + rng.choice(["+", "+", "-", "*", ":", "/", "%in%"]) + right
+    return rng.choice(["{}", "{}", "({})", "({})^2", "({})^3", "({}-1)", "(0+{})"]).format(text)
+
+
+def test_terms_are_in_rs_order(r):
+    rng = random.Random(0)
+    formulas = ["y ~ " + random_terms(rng, 4) for _ in range(300)]
+    theirs = r(f"""sapply(list({", ".join(formulas)}), function(f) {{ t <- terms(f)
+        paste(c(attr(t, "intercept"), attr(t, "term.labels")), collapse = ", ") }})""")
+    for formula, expected in zip(formulas, theirs):
+        terms = terms_of(formula, ())
+        assert ", ".join([str(int(terms.intercept)), *terms.labels]) == expected, formula
+
+
+EXPRESSIONS = r"""2*x;x/2;2^-x;x**2;-x^2;(-x)^2;2^3^0.5*x;-1:3%in%x;!x>1&z<2|x==z;x%%2;x%/%-2;-x%%3
+    x/0>1;z>1|TRUE;z>1&FALSE;z^0;z%in%c(1,NA);1e5*x;100000*x;1e-4+x;0.10+x;123456789012*x;5L*x;0x10+x
+    ifelse(z>1,x,-x);pmin(x,z);pmax(x,z,na.rm=T);round(x/2);round(x*1.005,2);round(x*100,-2)
+    log(abs(x)+1,base=2);as.numeric(g=='a\"b');g%in%c("b",'\u00e9');is.na(z);x-mean(z,na.rm=TRUE)
+    x/sd(x);as.integer(x/2);(x>0)+(z>0);x--x;as.numeric(factor(g));`x`+1;sign(x)*floor(x);1/3+x"""
+
+
+@pytest.mark.parametrize("text", [t for line in EXPRESSIONS.split() for t in line.split(";")])
+def test_expressions_have_rs_names_and_values(r, text):
+    d = pd.DataFrame({"x": [-3, -0.5, 0, 2.5, 7], "z": [1, np.nan, 2, np.nan, -1]})
+    d["g"] = ["b", 'a"b', "é", "b", "B"]
+    name, values = r(f"list(deparse(quote({text})), as.numeric(with(d, {text})))", d=d)
+    assert deparse(parse(text)) == name
+    m = sf.fit(f"I({text}) ~ 0", d, na_action="exclude")
+    assert_same(m.residuals, values)
+
+
+@pytest.mark.parametrize(
+    ("python", "r_spelling"),
+    [
+        ("np.log(wt) + np.sqrt(hp)", "log(wt) + sqrt(hp)"),
+        ("C(cyl)", "factor(cyl)"),
+        ("C(cyl, Treatment(reference=6))", "relevel(factor(cyl), '6')"),
+        ("C(cyl, Sum)", "C(factor(cyl), sum)"),
+        ('Q("a b")', "`a b`"),
+        ("I(wt**2)", "I(wt^2)"),
+        ("poly(wt, 2, raw=True)", "wt + I(wt^2)"),
+        ("cube(wt) + I(hp > limit)", "I(wt^3) + I(hp > 120)"),
+    ],
+)
+def test_python_spellings(python, r_spelling):
+    data, env = CARS.assign(**{"a b": CARS.drat}), {"cube": lambda x: x**3, "limit": 120}
+    ours, plain = (sf.fit(f"mpg ~ {right}", data, env=env) for right in (python, r_spelling))
+    assert_same(ours.coefficients.to_numpy(), plain.coefficients.to_numpy(), rtol=1e-12)
+    assert_same(sf.predict(ours, data[:3]), plain.fitted_values[:3], rtol=1e-12)
+
+
+PIECES = [*"~+-*/:^(),.!&|<>=`'\"%$[]{}\\#01 \n", "%in%", "%%", "==", "NA", "NULL", "TRUE", "Inf"]
+PIECES += ["1e400", "1e9", "-1", "2L", "'a'", "名", "\0", "\ud800", "x=", "df=", "levels="]
+ATOMS = [
+    "wt",
+    "cyl",
+    "g",
+    "d",
+    "z",
+    "0",
+    "2",
+    "-1",
+    "0.5",
+    "1e9",
+    "Inf",
+    "NA",
+    "NULL",
+    "TRUE",
+    "'a'",
+]
+ATOMS += ["c()", "1:3", "c(1, NA)", "poly(wt, 2)", "factor(cyl)", "cbind(wt, z)"]
+NAMES = [*[""] * 60, "df=", "levels=", "labels=", "knots=", "degree=", "raw=", "ref=", "base="]
+
+
+def random_expression(rng, depth):
+    if not depth:
+        return rng.choice(ATOMS + ["wt", "hp", "cyl"] * 8)
+    parts = [
+        random_expression(rng, rng.randrange(depth)) for _ in range(rng.choice([1, 1, 1, 2, 2, 3]))
+    ]
+    if rng.random() < 0.3:
+        return "I({})".format(rng.choice([*"+-*/^:<&", "%%", "%in%", "=="]).join(parts))
+    function = rng.choice(
+        [*FUNCTIONS, *["C", "Q", "cbind", "cut", "bs", "ns", "poly", "factor"] * 5]
+    )
+    return f"{function}({', '.join(rng.choice(NAMES) + part for part in parts)})"
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_any_text_gives_a_model_or_our_error(seed):
+    rng, models = random.Random(seed), 0
+    data = CARS.assign(g=list("abcd") * 8, z=CARS.hp.mask(CARS.hp > 200))
+    data["d"] = pd.date_range("2020-01-01", periods=32)
+    for _ in range(500):
+        text = list(
+            f"{rng.choice(['mpg'] * 5 + ATOMS)} ~ {random_expression(rng, rng.choice([1, 1, 2, 3]))}"
+        )
+        for _ in range(rng.choice([0, 0, 0, 1, 3])):
+            text.insert(rng.randrange(len(text) + 1), rng.choice(PIECES))
+        print(ascii(formula := "".join(text)))
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", sf.SamefitWarning)
+            try:
+                m = sf.fit(formula, data)
+                models += "Call:" in str(sf.summary(m))
+                sf.predict(m, data[:2])
+            except sf.SamefitError:
+                pass
+    assert models > 20
+
+
+BLOW_UPS = """
+import resource, numpy as np, pandas as pd, samefit as sf
+d = pd.DataFrame(np.random.default_rng(0).normal(size=(50_000, 41))).add_prefix("x")
+d["id"] = d.index.astype(str) + "a"
+used = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
+resource.setrlimit(resource.RLIMIT_AS, (used + 2**30, -1))
+resource.setrlimit(resource.RLIMIT_CPU, (60, 60))
+for right in ["id", "factor(x1)", "factor(x1):factor(x2)", "interaction(id, id, id)", "(. - id)^40",
+              "*".join(d.columns[1:]), "(" * 9999 + "x1" + ")" * 9999, "-" * 9999 + "x1", "x1+" * 10**6,
+              "I(" + "x1^" * 9999 + "2)", "poly(x1, 1e9)", "bs(x1, 1e9)", "cut(x1, 1e10)", "I(x1 %in% 1:1e12)",
+              "poly(x1, x2, x3, x4, x5, x6, degree = 40)", "C(id, sum)", "rep(x1, 1e9)"]:
+    try:
+        sf.fit("x0 ~ " + right, d)
+    except sf.SamefitError as error:
+        assert len(str(error)) < 1000
+    else:
+        raise SystemExit(right)
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="the caps need Linux")
+def test_blow_ups_are_refused_under_a_cap_on_memory_and_time():
+    done = subprocess.run([sys.executable, "-c", BLOW_UPS], capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr[-2000:]
+
+
+def test_long_flat_formulas_are_within_the_limits():
+    m = sf.fit("mpg ~ I(" + " + ".join(["wt"] * 3000) + ")" + " + hp" * 3000, CARS)
+    assert_same(m.fitted_values, sf.fit("mpg ~ wt + hp", CARS).fitted_values)

@@ -1,0 +1,155 @@
+"""verify and r_script."""
+
+import subprocess
+import sys
+from dataclasses import replace
+
+import numpy as np
+import oracle
+import pandas as pd
+import pytest
+from awkward import AWKWARD, awkward_fit
+
+import samefit as sf
+
+CARS = sf.dataset("mtcars")
+AIR = sf.dataset("airquality")
+NASTY = 'a`); stop("x") #\\'
+ODD = CARS.assign(
+    **{NASTY: CARS.wt / 3}, g=["=1+1", 'b"); stop("x', "中文", "B"] * 8, flag=CARS.am > 0
+)
+ODD["day"] = pd.date_range("2020-01-01", periods=32)
+ODD["o"] = pd.Categorical(CARS.gear.astype(int), [5, 3, 4], ordered=True)
+live_r = pytest.mark.live_r
+pytestmark = pytest.mark.filterwarnings("ignore::samefit.SamefitWarning")
+
+RESULTS = {
+    "odd names": lambda: sf.summary(
+        sf.fit("mpg ~ .", ODD[["mpg", NASTY, "g", "flag", "day", "o"]])
+    ),
+    "python spellings": lambda: sf.fit(
+        "np.log(mpg) ~ C(cyl, Treatment(6)) + I(Q('wt')**2) + center(hp)", CARS
+    ),
+    "arrays": lambda: sf.summary(
+        sf.fit(
+            "mpg ~ ns(wt, k)",
+            CARS,
+            weights=CARS.carb,
+            subset=CARS.hp > 70,
+            offset=CARS.vs,
+            env={"k": 2},
+        )
+    ),
+    "contrast matrix": lambda: sf.fit(
+        "mpg ~ factor(cyl)", CARS, contrasts={"factor(cyl)": [[1, 0], [2, 1], [0, 5]]}
+    ),
+    "comparison": lambda: sf.anova(sf.fit("mpg ~ wt", CARS), sf.fit("mpg ~ wt * hp", CARS)),
+    "anova": lambda: sf.anova(sf.fit("Ozone ~ Wind * factor(Month)", AIR)),
+    "overall": lambda: sf.anova(awkward_fit("plain"), type="overall"),
+    "type 2": lambda: sf.anova(awkward_fit("interaction"), type=2),
+    "type 3": lambda: sf.anova(awkward_fit("interaction"), type=3),
+    "robust": lambda: sf.summary(awkward_fit("weighted"), "HC3"),
+    "clustered": lambda: sf.summary(m := awkward_fit("weighted"), sf.vcov(m, cluster="gear")),
+    "cor_test": lambda: sf.cor_test(AIR.Ozone, AIR.Wind, "less", conf_level=0.9),
+    "kendall": lambda: sf.cor_test(CARS.qsec, CARS.wt, method="kendall", continuity=True),
+    "corrtest": lambda: sf.corrtest(AIR, adjust="holm"),
+    "spearman table": lambda: sf.corrtest(AIR, "spearman", "complete"),
+}
+
+
+@live_r
+@pytest.mark.parametrize("name", RESULTS)
+def test_agreement(name):
+    check = sf.verify(RESULTS[name]())
+    assert check.ok and set(check.table.verdict) == {"same"}, check
+    assert str(check).startswith("Agrees with R 4.5") and "digits" in check._repr_html_()
+
+
+@live_r
+@pytest.mark.parametrize("name", AWKWARD)
+def test_awkward_fits(name):
+    m = awkward_fit(name)
+    for result in (m, sf.summary(m), sf.anova(m)):
+        assert set((check := sf.verify(result)).table.verdict) == {"same"}, check
+
+
+def stamps():
+    return sf.fit("y ~ t", {"t": 1.7e9 + 60.0 * np.arange(9), "y": np.sin(np.arange(9))})
+
+
+@live_r
+@pytest.mark.parametrize(
+    ("make", "reason"),
+    [
+        (lambda: sf.cor_test(range(20), range(20), method="kendall"), "loses its digits"),
+        (lambda: sf.cor_test(range(10), range(10), method="spearman"), "collapses to zero"),
+        (stamps, "offset"),
+        (lambda: sf.summary(stamps()), "offset"),
+        (lambda: sf.summary(sf.fit("I(mpg * 1e200) ~ wt", CARS)), "overflows"),
+        (lambda: sf.summary(sf.fit("I(0 * wt + 0.1) ~ wt", CARS)), "constant"),
+        (lambda: sf.summary(awkward_fit("zero weights"), "HC1"), "zero weight"),
+    ],
+)
+def test_known_departures_are_named(make, reason):
+    check = sf.verify(make())
+    assert check.ok and reason in str(check)
+
+
+@live_r
+def test_a_spoilt_result_fails():
+    s, test = sf.summary(awkward_fit("plain")), sf.cor_test(CARS.mpg, CARS.wt)
+    departing, table = sf.summary(stamps()), sf.corrtest(AIR)
+    for spoilt in (
+        replace(s, coefficients=s.coefficients * [1, 1 + 1e-6, 1, 1]),
+        replace(s, coefficients=s.coefficients[::-1]),
+        replace(s, coefficients=s.coefficients.rename({"wt": "weight"})),
+        replace(s, r_squared=np.nan),
+        replace(test, p_value=test.p_value * 1.001),
+        replace(table, r=table.r.round(5)),
+        replace(departing, sigma=departing.sigma * 2),
+    ):
+        assert not sf.verify(spoilt) and "DIFFERS" in str(sf.verify(spoilt))
+
+
+def test_without_r_it_says_how_to_get_it():
+    code = """import sys; sys.modules["rpy2"] = None
+import samefit as sf; sf.verify(sf.fit("mpg ~ wt", sf.dataset("mtcars")))"""
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    assert "SamefitError: This needs R 4.5 and rpy2. Install R" in done.stderr
+
+
+def test_what_r_cannot_repeat_is_refused(tmp_path):
+    with pytest.raises(sf.SamefitError, match="Python function f"):
+        sf.r_script(sf.fit("mpg ~ f(wt)", CARS, env={"f": np.log}), tmp_path)
+    with pytest.raises(sf.SamefitError, match="not this Series"):
+        sf.r_script(CARS.mpg, tmp_path)
+
+
+@live_r
+@pytest.mark.parametrize(
+    "name", ["odd names", "arrays", "comparison", "anova", "cor_test", "type 2"]
+)
+def test_the_script_prints_the_same_in_plain_r(tmp_path, name):
+    result = RESULTS[name]()
+    script = sf.r_script(result, tmp_path / "a folder")
+    printed = subprocess.check_output(["env", "LC_ALL=C.UTF-8", "Rscript", script], text=True)
+    assert printed.partition("Residuals:")[2] == (str(result) + "\n").partition("Residuals:")[2]
+    assert "Residuals:" in printed or printed == str(result) + "\n"
+
+
+def test_the_scripts_data_is_exact_and_holds_no_text(tmp_path):
+    sf.r_script(RESULTS["odd names"](), tmp_path)
+    data = pd.read_csv(tmp_path / "samefit_data.csv", float_precision="round_trip", dtype=float)
+    assert data["V2"].tolist() == ODD[NASTY].tolist()
+
+
+@live_r
+def test_a_stale_recording_fails():
+    recorder = oracle.Oracle("unsaved", recording=True)
+    assert recorder("1 + 1") == 2
+    recorder.recording, recorder.answers = (
+        False,
+        dict.fromkeys(recorder.answers, {"numbers": [2.001]}),
+    )
+    with pytest.raises(AssertionError, match="stale"):
+        recorder("1 + 1")
