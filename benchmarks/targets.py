@@ -19,7 +19,9 @@ def coefficient_table(name, data, text, target, columns=None, weights=None, as_p
         "lm": f"coef(summary(lm({in_r})))",
         "fixest": f"fixest::coeftable(fixest::feols({in_r}, notes = FALSE))",
         "speedglm": f"summary(speedglm::speedlm({in_r}))$coefficients",
-        "statsmodels": lambda d: smf.wls(text, d, d[weights] if weights else 1.0).fit().pvalues,
+        "statsmodels": lambda d: (
+            smf.wls(text, d, weights=d[weights] if weights else 1.0).fit().pvalues
+        ),
     }
     if columns:
         names = [f"x{j}" for j in range(columns)]

@@ -7,6 +7,7 @@ from generate import random_case
 from oracle import assert_same, decode, encode, live
 
 import samefit as sf
+from samefit.design.columns import to_pandas
 from samefit.formula.terms import terms_of
 from samefit.rbridge.session import RError
 
@@ -15,8 +16,9 @@ pytestmark = pytest.mark.live_r
 
 def new_rows(m):
     """Fitted rows, so that every level is known, with two columns changed."""
-    new = m.frame.table._data.iloc[m.frame.weighted.positions]
-    return new.assign(u=new["u"].to_numpy()[::-1], x3=new["x3"] / 2)
+    table = m.frame.table.take(m.frame.weighted.positions)
+    new = {name: to_pandas(table[name]) for name in table.names}
+    return new | {"u": new["u"][::-1], "x3": new["x3"] / 2}
 
 
 def step_trace(m):

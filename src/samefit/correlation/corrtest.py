@@ -96,13 +96,7 @@ def corrtest(
     own, n = r[upper], found.n[upper]
     if isinstance(found, Association):
         ties = found.ties[:, upper], found.ties.transpose(0, 2, 1)[:, upper]
-        untied = (ties[0][0] + ties[1][0] == 0) & (own == own)
-        if method == "spearman":
-            name, (statistic, p) = "S", significance.spearman(own, n, untied, "two.sided")
-        else:
-            exact, score = untied & (n < 50), np.where(own == own, found.product[upper], np.nan)
-            name = "T" if exact.all() else "T or z" if exact.any() else "z"
-            statistic, p = significance.kendall(score, n, ties, exact, "two.sided")
+        name, statistic, p = _rank_tests(method, own, n, found.product[upper], ties)
     else:
         name, (statistic, p) = (
             "t",
@@ -120,6 +114,21 @@ def corrtest(
     frames = map(square, (r, statistic, p, p_adjust(p, adjust), found.n.astype(int)))
     origin = Origin("corrtest", (pairs.source,), {"method": method, "use": use, "adjust": adjust})
     return CorrTest(*frames, method, adjust, name, origin)  # type: ignore[call-arg, arg-type]
+
+
+def _rank_tests(
+    method: str, r: np.ndarray, n: np.ndarray, product: np.ndarray, ties: tuple[Any, Any]
+) -> tuple[str, np.ndarray, np.ndarray]:
+    counted = (ties[0][0] + ties[1][0] == 0) & (r == r) & significance.counts_by_default(method, n)
+    if method == "spearman":
+        name, (statistic, p) = "S", significance.spearman_by_t(r, n, "two.sided")
+    else:
+        name = "T" if counted.all() else "T or z" if counted.any() else "z"
+        statistic, p = significance.kendall_by_z(product + 0 * r, n, ties, "two.sided")
+    for size in set(n[counted].tolist()):
+        own = counted & (n == size)
+        statistic[own], p[own] = significance.COUNTED[method](r[own], int(size), "two.sided")
+    return name, statistic, p
 
 
 def p_adjust(p: np.ndarray, method: str) -> np.ndarray:

@@ -46,14 +46,7 @@ def columns_of(data: Any, name: str = "x") -> Columns:
     if not is_table(data):
         name = str(getattr(data, "name", None) or name)
         return Columns((name,), np.array([numbers(as_vector(data, name), name)], dtype=float))
-    if isinstance(data, pd.DataFrame) and all(
-        isinstance(t, np.dtype) and t.kind in "fiub" for t in set(data.dtypes)
-    ):
-        columns = Columns(
-            tuple(map(str, data.columns)), np.array(data.to_numpy(float).T, order="C")
-        )
-    else:
-        columns = table_columns(Table(data, name))
+    columns = table_columns(Table(data, name))
     if not columns.names:
         raise SamefitError(f"{name} has no columns.")
     return columns
@@ -61,8 +54,8 @@ def columns_of(data: Any, name: str = "x") -> Columns:
 
 def table_columns(table: Table) -> Columns:
     values = np.empty((len(table.names), table.length))
-    for line, name in zip(values, table.names):
-        line[:] = numbers(table[name], name)
+    for j, name in enumerate(table.names):
+        values[j] = numbers(table.column(j), name)
     return Columns(table.names, values)
 
 

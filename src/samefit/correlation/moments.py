@@ -6,6 +6,7 @@ from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg import blas
 
 
 class Moments(NamedTuple):
@@ -25,7 +26,7 @@ def _centred(x: np.ndarray) -> tuple[np.ndarray, float, float]:
     """About the mean and in some unit; its sum of squares; the unit."""
     centred = x - x[0]  # exactly zero for a constant
     centred -= centred.sum() / len(x)
-    squares = float(np.einsum("i,i", centred, centred))
+    squares = blas.ddot(centred, centred)
     if 1e-140 < squares < 1e140 or not (unit := float(np.abs(centred).max())):
         return centred, squares, 1.0
     centred /= unit
@@ -35,11 +36,7 @@ def _centred(x: np.ndarray) -> tuple[np.ndarray, float, float]:
 def pair(x: np.ndarray, y: np.ndarray) -> tuple[float, float, float]:
     """r and the two lengths, of columns with nothing missing."""
     (a, aa, a_unit), (b, bb, b_unit) = _centred(x), _centred(y)
-    r = (
-        max(-1.0, min(1.0, float(np.einsum("i,i", a, b)) / math.sqrt(aa * bb)))
-        if aa and bb
-        else math.nan
-    )
+    r = max(-1.0, min(1.0, blas.ddot(a, b) / math.sqrt(aa * bb))) if aa and bb else math.nan
     return r, math.sqrt(aa) * a_unit, math.sqrt(bb) * b_unit
 
 

@@ -25,10 +25,10 @@ class Ranks(NamedTuple):
 
     def tie_sums(self) -> np.ndarray:
         """Over the groups of t tied values: the sums of t(t-1) and of t(t-1)(t-2)."""
-        others = np.maximum(self.upto - self.below - 1, 0)
-        if not others.any():
-            return np.zeros((2, len(others)))
-        others = others.astype(float)
+        sizes = self.upto - self.below
+        if sizes.max(initial=0) < 2:
+            return np.zeros((2, len(sizes)))
+        others = np.maximum(sizes - 1.0, 0)
         return np.array([others.sum(axis=1), np.einsum("ij,ij->i", others, others - 1)])
 
 
@@ -41,20 +41,39 @@ def _run_starts(ordered: np.ndarray) -> np.ndarray:
     return np.maximum.accumulate(starts, axis=1, out=starts)
 
 
+def _rough_order(values: np.ndarray) -> np.ndarray:
+    """Right but for the last bits, which give way to positions: numpy sorts quicker than it argsorts."""
+    mask = (1 << values.shape[1].bit_length()) - 1
+    keys = values.view(np.int64) >> 63 & (1 << 63) - 1
+    keys ^= values.view(np.int64)
+    keys &= ~mask
+    keys |= np.arange(values.shape[1])
+    keys.sort(axis=1)
+    keys &= mask
+    return keys
+
+
 def ranks_of(values: np.ndarray) -> tuple[Ranks, np.ndarray]:
     """The ranks, and the order that sorts each line. NaN comes last."""
-    order = values.argsort(axis=1)
-    length = values.shape[1]
-    places = np.arange(length, dtype=np.int32)
-    below, upto = np.empty((2, *values.shape), dtype=np.int32)
-    for i, (line, own) in enumerate(zip(values, order)):
-        ordered = line.take(own)[None]
-        if (ordered[0, 1:] == ordered[0, :-1]).any():
-            below[i][own] = _run_starts(ordered)[0]
-            upto[i][own] = length - _run_starts(ordered[:, ::-1])[0, ::-1]
+    count, length = values.shape
+    (below, upto), order = np.empty((2, count, length), np.int32), np.empty(values.shape, np.intp)
+    step = max(1, _BATCH_VALUES // 4 // max(1, length))
+    for start in range(0, count, step):
+        lines = slice(start, start + step)
+        part = values[lines]
+        own = _rough_order(part) if part.size > 1000 else part.argsort(axis=1)
+        shifts = np.arange(len(part))[:, None] * length
+        ordered = part.take(places := own + shifts)
+        if (ordered[:, 1:] > ordered[:, :-1]).all():
+            below[lines].reshape(-1)[places] = np.arange(length, dtype=np.int32)
+            np.add(below[lines], 1, out=upto[lines])
         else:
-            below[i][own] = places
-            np.add(below[i], 1, out=upto[i])
+            if not (ordered[:, 1:] >= ordered[:, :-1]).all():
+                own = own.take(ordered.argsort(axis=1, kind="stable") + shifts)
+                ordered = part.take(places := own + shifts)
+            below[lines].reshape(-1)[places] = _run_starts(ordered)
+            upto[lines].reshape(-1)[places] = length - _run_starts(ordered[:, ::-1])[:, ::-1]
+        order[lines] = own
     return Ranks(below, upto), order
 
 
@@ -104,6 +123,9 @@ def association(values: np.ndarray, gaps: bool, method: str) -> Association:
     if method == "spearman" and not gaps:
         centred = ranks.centred(rows)
         product = centred @ centred.T
+    elif not gaps and rows < min(60 + 3 * count, 200):  # few enough to look at every pair of rows
+        signs = _signs(ranks).astype(np.float32)
+        product[:] = signs @ signs.T / 2
     else:
         for i, j, x, y in _pairs(values, ranks, order, gaps):
             if gaps:
@@ -130,9 +152,17 @@ def self_product(method: str, n: Any, ties: Any) -> Any:
     return (pairs > 0) * (n**3 - n - ties[1] - 3 * ties[0]) / 12
 
 
+def _signs(ranks: Ranks) -> np.ndarray:
+    """For every two rows, which is the larger."""
+    short = ranks.below.astype(np.int16)
+    return np.asarray(np.sign(short[:, :, None] - short[:, None]).reshape(len(short), -1))
+
+
 def concordance(x: Ranks, y: Ranks, n: Any, tie_sum: Any) -> np.ndarray:
     """Concordant less discordant pairs, by Knight's (1966) count of inversions."""
     rows = x.below.shape[1]
+    if x.below.size * rows < 20_000 and np.all(n == rows):
+        return np.asarray((_signs(x) * _signs(y)).sum(axis=1, dtype=float) / 2)
     bits = rows.bit_length()
     keys = x.below.astype(np.int64 if bits > 15 else np.int32) << bits | y.below
     if np.any(n < rows):
@@ -151,10 +181,8 @@ def concordance(x: Ranks, y: Ranks, n: Any, tie_sum: Any) -> np.ndarray:
 def _inversions(values: np.ndarray) -> np.ndarray:
     """In each line, the pairs whose earlier value is the larger. A merge sort that numpy sorts."""
     lines, rows = values.shape
-    if values.size * rows < 40_000:
-        return np.asarray(np.triu(values[:, :, None] > values[:, None, :]).sum(axis=(1, 2)))
     levels = max(0, rows.bit_length() - 5)
-    width = -(-rows >> levels)
+    width = max(1, -(-rows >> levels))
     padded = np.full((lines, width << levels), rows, dtype=np.int32)
     padded[:, :rows] = values
     runs = np.ascontiguousarray(padded.reshape(-1, width).T)

@@ -24,10 +24,10 @@ def _sides(alternative: str, tail: Any) -> Any:
     return np.minimum(2 * tail, 1) if alternative == "two.sided" else tail
 
 
+@np.errstate(divide="ignore", invalid="ignore")
 def pearson(r: Any, df: Any, alternative: str) -> tuple[Any, Any]:
     """t and p."""
-    with np.errstate(divide="ignore", invalid="ignore"):
-        t = r * np.sqrt(np.divide(df, (1 - r) * (1 + r)))
+    t = r * np.sqrt(np.divide(df, (1 - r) * (1 + r)))
     return t, _sides(alternative, special.stdtr(df, -_toward(alternative, t)))
 
 
@@ -41,53 +41,48 @@ def fisher_interval(r: float, n: int, alternative: str, level: float) -> tuple[f
     return (-1.0 if alternative == "less" else lower), (1.0 if alternative == "greater" else upper)
 
 
-def spearman(
-    r: np.ndarray, n: np.ndarray, exact: np.ndarray, alternative: str, continuity: bool = False
-) -> tuple[np.ndarray, np.ndarray]:
-    """S and p: from S's own distribution where `exact` allows and n is small, else from t."""
+def counts_by_default(method: str, n: Any) -> Any:
+    """Whether R takes the statistic's own distribution, where there are no ties."""
+    return n < 50 if method == "kendall" else n <= 1290
+
+
+def spearman_counted(r: Any, n: int, alternative: str) -> tuple[Any, Any]:
+    """S and p."""
+    middle = (n**3 - n) / 6
+    s = np.rint(middle * (1 - r))
+    tail = spearman_tail.lower_tail(middle - _toward(alternative, middle - s), n)
+    return s, _sides(alternative, tail)
+
+
+def spearman_by_t(r: Any, n: Any, alternative: str, continuity: bool = False) -> tuple[Any, Any]:
+    """S and p."""
     middle = (n**3 - n) / 6
     s = middle * (1 - r)
-    exact = exact & (n <= 1290) & (r == r)
-    p = np.empty(len(r))
-    if not exact.all():
-        p[~exact] = pearson(
-            (1 - s / (middle + 1) if continuity else r)[~exact], n[~exact] - 2, alternative
-        )[1]
-    for size in set(n[exact].tolist()):
-        own = exact & (n == size)
-        s[own] = s[own].round()
-        tail = spearman_tail.lower_tail(
-            middle[own] - _toward(alternative, middle[own] - s[own]), int(size)
-        )
-        p[own] = _sides(alternative, tail)
-    return s, p
+    return s, pearson(1 - s / (middle + 1) if continuity else r, n - 2, alternative)[1]
 
 
-def kendall(
-    score: np.ndarray,
-    n: np.ndarray,
-    ties: tuple[np.ndarray, np.ndarray],
-    exact: np.ndarray,
-    alternative: str,
-    continuity: bool = False,
-) -> tuple[np.ndarray, np.ndarray]:
-    """Where `exact`, T (the concordant pairs) and its p; elsewhere z, with Kendall's tied variance."""
+def kendall_counted(r: Any, n: int, alternative: str) -> tuple[Any, Any]:
+    """T, the concordant pairs, and p."""
+    half = n * (n - 1) / 4
+    against = np.rint(half * (1 - _toward(alternative, r))).astype(int)
+    return np.rint(half * (1 + r)), _sides(alternative, _inversions(n)[against])
+
+
+def kendall_by_z(
+    score: Any, n: Any, ties: tuple[Any, Any], alternative: str, continuity: bool = False
+) -> tuple[Any, Any]:
+    """z, with Kendall's variance under ties, and p."""
     (x2, x3), (y2, y3), pairs = *ties, n * (n - 1)
     with np.errstate(divide="ignore", invalid="ignore"):
         # The same as (v0 - vt - vu) / 18 + ..., factored so that heavy ties do not cancel.
         triples = pairs * (n - 2)
-        variance = (pairs - x2) * (pairs - y2) / (2 * pairs) + (triples - x3) * (
-            triples - y3
-        ) / np.maximum(9 * triples, 1)
-        statistic = (score - continuity * np.sign(score)) / np.sqrt(variance)
-    tail = special.ndtr(-_toward(alternative, statistic))
-    for size in set(n[exact].tolist()):
-        own = exact & (n == size)
-        statistic[own] = (pairs[own] / 2 + score[own]) / 2
-        tail[own] = _inversions(int(size))[
-            ((pairs[own] / 2 - _toward(alternative, score[own])) / 2).astype(int)
-        ]
-    return statistic, _sides(alternative, tail)
+        variance = (pairs - x2) * (pairs - y2) / (2 * pairs)
+        variance += (triples - x3) * (triples - y3) / np.maximum(9 * triples, 1)
+        z = (score - continuity * np.sign(score)) / np.sqrt(variance)
+    return z, _sides(alternative, special.ndtr(-_toward(alternative, z)))
+
+
+COUNTED = {"spearman": spearman_counted, "kendall": kendall_counted}
 
 
 @lru_cache(maxsize=64)

@@ -4,6 +4,7 @@ import math
 from typing import Any
 
 import numpy as np
+from scipy.linalg import blas
 
 from ..design.columns import as_vector
 from ..design.evaluate import Scope
@@ -14,7 +15,7 @@ from ..result import HypothesisTest, Origin
 from . import significance
 from .inputs import METHODS, Columns, numbers, rows_to_use
 from .moments import pair
-from .ranks import association
+from .ranks import concordance, ranks_of, self_product
 
 _WORDS = {"two.sided": "not equal to", "less": "less than", "greater": "greater than"}
 _NAMES = {  # the method, its estimate, and the quantity in the hypothesis
@@ -74,23 +75,31 @@ def cor_test(
 def _rank_test(
     values: np.ndarray, method: str, alternative: str, exact: bool | None, continuity: bool
 ) -> tuple[str, float, float, float]:
-    found = association(values, False, method)
-    r, n, ties = found.r[0, 1:], found.n[0, 1:], (found.ties[:, 0, 1:], found.ties[:, 1, :1])
-    wanted = n[0] < (50 if method == "kendall" else 1291) if exact is None else exact
-    tied = bool(ties[0][0, 0] or ties[1][0, 0])
-    if wanted and tied and r[0] == r[0]:
-        warn(
-            "There are ties, so the p-value is approximate. Pass exact=False to say that this is expected."
-        )
-    counted = np.array([bool(wanted) and not tied])
+    n, ranks = values.shape[1], ranks_of(values)[0]
+    ties = ranks.tie_sums().T
     if method == "spearman":
-        name, (statistic, p) = "S", significance.spearman(r, n, counted, alternative, continuity)
+        product = blas.ddot(*ranks.centred(n))
     else:
-        name = "T" if counted[0] or r[0] != r[0] else "z"
-        statistic, p = significance.kendall(
-            found.product[0, 1:], n, ties, counted, alternative, continuity
+        product = float(
+            concordance(ranks.lines(slice(1)), ranks.lines(slice(1, 2)), n, ties[:, 0].sum())[0]
         )
-    return name, float(r[0]), statistic[0], p[0]
+    squares = math.prod(self_product(method, float(n), own) for own in ties.tolist())
+    r = max(-1.0, min(1.0, product / math.sqrt(squares))) if squares else math.nan
+    counted = significance.counts_by_default(method, n) if exact is None else exact
+    name, tied = "S" if method == "spearman" else "T", ties[0, 0] or ties[1, 0]
+    if math.isnan(r):
+        return name, r, r, r
+    if counted and tied:
+        warn("There are ties, so the p-value is approximate. Pass exact=False if that is expected.")
+    elif counted and (method == "kendall" or significance.counts_by_default(method, n)):
+        return name, r, *significance.COUNTED[method](r, n, alternative)
+    if method == "spearman":
+        return name, r, *significance.spearman_by_t(r, n, alternative, continuity)
+    return (
+        "z",
+        r,
+        *significance.kendall_by_z(product, float(n), tuple(ties), alternative, continuity),
+    )
 
 
 def _from_pair(x: Any, y: Any) -> Columns:

@@ -8,24 +8,11 @@ import numpy as np
 from scipy import sparse, special
 
 # Edgeworth coefficients of Best and Roberts (1975), Algorithm AS 89.
-_C = (
-    0.2274,
-    0.2531,
-    0.1745,
-    0.0758,
-    0.1033,
-    0.3932,
-    0.0879,
-    0.0151,
-    0.0072,
-    0.0831,
-    0.0131,
-    4.6e-4,
-)
+_C = (0.2274, 0.2531, 0.1745, 0.0758, 0.1033, 0.3932, 0.0879, 0.0151, 0.0072, 0.0831, 0.0131, 4.6e-4)  # fmt: skip
 _GRID = 128
 
 
-def lower_tail(s: np.ndarray, n: int) -> np.ndarray:
+def lower_tail(s: Any, n: int) -> Any:
     """R's value, except where its series falls to nothing: there the tail itself."""
     if n < 10:
         return _counted(n)[(s // 2).astype(int)]
@@ -38,8 +25,9 @@ def lower_tail(s: np.ndarray, n: int) -> np.ndarray:
     )
     p = np.minimum(series * np.exp(-y / 2) + special.ndtr(-x), 1)
     if (collapsed := p <= math.exp(-math.lgamma(n + 1))).any():
-        p[collapsed] = true_tail(s[collapsed], n)
-    return np.asarray(p)
+        p = np.array(p)
+        p[collapsed] = true_tail(np.asarray(s)[collapsed], n)
+    return p
 
 
 def counted_up_to(n: int) -> int:

@@ -16,11 +16,17 @@ _SECOND = np.timedelta64(1, "s")
 
 def as_vector(values: Any, name: str) -> Vector:
     """A Series, an array or a list. The result may share memory with `values`."""
+    if type(values) is np.ndarray:
+        return _from_array(values, name)
     if isinstance(values, pd.Series):
         plain = isinstance(values.dtype, np.dtype)
         return _from_array(values.to_numpy(), name) if plain else _from_extension(values, name)
+    if isinstance(values, pd.Categorical) or isinstance(
+        getattr(values, "dtype", None), pd.StringDtype
+    ):
+        return _from_extension(getattr(values, "array", values), name)
     if isinstance(values, pd.Index | pd.api.extensions.ExtensionArray):
-        return as_vector(pd.Series(values), name)
+        return as_vector(pd.Series(values, copy=False), name)
     if is_foreign(values):
         import narwhals as nw
 
@@ -28,7 +34,7 @@ def as_vector(values: Any, name: str) -> Vector:
     if np.ma.isMaskedArray(values):
         return _from_array(np.where(values.mask, None, values.data.astype(object)), name)
     if isinstance(values, np.ndarray):
-        return _from_array(values, name)
+        return _from_array(np.asarray(values), name)
     if isinstance(values, list | tuple | range):
         return as_vector(pd.Series(values), name)
     if hasattr(values, "__dask_graph__"):
@@ -93,12 +99,15 @@ def _from_objects(array: np.ndarray, name: str) -> Vector:
     return coded("text", codes, map(str, distinct))
 
 
-def _from_extension(series: pd.Series, name: str) -> Vector:
+def _from_extension(series: Any, name: str) -> Vector:
+    """A Series; or, of a categorical or text, its bare array."""
     dtype = series.dtype
     if isinstance(dtype, pd.CategoricalDtype):
         levels = as_vector(dtype.categories, name).as_text()
         labels = [levels.labels[code] for code in levels.data]
-        return coded("ordered" if dtype.ordered else "factor", series.array.codes, labels)
+        return coded(
+            "ordered" if dtype.ordered else "factor", getattr(series, "array", series).codes, labels
+        )
     if isinstance(dtype, pd.ArrowDtype):
         import pyarrow as pa
 
@@ -111,7 +120,7 @@ def _from_extension(series: pd.Series, name: str) -> Vector:
         plain = series.to_numpy(float, na_value=np.nan) if series.hasnans else series.to_numpy()
         return Vector(_PLAIN[dtype.kind], plain)
     if isinstance(dtype, pd.StringDtype):
-        codes, distinct = series.array.factorize()
+        codes, distinct = getattr(series, "array", series).factorize()
         return Vector("text", codes, tuple(distinct.tolist()))
     # Periods and intervals have an order of their own.
     return as_vector(series.astype("category"), name)

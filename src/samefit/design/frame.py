@@ -1,5 +1,6 @@
 """The model frame: each variable evaluated, and the rows that the fit uses."""
 
+import math
 import operator
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
@@ -8,6 +9,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.linalg import blas
 
 from ..errors import SamefitError
 from ..formula.parse import parse
@@ -238,7 +240,10 @@ def _complete_rows(
     chosen: np.ndarray | None,
     action: str,
 ) -> np.ndarray | None:
-    sound = _finite_rows(values.values(), table.length)
+    doubtful = [value for value in values.values() if not _surely_finite(value)]
+    if chosen is None and not doubtful:
+        return None
+    sound = _finite_rows(doubtful, table.length)
     if chosen is None and sound.all():
         return None
     rows = np.arange(table.length) if chosen is None else chosen[chosen >= 0]
@@ -261,6 +266,13 @@ def _complete_rows(
             )
     sound[suspects[~missing]] = True
     return rows[sound[rows]]
+
+
+def _surely_finite(value: Vector) -> bool:
+    """A quick look at a plain column: NaN and Inf survive a sum."""
+    data = value.data
+    plain = data.dtype == float and data.strides == (8,) and len(data) > 0
+    return plain and math.isfinite(blas.dasum(data))
 
 
 def _finite_rows(values: Iterable[Vector], length: int) -> np.ndarray:

@@ -12,8 +12,7 @@ from ..errors import SamefitError, suggestion
 from .columns import as_vector, from_narwhals
 from .vector import Vector
 
-# From pandas 3 on, a shallow copy is isolated from the original by copy-on-write.
-_DEEP_COPY = int(pd.__version__.split(".")[0]) < 3
+_COPY_ON_WRITE = int(pd.__version__.split(".")[0]) >= 3
 
 
 def is_dask(data: Any) -> bool:
@@ -27,18 +26,27 @@ class Table:
         self._convert: Callable[[Any, str], Vector] = as_vector
         self._data: Any
         self._rows: np.ndarray | None = None
+        self._sharer = None
         if isinstance(data, pd.DataFrame):
-            self._data = data.copy(deep=_DEEP_COPY)
-            keys, self.index = data.columns.tolist(), self._data.index
+            names, self.index = data.columns.tolist(), data.index.view()
+            # This private method is 30 times quicker than making a Series of each column.
+            self._data = [data._get_column_array(j) for j in range(len(names))]
+            if _COPY_ON_WRITE and len(data) > 2000:
+                self._sharer = data.copy(deep=False)  # while it lives, pandas copies before writing
+            else:
+                self._data = [column.copy() for column in self._data]
         elif isinstance(data, Mapping):
-            self._data, self.index = _from_mapping(data)
-            keys = list(data)
+            columns, self.index = _from_mapping(data)
+            names, self._data = list(columns), list(columns.values())
         else:
             self._data, self._convert = _from_foreign(data, argument), from_narwhals
-            keys, self.index = self._data.columns, pd.RangeIndex(len(self._data))
-        self.names = tuple(map(str, keys))
-        self._keys = dict(zip(self.names, keys))
+            names, self.index = self._data.columns, pd.RangeIndex(len(self._data))
+        self.names = tuple(map(str, names))
+        self._keys = dict(zip(self.names, range(len(names))))
         self.length = len(self.index)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_sharer": None}
 
     def __contains__(self, name: str) -> bool:
         return name in self._keys
@@ -48,11 +56,16 @@ class Table:
             raise SamefitError(f"There is no column {name!r}. {suggestion(name, self.names)}")
         if len(self._keys) < len(self.names) and self.names.count(name) > 1:
             raise SamefitError(f"More than one column is named {name!r}. Rename or drop one.")
-        column = self._convert(self._data[self._keys[name]], name)
+        return self.column(self._keys[name])
+
+    def column(self, position: int) -> Vector:
+        name = self.names[position]
+        column = self._convert(self._data[position if isinstance(self._data, list) else name], name)
         return column if self._rows is None else column.take(self._rows)
 
     def take(self, rows: np.ndarray) -> "Table":
-        part = copy.copy(self)
+        part = Table.__new__(Table)
+        vars(part).update(vars(self))
         part._rows = rows if self._rows is None else self._rows[rows]
         part.index, part.length = self.index[rows], len(rows)
         return part

@@ -103,14 +103,7 @@ class _Solved:
     def results(self, *arguments: Any, **options: Any) -> Any:
         m = self.data.fitted
         kind = _WeightedResults if m.weighted else _Results
-        return kind(
-            self,
-            m.solution.coefficients.copy(),
-            self.normalized_cov_params,
-            1.0,
-            *arguments,
-            **options,
-        )
+        return kind(self, m.solution.coefficients.copy(), None, 1.0, *arguments, **options)
 
     @cached_property
     def normalized_cov_params(self) -> np.ndarray:
@@ -175,6 +168,8 @@ class _FromFactor(sm.RegressionResults):
         self._cache.update(nobs=model.nobs, ssr=solution.rss, ess=explained)
         self._cache.setdefault("scale", solution.sigma * solution.sigma)
 
+    # Only made when it is needed; the None that the constructor stores is ignored.
+    normalized_cov_params = property(lambda self: self.model.normalized_cov_params, lambda *_: None)
     cov_HC0, cov_HC1, cov_HC2, cov_HC3 = map(_sandwich, ["HC0", "HC1", "HC2", "HC3"])
 
     @property
@@ -182,9 +177,9 @@ class _FromFactor(sm.RegressionResults):
         return self.errors[self.cov_type].copy() if self.cov_type in self.errors else super().bse
 
     @property
+    @np.errstate(divide="ignore", invalid="ignore")
     def tvalues(self) -> Any:
-        with np.errstate(divide="ignore", invalid="ignore"):
-            return self.params / self.bse
+        return self.params / self.bse
 
     @property
     def pvalues(self) -> Any:

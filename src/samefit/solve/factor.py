@@ -69,13 +69,12 @@ def _centred(
     for span, values, weights in blocks:
         if set_centre and not span.start:
             shares = values[0] if weights is None else weights
-            mean, base = (
-                blas.dgemv(1.0, values.T, shares / shares.sum(), trans=1),
-                values[:, shares.argmax()],
-            )
-            # A value and a step of few bits: dummies and counts then multiply and add exactly.
-            fraction, power = np.frexp(mean - base)
-            centre[1:] = (base + np.ldexp(np.rint(256 * fraction), power - 8))[1:]
+            centre[1:] = blas.dgemv(1.0, values.T, shares / shares.sum(), trans=1)[1:]
+            if len(shares) > 255:
+                # A value and a step of few bits: dummies and counts then multiply and add exactly.
+                base = values[1:, shares.argmax()]
+                fraction, power = np.frexp(centre[1:] - base)
+                centre[1:] = base + np.ldexp(np.rint(256 * fraction), power - 8)
         values -= centre[:, None]
         if weights is not None:
             values *= np.sqrt(weights)

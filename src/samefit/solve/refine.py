@@ -4,6 +4,7 @@ Matrices are cut into slices whose products BLAS sums exactly (Ozaki, Ogita, Ois
 """
 
 import math
+import operator
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import partial, reduce
@@ -27,14 +28,13 @@ def at_risk(solution: Solution) -> bool:
     """Whether cancellation may cost a coefficient about two digits; three at a million rows."""
     if not solution.rank:
         return False
-    lengths, errors = norms(solution.r), solution.unit_errors
-    noise = solution.residual_norm
-    with np.errstate(all="ignore"):
-        rounding = math.hypot(*(lengths * solution.centred_coefficients).tolist())
-        rounding += noise * (lengths * norms(solution.inverse, axis=1)).max()
-        # A coefficient near zero by chance is judged against the size that chance gives it.
-        scale = np.abs(solution.coefficients / errors).min() + noise
-        return bool(rounding > 25 * solution.count**0.25 * scale)
+    # Plain floats, as this runs on every fit and most have few columns.
+    lengths, noise = norms(solution.r).tolist(), solution.residual_norm
+    rounding = math.hypot(*map(operator.mul, lengths, solution.centred_coefficients.tolist()))
+    rounding += noise * max(map(operator.mul, lengths, norms(solution.inverse, axis=1).tolist()))
+    sizes = map(operator.truediv, solution.coefficients.tolist(), solution.unit_errors.tolist())
+    # A coefficient near zero by chance is judged against the size that chance gives it.
+    return bool(rounding > 25 * solution.count**0.25 * (min(map(abs, sizes)) + noise))
 
 
 def refine(solution: Solution, over_rows: OverRows) -> Solution:
