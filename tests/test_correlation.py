@@ -196,6 +196,13 @@ def test_long_columns_against_scipy(n):
         np.testing.assert_allclose([ours.estimate, ours.p_value], theirs, rtol=1e-9)
 
 
+def test_ranks_of_values_that_differ_in_the_last_bits():
+    rng = np.random.default_rng(0)
+    steps, y = rng.integers(0, 900, 3000), rng.normal(size=3000)
+    x = np.where(steps == 0, -np.inf, -1 + steps * 2.0**-53)
+    assert_same(sf.cor(x, y, method="spearman"), stats.spearmanr(steps, y).statistic, rtol=1e-12)
+
+
 @pytest.mark.parametrize("gaps", [0, 0.2])
 @pytest.mark.parametrize(("scale", "shift"), [(1e200, 0), (1e-200, 0), (1, 2.0**40)])
 def test_scale_and_offset_change_nothing(gaps, scale, shift):

@@ -136,6 +136,19 @@ def test_neither_the_model_nor_the_data_changes_the_other(as_dict):
     assert_same(sf.update(m, "~ . + qsec").residuals, sf.update(expected, "~ . + qsec").residuals)
 
 
+@pytest.mark.parametrize("dtype", ["float64", "Float64", "double[pyarrow]"])
+def test_a_long_frame_changed_in_place(dtype):
+    def long():
+        return pd.concat([D] * 100, ignore_index=True).astype({"wt": dtype, "g": "category"})
+
+    frame = long()
+    m = sf.fit("mpg ~ wt + g", frame)
+    frame.loc[0, ["mpg", "wt", "g"]] = 99.0, 99.0, "a"
+    frame.iat[1, 0] = 0.0
+    frame["wt"] *= 2
+    assert_same(m.residuals, sf.fit("mpg ~ wt + g", long()).residuals, floor=1e-12)
+
+
 def test_a_polars_frame_changed_in_place():
     table = pl.from_pandas(CARS)
     m = sf.fit("mpg ~ wt", table)

@@ -44,8 +44,8 @@ def test_models(r, name, ours, theirs):
         (lambda m: sf.anova(m, type=2), "car::Anova(m)"),
         (lambda m: sf.drop1(m, test="F"), "drop1(m, test = 'F')"),
         (
-            lambda m: sf.linear_hypothesis(m, ["wt = -3", "hp = wt"]),
-            "car::linearHypothesis(m, c('wt = -3', 'hp = wt'))",
+            lambda m: sf.linear_hypothesis(m, ["wt = 3", "hp = wt"]),
+            "car::linearHypothesis(m, c('wt = 3', 'hp = wt'))",
         ),
         (lambda m: sf.cor_test("~ mpg + wt", cars()), "cor.test(~ mpg + wt, data)"),
         (

@@ -53,33 +53,28 @@ def moments(values: np.ndarray, gaps: bool) -> Moments:
     else:
         centre = values.sum(axis=1) / max(rows, 1)
         z = values - centre[:, None]
-    unit = np.ones((count, 1))
-    squares = np.einsum("ij,ij->i", z, z)
-    for i in np.flatnonzero(~((squares > 1e-140) & (squares < 1e140))):
-        unit[i] = np.abs(z[i]).max(initial=0) or 1
-        z[i] /= unit[i]
-    products = z @ z.T
+    unit, products = np.ones((count, 1)), z @ z.T
+    if not 1e-140 < products.diagonal().min() <= products.diagonal().max() < 1e140:
+        unit[:, 0] = np.ldexp(1.0, np.frexp(np.abs(z).max(axis=1, initial=0))[1].clip(-1000, 1000))
+        z /= unit
+        products = z @ z.T
     if gaps:
         n, sums, squares = present @ present.T, z @ present.T, np.square(z, out=z) @ present.T
     else:
-        ones = np.ones(count)
-        n, sums, squares = (
-            np.full((count, count), float(rows)),
-            np.outer(z.sum(axis=1), ones),
-            np.outer(products.diagonal(), ones),
-        )
+        n, sums, squares = np.empty((3, count, count))
+        n[:], sums.T[:], squares.T[:] = rows, z.sum(axis=1), products.diagonal()
     mean = sums / np.maximum(n, 1)
     variation = squares - sums * mean
-    r = np.clip((products - sums * mean.T) / np.sqrt(variation * variation.T), -1, 1)
+    r = (products - sums * mean.T) / np.sqrt(variation * variation.T)
+    r = np.maximum(np.minimum(np.minimum(r, r.T), 1), -1)  # symmetric to the last bit
     length = np.sqrt(variation) * unit
     # Where a pair's own mean is far from the column's, the subtraction above cancels.
     doubtful = (variation <= 1e-2 * squares) & (squares > 0)
-    for i, j in zip(*np.nonzero(np.triu(doubtful | doubtful.T))):
+    for i, j in zip(*np.nonzero(np.triu(doubtful | doubtful.T))) if doubtful.any() else ():
         shared = ~(missing[i] | missing[j]) if gaps else slice(None)
         r[i, j], length[i, j], length[j, i] = pair(values[i, shared], values[j, shared])
-    lower = np.tril_indices(count)
-    r[lower] = r.T[lower]
-    np.fill_diagonal(r, np.where(length.diagonal() > 0, 1, np.nan))
+        r[j, i] = r[i, j]
+    r.flat[:: count + 1] = length.diagonal() / length.diagonal()  # NaN for a constant
     return Moments(n, centre[:, None], mean * unit, length, r)
 
 

@@ -63,7 +63,7 @@ def factor_of(terms: Sequence[CodedTerm], frame: Frame) -> Factor:
     frame = frame.weighted
     lines = sum(map(width, terms)) + 2
     factors = {p.variable: p.matrix.shape[1] for t in terms for p in t if p.matrix is not None}
-    if factors:
+    if factors and frame.length * lines**2 > 1e6:
         group = max(factors, key=factors.__getitem__)
         rest = {_key(t): t for t in (_without(group, term) for term in terms) if t}
         narrow = sum(map(width, rest.values())) + 2

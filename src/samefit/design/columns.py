@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from ..errors import SamefitError
 from .collation import collated
@@ -109,8 +110,6 @@ def _from_extension(series: Any, name: str) -> Vector:
             "ordered" if dtype.ordered else "factor", getattr(series, "array", series).codes, labels
         )
     if isinstance(dtype, pd.ArrowDtype):
-        import pyarrow as pa
-
         return as_vector(pa.chunked_array(pa.array(series)), name)
     if isinstance(dtype, pd.DatetimeTZDtype):
         return as_vector(series.dt.tz_convert(None), name)._replace(zone=dtype.tz)
@@ -120,8 +119,9 @@ def _from_extension(series: Any, name: str) -> Vector:
         plain = series.to_numpy(float, na_value=np.nan) if series.hasnans else series.to_numpy()
         return Vector(_PLAIN[dtype.kind], plain)
     if isinstance(dtype, pd.StringDtype):
-        codes, distinct = getattr(series, "array", series).factorize()
-        return Vector("text", codes, tuple(distinct.tolist()))
+        if dtype.storage == "python":
+            return _from_objects(series.to_numpy(object), name)
+        return _from_strings(getattr(series, "array", series).__arrow_array__())
     # Periods and intervals have an order of their own.
     return as_vector(series.astype("category"), name)
 
@@ -130,18 +130,19 @@ def from_narwhals(series: Any, name: str) -> Vector:
     import narwhals as nw
 
     dtype = series.dtype
+    if (is_float := dtype.is_float()) or dtype.is_integer():
+        return Vector("double" if is_float else "integer", series.to_numpy())
+    if dtype == nw.String:
+        return _from_strings(series.to_arrow())
     if dtype == nw.Boolean and series.null_count():
         return Vector("logical", series.cast(nw.Float64).to_numpy())
-    if dtype.is_integer() or dtype.is_float():
-        return Vector("double" if dtype.is_float() else "integer", series.to_numpy())
     if dtype == nw.Date:
         return _from_array(series.to_numpy().astype("datetime64[D]"), name)
     if dtype == nw.Datetime:
         return _from_array(series.to_numpy(), name)._replace(zone=dtype.time_zone)
-    if dtype == nw.String:
-        return _from_strings(series)
     if dtype == nw.Enum:
-        return _from_strings(series).recoded(tuple(dtype.categories))._replace(kind="factor")
+        text = _from_strings(series.cast(nw.String).to_arrow())
+        return text.recoded(tuple(dtype.categories))._replace(kind="factor")
     if dtype == nw.Categorical:
         native = series.to_native()
         if getattr(getattr(native, "type", None), "ordered", False):
@@ -150,7 +151,7 @@ def from_narwhals(series: Any, name: str) -> Vector:
         if series.implementation.is_pyarrow():
             text = as_vector(native.cast(native.type.value_type), name)
         else:
-            text = _from_strings(series)
+            text = _from_strings(series.cast(nw.String).to_arrow())
         if not text.coded:
             return as_vector(pd.Categorical(series.to_list()), name)
         return text.recoded(collated(text.labels))._replace(kind="factor")
@@ -159,18 +160,13 @@ def from_narwhals(series: Any, name: str) -> Vector:
     return _from_array(series.to_numpy(), name)
 
 
-def _from_strings(series: Any) -> Vector:
-    import narwhals as nw
-
-    series = series.cast(nw.String)
-    labels = series.unique().drop_nulls().to_list()
-    if not labels:
-        return Vector("text", np.full(len(series), -1))
-    known = series.fill_null(labels[0])
-    codes = known.replace_strict(labels, list(range(len(labels))), return_dtype=nw.Int32)
-    return Vector(
-        "text", np.where(series.is_null().to_numpy(), -1, codes.to_numpy()), tuple(labels)
-    )
+def _from_strings(strings: Any) -> Vector:
+    """Arrow text, whether it came from pandas, polars or Arrow itself."""
+    encoded = strings.dictionary_encode()
+    if isinstance(encoded, pa.ChunkedArray):
+        encoded = encoded.chunk(0) if encoded.num_chunks == 1 else encoded.combine_chunks()
+    codes = encoded.indices.fill_null(-1) if encoded.null_count else encoded.indices
+    return Vector("text", codes.to_numpy(), tuple(encoded.dictionary.to_pylist()))
 
 
 def _unusable(name: str, what: str) -> SamefitError:

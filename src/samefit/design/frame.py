@@ -240,17 +240,17 @@ def _complete_rows(
     chosen: np.ndarray | None,
     action: str,
 ) -> np.ndarray | None:
-    doubtful = [value for value in values.values() if not _surely_finite(value)]
+    doubtful = {label: value for label, value in values.items() if not _surely_finite(value)}
     if chosen is None and not doubtful:
         return None
-    sound = _finite_rows(doubtful, table.length)
+    sound = _finite_rows(doubtful.values(), table.length)
     if chosen is None and sound.all():
         return None
     rows = np.arange(table.length) if chosen is None else chosen[chosen >= 0]
     if action == "fail" and chosen is not None and len(rows) < len(chosen):
         raise SamefitError(f"{SUBSET} is missing in some rows, and na_action is 'fail'.")
     suspects = rows[~sound[rows]]
-    suspect = {label: value.take(suspects) for label, value in values.items()}
+    suspect = {label: value.take(suspects) for label, value in doubtful.items()}
     missing = np.zeros(len(suspects), dtype=bool)
     for label, value in suspect.items():
         missing |= value.missing()

@@ -14,7 +14,7 @@ from scipy.linalg import blas
 
 from ..display import html
 from ..display.layout import MAX_CELLS, matrix, number_table, row_names
-from ..display.names import abbreviate, syntactic
+from ..display.names import abbreviate, labels, syntactic
 from ..display.numbers import format_number, format_numbers
 from ..errors import SamefitError, choose, whole_number
 from ..formula.deparse import deparse_lines
@@ -224,19 +224,15 @@ class OutlierTest(Result):
 
 def outlier_test(m: Fitted, cutoff: float = 0.05, n_max: int = 10) -> OutlierTest:
     """t tests of the studentized residuals, with Bonferroni's correction."""
-    t = rstudent(m).dropna()
-    if t.empty:
+    t, most = Deletions(m).studentized(), whole_number("n_max", n_max)
+    if not (count := int((t == t).sum())):
         raise SamefitError("The outlier test needs two or more residual degrees of freedom.")
-    extreme = t.iloc[
-        np.argsort(-np.abs(t.to_numpy()), kind="stable")[: whole_number("n_max", n_max)]
-    ]
-    p = 2 * special.stdtr(m.solution.df_residual - 1, -np.abs(extreme.to_numpy()))
-    corrected = len(t) * p
-    columns = {"rstudent": extreme.to_numpy(), "unadjusted p-value": p}
-    table = pd.DataFrame(
-        columns | {"Bonferroni p": np.where(corrected > 1, np.nan, corrected)}, extreme.index
-    )
-    found = int((corrected <= cutoff).sum())
-    return OutlierTest(
-        table.iloc[: max(found, 1)], found > 0, cutoff, Origin("outlier_test", (m,), {})
-    )
+    sizes = np.where(t == t, -np.abs(t), np.inf)
+    rows = np.flatnonzero(sizes <= np.partition(sizes, last := min(most, count) - 1)[last])
+    rows = rows[sizes[rows].argsort(kind="stable")[:most]]
+    p = 2 * special.stdtr(m.solution.df_residual - 1, sizes[rows])
+    found = int((count * p <= cutoff).sum())
+    figures = np.array([t[rows], p, np.where(count * p > 1, np.nan, count * p)]).T
+    shown, names = slice(max(found, 1)), labels(("rstudent", "unadjusted p-value", "Bonferroni p"))
+    table = pd.DataFrame(figures[shown], m.frame.weighted.within(rows[shown]).index, names)
+    return OutlierTest(table, found > 0, cutoff, Origin("outlier_test", (m,), {}))

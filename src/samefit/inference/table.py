@@ -9,6 +9,7 @@ from scipy import special
 
 from ..display import html
 from ..display.coefficients import anova_table
+from ..display.names import labels
 from ..result import Origin, Result
 
 
@@ -50,4 +51,5 @@ def squares(norms: Any) -> np.ndarray:
 
 
 def frame(columns: dict[str, Any], index: Any) -> pd.DataFrame:
-    return pd.DataFrame(np.array(list(columns.values()), dtype=float).T, index, list(columns))
+    values = np.array(list(columns.values()), dtype=float).T
+    return pd.DataFrame(values, index, labels(tuple(columns)), copy=False)
