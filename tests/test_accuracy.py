@@ -119,7 +119,7 @@ def test_cross_products_are_used_only_where_safe(monkeypatch, kind, size, fast):
 )
 def test_folding_by_level_equals_folding_whole_rows(monkeypatch, formula, options):
     rng, n = np.random.default_rng(0), 60_000
-    d = pd.DataFrame(rng.normal(size=(n, 3)) + [5, 1000, 0], columns=list("yxz"))
+    d = pd.DataFrame(rng.normal(size=(n, 3)) + np.array([5, 1000, 0]), columns=list("yxz"))
     d["g"], d["h"] = rng.choice([f"g{i}" for i in range(40)], n), rng.choice(["a", "b"], n)
     d["k"], d["w"] = rng.integers(0, 3, (2, n))
     d.loc[d.g == "g3", "h"], d.loc[::50, "y"] = "a", np.nan

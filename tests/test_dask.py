@@ -1,5 +1,6 @@
 """Dask frames give the in-memory answer."""
 
+import itertools
 import os
 import pickle
 
@@ -34,7 +35,7 @@ D = table()
 
 def partitioned(d=D):
     edges = [0, 0, 1, 700, 700, *range(1000, 3001, 250)]
-    return dd.from_map(lambda span: d[slice(*span)], list(zip(edges, edges[1:])), meta=d[:0])
+    return dd.from_map(lambda span: d[slice(*span)], list(itertools.pairwise(edges)), meta=d[:0])
 
 
 @pytest.fixture(scope="module")

@@ -93,7 +93,7 @@ def departure(key, m, formula):
             return "R pads the wrong rows"
         if m.frame.chosen is not None and (m.frame.chosen < 0).any():
             return "R pads with rows that are not in the data"
-    if key == "predict" and m.aliased or (key == "fit errors" and m.aliased and zero_weights):
+    if (key == "predict" and m.aliased) or (key == "fit errors" and m.aliased and zero_weights):
         return "R gives arbitrary numbers for rows that cannot be estimated"
     if key == "step" and zero_weights:
         return "R counts rows of zero weight in the AIC"

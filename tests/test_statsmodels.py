@@ -31,7 +31,26 @@ def groups(results):
 
 TOOLS = {
     name: lambda results, name=name: getattr(results, name)
-    for name in "params bse tvalues pvalues resid wresid rsquared rsquared_adj llf aic ssr scale df_model df_resid condition_number HC0_se HC1_se resid_pearson".split()
+    for name in [
+        "params",
+        "bse",
+        "tvalues",
+        "pvalues",
+        "resid",
+        "wresid",
+        "rsquared",
+        "rsquared_adj",
+        "llf",
+        "aic",
+        "ssr",
+        "scale",
+        "df_model",
+        "df_resid",
+        "condition_number",
+        "HC0_se",
+        "HC1_se",
+        "resid_pearson",
+    ]
 } | {
     "conf_int": lambda r: r.conf_int(0.1),
     "t_test": lambda r: r.t_test(np.ones(len(r.params))).pvalue,

@@ -149,7 +149,7 @@ def test_a_stale_recording_fails():
     assert recorder("1 + 1") == 2
     recorder.recording, recorder.answers = (
         False,
-        dict.fromkeys(recorder.answers, {"numbers": [2.001]}),
+        {key: {"numbers": [2.001]} for key in recorder.answers},
     )
     with pytest.raises(AssertionError, match="stale"):
         recorder("1 + 1")

@@ -113,7 +113,7 @@ def corrtest(
 
     frames = map(square, (r, statistic, p, p_adjust(p, adjust), found.n.astype(int)))
     origin = Origin("corrtest", (pairs.source,), {"method": method, "use": use, "adjust": adjust})
-    return CorrTest(*frames, method, adjust, name, origin)  # type: ignore[call-arg, arg-type]
+    return CorrTest(*frames, method, adjust, name, origin)  # type: ignore[call-arg]
 
 
 def _rank_tests(

@@ -63,7 +63,7 @@ def cor_test(
         warn(f"One of {' and '.join(columns.names)} is constant, so they have no correlation.")
         interval = interval and (math.nan, math.nan)
     title, estimate, quantity = _NAMES[method]
-    options = {"alternative": alternative, "method": method, "exact": exact}
+    options: dict[str, Any] = {"alternative": alternative, "method": method, "exact": exact}
     options |= {"conf.level": level, "continuity": continuity}
     return HypothesisTest(
         title, " and ".join(columns.names), name, float(statistic), float(p), parameters, alternative,

@@ -25,6 +25,8 @@ def _scale(
     learner: Learner, x: Vector, center: Vector | None = None, scale: Vector | None = None
 ) -> Vector:
     values = x.numbers()
+    middle: Any
+    unit: Any
     if center is not None and center.kind != "logical":
         middle = _per_column(center, values, "center")
     else:

@@ -33,7 +33,7 @@ def as_vector(values: Any, name: str) -> Vector:
 
         return from_narwhals(nw.from_native(values, series_only=True), name)
     if np.ma.isMaskedArray(values):
-        return _from_array(np.where(values.mask, None, values.data.astype(object)), name)
+        return _from_array(np.array(values.tolist(), dtype=object), name)
     if isinstance(values, np.ndarray):
         return _from_array(np.asarray(values), name)
     if isinstance(values, list | tuple | range):
@@ -162,6 +162,8 @@ def from_narwhals(series: Any, name: str) -> Vector:
 
 def _from_strings(strings: Any) -> Vector:
     """Arrow text, whether it came from pandas, polars or Arrow itself."""
+    if not len(strings):
+        return Vector("text", np.empty(0, dtype=int))
     encoded = strings.dictionary_encode()
     if isinstance(encoded, pa.ChunkedArray):
         encoded = encoded.chunk(0) if encoded.num_chunks == 1 else encoded.combine_chunks()

@@ -195,7 +195,7 @@ def _as_fitted(name: str, column: Vector, kind: str) -> Vector:
 
 
 def _bind(node: Call, values: list[Vector]) -> Vector:
-    length, rows, labels = common_length(*values), [], []
+    length, rows, labels = common_length(*values), [], list[str]()
     for name, argument, value in zip(node.names, node.arguments, values):
         data = np.atleast_2d(value.numbers())
         rows += list(np.broadcast_to(data, (len(data), length)))

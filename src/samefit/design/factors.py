@@ -1,5 +1,6 @@
 """Making factors: R's levels, in R's order."""
 
+import itertools
 import operator
 import re
 
@@ -209,7 +210,7 @@ def _interval_names(
             break
     else:
         return [f"Range_{position}" for position in range(1, len(edges))]
-    names = [f"({a},{b}]" if closed_right else f"[{a},{b})" for a, b in zip(ends, ends[1:])]
+    names = [f"({a},{b}]" if closed_right else f"[{a},{b})" for a, b in itertools.pairwise(ends)]
     if closed_end:
         end = 0 if closed_right else -1
         names[end] = f"[{names[end][1:-1]}]"

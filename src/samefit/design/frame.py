@@ -18,7 +18,7 @@ from ..formula.tree import Node, column_name
 from .columns import as_vector
 from .evaluate import Scope
 from .factors import as_factor, check_is_not_numbers, conform
-from .learning import Unlearned
+from .learning import Shares, Unlearned
 from .table import Table, check_alignment
 from .vector import Vector, first_non_number
 
@@ -149,7 +149,8 @@ def _evaluate(
     scope: Scope, sources: dict[str, Node | Vector], used: Iterable[str]
 ) -> dict[str, Vector]:
     """Text and logicals among the `used` variables become factors."""
-    values, shares = {}, {}
+    values: dict[str, Vector] = {}
+    shares: Shares = {}
     for label, source in sources.items():
         try:
             if isinstance(source, Vector):
@@ -305,7 +306,7 @@ def _no_rows(values: dict[str, Vector], chosen: np.ndarray | None) -> SamefitErr
 
 def _drop_unused(scope: Scope, frame: Frame, values: dict[str, Vector]) -> dict[str, Vector]:
     """Factors keep the levels that the kept rows have; a logical always has both of its own."""
-    shares = {}
+    shares: Shares = {}
     for label, value in values.items():
         if value.kind == "logical":
             codes = np.where(value.missing(), -1, value.data).astype(np.int8)

@@ -12,14 +12,13 @@ from .vector import Vector
 
 T = TypeVar("T")
 Memory = dict[tuple[str, str], Any]
+Shares = dict[tuple[str, str], tuple[Any, Callable[[Any, Any], Any]]]
 
 
 class Unlearned(Exception):
     """One partition's share of facts that need the whole table, each with its way to merge."""
 
-    def __init__(
-        self, shares: dict[tuple[str, str], tuple[Any, Callable[[Any, Any], Any]]]
-    ) -> None:
+    def __init__(self, shares: Shares) -> None:
         super().__init__(shares)
         self.shares = shares
 

@@ -40,10 +40,7 @@ def binary(learner: Learner, operator: str, a: Vector, b: Vector) -> Vector:
         return _compare(operator, a.single_column(), b.single_column())
     if operator in ("&", "|"):
         x, y = a.single_column().numbers(), b.single_column().numbers()
-        if operator == "&":
-            settled = (x == 0) | (y == 0)
-        else:
-            settled = (np.abs(x) > 0) | (np.abs(y) > 0)
+        settled = (x == 0) | (y == 0) if operator == "&" else (np.abs(x) > 0) | (np.abs(y) > 0)
         return logical(settled == (operator == "|"), ~settled & (np.isnan(x) | np.isnan(y)))
     hint = f" Use {operator[0]} to combine columns." if operator in ("&&", "||") else ""
     raise SamefitError(f"The operator {operator} is not supported here.{hint}")

@@ -66,7 +66,7 @@ class Partitions:
 
             # Dask's local schedulers call back; a cluster has its own dashboard.
             with Callback(posttask=advance):
-                return parts[0].compute()  # type: ignore[no-any-return]
+                return parts[0].compute()
 
     def map(self, names: Iterable[str], function: Callable[[Table], Any], empty: Any) -> Any:
         """A lazy collection of `function`'s Series or frames, which look like `empty`."""

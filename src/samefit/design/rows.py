@@ -1,5 +1,6 @@
 """The rows of a fit, in memory or in Dask partitions, behind one interface."""
 
+import math
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
@@ -67,9 +68,8 @@ class Rows:
                     scope = Scope(table, settings.env, dict(memory), "partition")
                     return function(model_frame(scope, terms, settings))
                 except Unlearned as unlearned:
-                    return Unlearned(
-                        unlearned.shares
-                    )  # without the traceback, which holds the rows
+                    # A new one has no traceback, which would hold on to the rows.
+                    return Unlearned(unlearned.shares)
 
             def gather(parts: Sequence[Any]) -> Any:
                 return (
@@ -78,8 +78,11 @@ class Rows:
 
             outcome = self.data.reduce(self.columns(), attempt, gather)
             if not isinstance(outcome, Unlearned):
-                return outcome  # type: ignore[no-any-return]
+                return outcome
             self.memory.update({key: value for key, (value, _) in outcome.shares.items()})
+
+    def total(self, function: Callable[[Frame], float]) -> float:
+        return self.reduce(function, math.fsum)
 
     def has_missing(self, label: str) -> bool:
         """Whether a variable is NA anywhere in the table."""

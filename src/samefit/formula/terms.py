@@ -127,8 +127,8 @@ def expand(formula: Node, columns: Sequence[str] = ()) -> Terms:
     offsets = [label for label in labels if _is_offset(expansion.nodes[label])]
     dropped = sum(expansion.bits[label] for label in offsets)
     subtracted = tuple(label for label in offsets if not expansion.bits[label] & _union(masks))
-    masks = sorted((m for m in masks if not m & dropped and m != own), key=int.bit_count)
-    terms = tuple(tuple(labels[bit] for bit in _bits(mask)) for mask in masks)
+    ordered = sorted((m for m in masks if not m & dropped and m != own), key=int.bit_count)
+    terms = tuple(tuple(labels[bit] for bit in _bits(mask)) for mask in ordered)
     return Terms(
         response, right, expansion.nodes, terms, tuple(offsets), expansion.intercept, subtracted
     )

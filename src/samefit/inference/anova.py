@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..design.frame import Frame
 from ..design.rows import why_rows_differ
 from ..errors import SamefitError, choose, listing
 from ..formula.deparse import deparse_lines
@@ -144,8 +145,12 @@ def _comparison(models: tuple[Fitted, ...], origin: Origin) -> Anova:
     for number, m in enumerate(models, 1):
         first, *rest = deparse_lines(m.terms.formula)
         heading += [f"Model {number:{len(str(len(models)))}}: {first}", *rest]
-    undefined = tuple(np.flatnonzero(np.abs(df) > 0)) if not largest.df_residual else ()
+    undefined = tuple(np.flatnonzero(np.abs(df) > 0).tolist()) if not largest.df_residual else ()
     return Anova(frame(columns, range(1, len(models) + 1)), tuple(heading), origin, undefined)
+
+
+def _kept(rows: Frame, values: np.ndarray | None) -> np.ndarray:
+    return np.ones(rows.length) if values is None else rows.kept(values)
 
 
 def _check_comparable(a: Fitted, b: Fitted) -> None:
@@ -156,16 +161,8 @@ def _check_comparable(a: Fitted, b: Fitted) -> None:
         )
     if a.rows.in_memory and b.rows.in_memory:
         first, second = a.frame.weighted, b.frame.weighted
-        pairs = [(first.response, second.response), (first.weights, second.weights)]
-        same_rows, same_weights = (
-            np.array_equal(
-                *(
-                    np.ones(f.length) if x is None else f.kept(x)
-                    for f, x in zip((first, second), pair)
-                )
-            )
-            for pair in pairs
-        )
+        same_rows = np.array_equal(_kept(first, first.response), _kept(second, second.response))
+        same_weights = np.array_equal(_kept(first, first.weights), _kept(second, second.weights))
     else:
         same_rows = a.solution.count == b.solution.count
         same_rows &= (

@@ -74,13 +74,13 @@ def linear_hypothesis(m: Fitted, hypothesis: Any, rhs: Any = None, vcov: Any = N
             "",
         ]
     columns |= {"F": [np.nan, f], "Pr(>F)": [np.nan, f_test(f, count, df)]}
-    options = {"matrix": matrix, "rhs": values, "vcov": vcov, "estimates": gaps + values}
+    options = {"matrix": matrix, "rhs": values, "vcov": vcov, "estimates": gaps}
     options["errors"] = (covariance or classical(solution)).along(directions.T)
     return Anova(frame(columns, [1, 2]), tuple(heading), Origin("linear_hypothesis", (m,), options))
 
 
 def _restrictions(m: Fitted, hypothesis: Any, rhs: Any) -> tuple[np.ndarray, np.ndarray]:
-    items = (
+    items: Any = (
         [hypothesis] if isinstance(hypothesis, str) or not np.iterable(hypothesis) else hypothesis
     )
     try:

@@ -146,10 +146,9 @@ def summary(m: Any, vcov: Any = None) -> Any:
             f_value = wald_f(solution.root[tested], solution.coefficients[tested], covariance)
         p_value = float(f_test(f_value, slopes, df))
     warn_if_degenerate(m)
-    return Summary(
-        table, solution.sigma, (solution.rank, df, len(m.design.names)), r_squared, adjusted,
-        f_value, p_value, covariance and covariance.kind, Origin("summary", (m,), {"vcov": vcov, "covariance": covariance}),
-    )  # fmt: skip
+    origin = Origin("summary", (m,), {"vcov": vcov, "covariance": covariance})
+    dfs, kind = (solution.rank, df, len(m.design.names)), covariance.kind if covariance else None
+    return Summary(table, solution.sigma, dfs, r_squared, adjusted, f_value, p_value, kind, origin)
 
 
 def _ratio(explained: float, sigma: float) -> float:

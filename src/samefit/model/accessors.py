@@ -118,7 +118,7 @@ def _log_weights(frame: Frame) -> float:
 def log_lik(m: Fitted) -> float:
     """The maximised Gaussian log-likelihood."""
     count = nobs(m)
-    weights = m.rows.reduce(_log_weights, sum) if m.weighted else 0.0
+    weights = m.rows.total(_log_weights) if m.weighted else 0.0
     spread = information(m.solution.residual_norm, 0, count, 0)
     return float(weights - spread - count * (math.log(2 * math.pi) + 1)) / 2
 

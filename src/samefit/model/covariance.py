@@ -66,11 +66,14 @@ def resolve(m: Fitted, vcov: Any) -> Covariance | None:
         m.solution,
         getattr(vcov, "attrs", {}).get("kind", "supplied covariance matrix"),
     )
-    if isinstance(vcov, pd.DataFrame) and not isinstance(vcov.index, pd.RangeIndex):
-        if not any(
+    if (
+        isinstance(vcov, pd.DataFrame)
+        and not isinstance(vcov.index, pd.RangeIndex)
+        and not any(
             list(vcov.index) == list(vcov.columns) == list(n) for n in (m.names, m.kept_names)
-        ):
-            raise SamefitError(f"The rows and columns of vcov must be {listing(m.kept_names)}.")
+        )
+    ):
+        raise SamefitError(f"The rows and columns of vcov must be {listing(m.kept_names)}.")
     try:
         matrix = np.array(vcov, dtype=float)
     except (TypeError, ValueError):

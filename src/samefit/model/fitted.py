@@ -1,6 +1,7 @@
 """Fitting: from terms and data to the solution."""
 
 import copy
+import itertools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache, partial
@@ -76,7 +77,7 @@ class Fitted:
         ends = np.searchsorted(
             self.design.assign[self.solution.kept], np.arange(len(self.design.terms) + 1)
         )
-        return [np.arange(start, end) for start, end in zip(ends, ends[1:])]
+        return [np.arange(start, end) for start, end in itertools.pairwise(ends)]
 
     def with_aliased(self, values: np.ndarray) -> np.ndarray:
         """`values` of the kept columns, with NaN for the aliased ones."""

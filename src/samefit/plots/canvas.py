@@ -63,7 +63,7 @@ def points(
         member[cell] = np.arange(len(x))
         counts = np.bincount(cell, minlength=cells * cells)
         member, counts = member[counts > 0], counts[counts > 0]
-        shades = 0.25 + 0.75 * np.log(counts) / np.log(max(2, counts.max()))
+        shades = 0.25 + 0.75 * np.log(counts) / np.log(counts.max(initial=2))
         ax.scatter(
             x[member],
             y[member],

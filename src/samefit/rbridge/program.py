@@ -110,9 +110,9 @@ def _robust(origin: Origin) -> list[str]:
         f"covariance <- {matrix}",
         "b <- result$coefficients[, 1]; se <- sqrt(diag(covariance))",
         "result$coefficients[, 2:4] <- cbind(se, b / se, 2 * pt(-abs(b / se), model$df.residual))",
-        f"slopes <- seq_along(b) > {int(m.design.intercept)}",
+        f"slopes <- seq_along(b) > {int(m.design.intercept)}; t <- (b / se)[slopes]",
         "if (any(slopes)) result$fstatistic[1] <- tryCatch(",
-        "  sum(solve(cov2cor(covariance[slopes, slopes, drop = FALSE]), (b / se)[slopes]) * (b / se)[slopes]) / sum(slopes),",
+        "  mean(solve(cov2cor(covariance[slopes, slopes, drop = FALSE]), t) * t),",
         "  error = function(e) NaN)",
     ]
 

@@ -154,6 +154,7 @@ class _Judge:
 
     def _again(self) -> dict[str, Quantity]:
         function, inputs, options = self.origin
+        result: Any
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
             if function == "cor_test":

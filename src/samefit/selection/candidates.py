@@ -72,7 +72,7 @@ class Pool:
     def same_rows(self, terms: Terms) -> Rows:
         m = self.model
         rows = Rows(m.rows.data, terms, m.settings)
-        if rows.reduce(_length, sum) != m.solution.count:
+        if rows.total(_length) != m.solution.count:
             raise SamefitError(
                 "The models to compare would be fitted to different rows. "
                 + why_rows_differ(m.rows, rows)

@@ -68,7 +68,7 @@ def _single_changes(
         columns["Pr(>Chi)"] = special.chdtrc(np.where(df > 0, df, np.nan), np.abs(fits - fits[0]))
     title = "Single term additions" if sign > 0 else "Single term deletions"
     table = frame(columns, ["<none>", *map(":".join, terms)])
-    undefined = tuple(np.flatnonzero(df > 0))
+    undefined = tuple(np.flatnonzero(df > 0).tolist())
     origin = Origin("add1" if sign > 0 else "drop1", (m,), {})
     return Anova(table, (title, "", "Model:", *deparse_lines(m.terms.formula)), origin, undefined)
 
