@@ -55,7 +55,7 @@ def test_cor_test(r, method, alternative, ties, n):
 
 
 @pytest.mark.parametrize("method", ["spearman", "kendall"])
-@pytest.mark.parametrize(("exact", "continuity"), itertools.product([True, False], repeat=2))
+@pytest.mark.parametrize(("exact", "continuity"), list(itertools.product([True, False], repeat=2)))
 @pytest.mark.parametrize("ties", [False, True])
 def test_exact_and_continuity(r, method, exact, continuity, ties):
     d = sample(70, ties=ties, gaps=0.05)

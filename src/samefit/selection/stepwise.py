@@ -65,7 +65,7 @@ def _single_changes(
         columns |= f_columns([np.nan, *changes.roots], df, sigma, df_larger)
     elif test == "Chisq":
         fits = _columns(changes, sign, 0)["AIC"]
-        columns["Pr(>Chi)"] = special.chdtrc(np.where(df > 0, df, np.nan), np.abs(fits - fits[0]))
+        columns["Pr(>Chi)"] = np.where(df > 0, special.chdtrc(df, np.abs(fits - fits[0])), np.nan)
     title = "Single term additions" if sign > 0 else "Single term deletions"
     table = frame(columns, ["<none>", *map(":".join, terms)])
     undefined = tuple(np.flatnonzero(df > 0).tolist())
