@@ -14,11 +14,11 @@ from .diagnostics.influence import (
     dffits,
     hatvalues,
     influence_measures,
-    outlier_test,
     rstandard,
     rstudent,
 )
 from .diagnostics.normality import shapiro_test
+from .diagnostics.outliers import outlier_test
 from .diagnostics.residual_tests import bgtest, bptest, resettest
 from .errors import SamefitError, SamefitWarning
 from .files.datasets import dataset
@@ -52,7 +52,8 @@ from .rbridge.script import r_script
 from .rbridge.verify import verify
 from .selection.cross_validation import cross_validate
 from .selection.regsubsets import regsubsets
-from .selection.stepwise import add1, drop1, step
+from .selection.single_terms import add1, drop1
+from .selection.stepwise import step
 from .selection.update import update
 from .tidying import augment, glance, tidy
 

@@ -5,8 +5,8 @@ from typing import Any
 
 import pandas as pd
 
-from .design.frame import Settings
 from .design.rows import Rows
+from .design.settings import Settings, checked_settings
 from .display import html
 from .display.layout import named_vector
 from .display.numbers import format_numbers
@@ -16,7 +16,7 @@ from .inference.anova import anova
 from .inference.intervals import confint, predict
 from .inference.summary import summary
 from .model import accessors
-from .model.fitted import Fitted, as_data, checked_settings
+from .model.fitted import Fitted, as_data
 from .model.results import labelled_results_of
 from .plots import plot
 from .result import Result

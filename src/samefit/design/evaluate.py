@@ -22,12 +22,14 @@ from ..formula.tree import (
 from . import bases, contrast_calls, factors, functions, operators
 from .arguments import call_as_r, common_length
 from .collation import collated
+from .cut import cut
 from .learning import Learner, Memory
 from .table import Table, check_alignment
 from .user_values import call_python, from_python
 from .vector import Vector, doubles, logical, texts
 
 FUNCTIONS = functions.FUNCTIONS | factors.FUNCTIONS | bases.FUNCTIONS | contrast_calls.FUNCTIONS
+FUNCTIONS["cut"] = cut
 CONSTANTS = {"T": True, "F": False, "True": True, "False": False, "pi": np.pi, "np.pi": np.pi}
 NOT_COLUMNS = {*CONSTANTS, *contrast_calls.NAMES}
 _KEYWORDS = {"TRUE": logical(np.ones(1, bool)), "FALSE": logical(np.zeros(1, bool))}

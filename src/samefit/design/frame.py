@@ -1,43 +1,24 @@
 """The model frame: each variable evaluated, and the rows that the fit uses."""
 
-import math
 import operator
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.linalg import blas
 
 from ..errors import SamefitError
 from ..formula.parse import parse
 from ..formula.terms import Terms
 from ..formula.tree import Node, column_name
-from .columns import as_vector
 from .evaluate import Scope
 from .factors import as_factor, check_is_not_numbers, conform
+from .kept_rows import chosen_rows, complete_rows, no_rows_error
 from .learning import Shares, Unlearned
-from .table import Table, check_alignment
+from .settings import OFFSET, SUBSET, WEIGHTS, Settings, check_length
+from .table import Table
 from .vector import Vector, first_non_number
-
-_SCAN_ROWS = 16_384  # few enough for a table stored row by row to stay in the cache
-
-WEIGHTS, OFFSET, SUBSET = "weights=", "offset=", "subset="
-
-
-@dataclass(frozen=True)
-class Settings:
-    """The arguments of `fit` after the formula and the data."""
-
-    weights: str | Vector | None = None
-    subset: str | Vector | None = None
-    offset: str | Vector | None = None
-    na_action: str = "omit"
-    contrasts: Mapping[str, Any] = field(default_factory=dict)
-    env: Mapping[str, Any] = field(default_factory=dict)
-    tol: float = 1e-7
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,14 +74,6 @@ class Frame:
         return replace(self, rows=places if self.rows is None else self.rows[places])
 
 
-def per_row_argument(value: Any, name: str, table: Table) -> str | Vector | None:
-    if value is None or isinstance(value, str):
-        return value
-    check_alignment(table.index, value, name)
-    vector = as_vector(value, name)
-    return vector._replace(data=vector.data.copy())
-
-
 def model_frame(scope: Scope, terms: Terms, settings: Settings) -> Frame:
     table = scope.table
     used = {label for term in terms.terms for label in term}
@@ -113,14 +86,14 @@ def model_frame(scope: Scope, terms: Terms, settings: Settings) -> Frame:
         if given is not None:
             sources[key] = parse(given) if isinstance(given, str) else given
     values = _evaluate(scope, sources, used)
-    chosen = _chosen_rows(values.pop(SUBSET), table) if SUBSET in values else None
+    chosen = chosen_rows(values.pop(SUBSET), table) if SUBSET in values else None
     response = _response(terms, values[terms.response_label])
     needed = used | {terms.response_label, *terms.offsets, WEIGHTS, OFFSET}
-    rows = _complete_rows(table, values, needed, chosen, settings.na_action)
+    rows = complete_rows(table, values, needed, chosen, settings.na_action)
     frame = Frame(table, {}, response, rows=rows, chosen=chosen)
     weights = checked_weights(frame, values[WEIGHTS]) if WEIGHTS in values else None
     if scope.mode == "fit" and not frame.length:
-        raise _no_rows(values, chosen)
+        raise no_rows_error(values, chosen)
     coded = _drop_unused(scope, frame, {label: v for label, v in values.items() if label in used})
     return Frame(table, coded, response, weights, _offset(terms, values), rows, chosen)
 
@@ -172,13 +145,6 @@ def _evaluate(
     return values
 
 
-def check_length(label: str, value: Vector, table: Table) -> None:
-    if value.length != table.length:
-        raise SamefitError(
-            f"{label} has {value.length} values, but the data has {table.length} rows."
-        )
-
-
 def _numbers(label: str, value: Vector) -> np.ndarray:
     if value.coded:
         odd = first_non_number(value.labels)
@@ -210,98 +176,6 @@ def checked_weights(frame: Frame, value: Vector) -> np.ndarray:
         row = frame.table.row(frame.positions[negative.argmax()])
         raise SamefitError(f"{WEIGHTS} is negative in {row}. Weights must be zero or more.")
     return weights
-
-
-def _chosen_rows(subset: Vector, table: Table) -> np.ndarray:
-    """Positions in the table. A row where the condition is NA is -1: R counts it as missing."""
-    if subset.kind == "logical":
-        check_length(SUBSET, subset, table)
-        rows = np.flatnonzero(subset.data)
-        return np.where(subset.missing()[rows], -1, rows)
-    if subset.coded:
-        position = {str(label): i for i, label in enumerate(table.index)}
-        if unknown := [label for label in subset.labels if label not in position]:
-            raise SamefitError(f"{SUBSET} names a row that is not in the data: {unknown[0]!r}.")
-        return subset.lookup([position[label] for label in subset.labels], -1)
-    numbers = subset.single_column().numbers()
-    sizes = np.abs(numbers)
-    if ((sizes >= 1) & (sizes <= table.length)).all() and len(set(np.sign(numbers))) <= 1:
-        positions = sizes.astype(np.intp) - 1
-        return np.delete(np.arange(table.length), positions) if (numbers < 0).any() else positions
-    raise SamefitError(
-        f"{SUBSET} must be a condition, or row numbers counted from 1 to {table.length} as in R "
-        "(all negative to leave rows out)."
-    )
-
-
-def _complete_rows(
-    table: Table,
-    values: dict[str, Vector],
-    needed: set[str],
-    chosen: np.ndarray | None,
-    action: str,
-) -> np.ndarray | None:
-    doubtful = {label: value for label, value in values.items() if not _surely_finite(value)}
-    if chosen is None and not doubtful:
-        return None
-    sound = _finite_rows(doubtful.values(), table.length)
-    if chosen is None and sound.all():
-        return None
-    rows = np.arange(table.length) if chosen is None else chosen[chosen >= 0]
-    if action == "fail" and chosen is not None and len(rows) < len(chosen):
-        raise SamefitError(f"{SUBSET} is missing in some rows, and na_action is 'fail'.")
-    suspects = rows[~sound[rows]]
-    suspect = {label: value.take(suspects) for label, value in doubtful.items()}
-    missing = np.zeros(len(suspects), dtype=bool)
-    for label, value in suspect.items():
-        missing |= value.missing()
-        if action == "fail" and missing.any():
-            row = table.row(suspects[missing.argmax()])
-            raise SamefitError(f"{label} is missing in {row}, and na_action is 'fail'.")
-    for label in suspect.keys() & needed if not missing.all() else ():
-        infinite = np.atleast_2d(np.isinf(suspect[label].data)).any(axis=0) & ~missing
-        if infinite.any():
-            row = table.row(suspects[infinite.argmax()])
-            raise SamefitError(
-                f"{label} is infinite in {row}. Correct it, or leave it out with subset=."
-            )
-    sound[suspects[~missing]] = True
-    return rows[sound[rows]]
-
-
-def _surely_finite(value: Vector) -> bool:
-    """A quick look at a plain column: NaN and Inf survive a sum."""
-    data = value.data
-    plain = data.dtype == float and data.strides == (8,) and len(data) > 0
-    return plain and math.isfinite(blas.dasum(data))
-
-
-def _finite_rows(values: Iterable[Vector], length: int) -> np.ndarray:
-    sound = np.ones(length, dtype=bool)
-    floats = []
-    for value in values:
-        if value.coded:
-            sound &= value.data >= 0
-        elif value.data.dtype.kind == "f":
-            floats += [value.data] if value.data.ndim == 1 else list(value.data)
-    for start in range(0, length, _SCAN_ROWS):
-        part = sound[start : start + _SCAN_ROWS]
-        for column in floats:
-            part &= np.isfinite(column[start : start + _SCAN_ROWS])
-    return sound
-
-
-def _no_rows(values: dict[str, Vector], chosen: np.ndarray | None) -> SamefitError:
-    gaps = {label: value.missing() for label, value in values.items()}
-    worst = max(gaps, key=lambda label: gaps[label].sum())
-    if not len(gaps[worst]):
-        return SamefitError("The data has no rows.")
-    if chosen is not None and not (chosen >= 0).any():
-        return SamefitError(f"No rows are left: {SUBSET} chooses none.")
-    return SamefitError(
-        f"No rows are left once those with missing values are dropped: {worst} is missing in "
-        f"{gaps[worst].sum()} of {len(gaps[worst])}. Leave it out of the model."
-    )
 
 
 def _drop_unused(scope: Scope, frame: Frame, values: dict[str, Vector]) -> dict[str, Vector]:

@@ -1,42 +1,25 @@
-"""R's mathematics, summaries and conversions."""
+"""R's mathematics and conversions."""
 
 from collections.abc import Callable
 from functools import reduce
-from typing import Any
 
 import numpy as np
-import pandas as pd
 from scipy import special
 
 from ..display.numbers import round_to
-from ..errors import SamefitError, warn
+from ..errors import warn
+from . import summaries
 from .arguments import Function, common_length, count, flag, number, string, strings
 from .factors import as_factor
 from .learning import Learner
 from .operators import MAX_SEQUENCE, parse_times, steps
 from .vector import Vector, doubles, first_non_number, logical, parse_number, texts
 
+_ANGLES = ["sin", "cos", "tan", "sinh", "cosh", "tanh"]
 _ELEMENTWISE: dict[str, Callable[[np.ndarray], np.ndarray]] = {
-    **{
-        name: getattr(np, name)
-        for name in [
-            "abs",
-            "sign",
-            "sqrt",
-            "exp",
-            "expm1",
-            "log2",
-            "log10",
-            "log1p",
-            "floor",
-            "trunc",
-        ]
-    },
-    **{name: getattr(np, name) for name in ["sin", "cos", "tan", "sinh", "cosh", "tanh"]},
-    **{
-        "a" + name: getattr(np, "arc" + name)
-        for name in ["sin", "cos", "tan", "sinh", "cosh", "tanh"]
-    },
+    **{name: getattr(np, name) for name in ["abs", "sign", "sqrt", "floor", "trunc", *_ANGLES]},
+    **{name: getattr(np, name) for name in ["exp", "expm1", "log2", "log10", "log1p"]},
+    **{"a" + name: getattr(np, "arc" + name) for name in _ANGLES},
     "ceiling": np.ceil,
     "gamma": special.gamma,
     "lgamma": special.gammaln,
@@ -171,46 +154,6 @@ def _rep(
     return x.single_column().take(np.tile(positions, count(times, 1, "times", room // copies)))
 
 
-def _summary(statistic: Callable[[Learner, np.ndarray], Any], keeps_kind: bool = True) -> Function:
-    def apply(learner: Learner, x: Vector, *, na_rm: Vector | None = None) -> Vector:
-        value = doubles(statistic(learner, x.numbers().ravel()))
-        if not flag(na_rm, False, "na.rm") and learner.has_missing(x):
-            raise SamefitError(
-                f"{learner.label} is NA, since values are missing. Add na.rm = TRUE."
-            )
-        dated = keeps_kind and x.kind in ("date", "time")
-        return x._replace(data=value.data) if dated else value
-
-    return apply
-
-
-def _sd(learner: Learner, x: np.ndarray) -> Any:
-    return learner.spread(x, learner.mean(x))
-
-
-def _quantile(
-    learner: Learner, x: Vector, probs: Vector | None = None, na_rm: Vector | None = None
-) -> Vector:
-    shares = np.linspace(0, 1, 5) if probs is None else probs.single_column().numbers()
-    if not ((shares >= 0) & (shares <= 1 + 1e-14)).all():
-        raise SamefitError("probs must be between 0 and 1.")
-    return _summary(lambda own, v: own.quantiles(v, np.minimum(shares, 1)))(learner, x, na_rm=na_rm)
-
-
-def _across_rows(function: Callable[[Vector], Any]) -> Function:
-    def apply(learner: Learner, x: Vector) -> Vector:
-        learner.require_row_wise(lambda: False)
-        return doubles(function(x.single_column()))
-
-    return apply
-
-
-def _ranks(x: Vector) -> np.ndarray:
-    if x.missing().any():
-        raise SamefitError("Missing values have no rank. Drop those rows from the data first.")
-    return np.asarray(pd.Series(x.numbers()).rank())
-
-
 def _paste(separator: str) -> Function:
     def apply(learner: Learner, x: Vector, *others: Vector, sep: Vector | None = None) -> Vector:
         length, glue = common_length(x, *others), string(sep, separator, "sep")
@@ -244,24 +187,12 @@ FUNCTIONS: dict[str, Function] = {
     "rep": _rep,
     "paste": _paste(" "),
     "paste0": _paste(""),
-    "mean": _summary(Learner.mean),
-    "sd": _summary(_sd, keeps_kind=False),
-    "var": _summary(lambda learner, x: _sd(learner, x) ** 2, keeps_kind=False),
-    "sum": _summary(lambda learner, x: learner.total("sum", lambda: x[x == x])),
-    "min": _summary(lambda learner, x: learner.extent(x)[0]),
-    "max": _summary(lambda learner, x: learner.extent(x)[1]),
-    "range": _summary(Learner.extent),
-    "median": _summary(lambda learner, x: learner.quantiles(x, np.array([0.5]))),
-    "quantile": _quantile,
-    "length": lambda learner, x: doubles(learner.total("length", lambda: [x.data.size])),
-    "rank": _across_rows(_ranks),
-    "cumsum": _across_rows(lambda x: np.cumsum(x.numbers())),
-    "seq_along": _across_rows(lambda x: np.arange(x.length) + 1),
+    **summaries.FUNCTIONS,
 }
 
 # What users of statsmodels type, and the R code that means the same.
 SYNONYMS = {"np." + name: name for name in ["log", "round", *_ELEMENTWISE] if name in vars(np)}
-SYNONYMS |= {"np.arc" + name: "a" + name for name in ["sin", "cos", "tan", "sinh", "cosh", "tanh"]}
+SYNONYMS |= {"np.arc" + name: "a" + name for name in _ANGLES}
 SYNONYMS |= {"np.ceil": "ceiling", "np.minimum": "pmin", "np.maximum": "pmax", "np.where": "ifelse"}
 SYNONYMS |= {"np.mean": "mean", "np.median": "median", "np.isnan": "is.na", "np.absolute": "abs"}
 FUNCTIONS |= {synonym: FUNCTIONS[name] for synonym, name in SYNONYMS.items()}

@@ -9,9 +9,10 @@ from ..formula.parse import parse
 from ..formula.terms import Terms
 from ..formula.tree import names_in
 from .evaluate import NOT_COLUMNS, Scope
-from .frame import Frame, Settings, model_frame
+from .frame import Frame, model_frame
 from .learning import Memory, Unlearned
 from .partitions import Partitions
+from .settings import Settings
 from .table import Table
 
 T = TypeVar("T")

@@ -81,7 +81,7 @@ def _contents(path: str) -> bytes | mmap.mmap:
 
 
 def _table(data: bytes | mmap.mmap, options: Options) -> pd.DataFrame:
-    # The readers are imported here so that `import samefit` does not load Arrow's.
+    # The readers are imported here so that `import samefit` does not load their libraries.
     from .cells import data_frame
 
     if data[:4] == b"PAR1" and data.find(b"\0") > 0:

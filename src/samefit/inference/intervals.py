@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from ..design.frame import WEIGHTS, Frame, check_length, checked_weights, per_row_argument
+from ..design.frame import Frame, checked_weights
+from ..design.settings import WEIGHTS, check_length, per_row_argument
 from ..design.table import Table
 from ..display.numbers import format_numbers
 from ..errors import SamefitError, choose, probability, suggestion

@@ -1,6 +1,5 @@
 """Fitting: from terms and data to the solution."""
 
-import copy
 import itertools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -11,13 +10,14 @@ import numpy as np
 import pandas as pd
 
 from ..design.blocks import blocks, factor_of, relative_spread
-from ..design.frame import Frame, Settings, per_row_argument
+from ..design.frame import Frame
 from ..design.layout import CodedTerm, Design, lay_out, resolve_contrasts
 from ..design.partitions import Partitions
 from ..design.rows import Rows
+from ..design.settings import Settings
 from ..design.table import Table, is_dask
 from ..display.names import labels
-from ..errors import SamefitError, choose, probability
+from ..errors import SamefitError
 from ..formula.deparse import deparse
 from ..formula.parse import parse
 from ..formula.terms import Terms
@@ -163,38 +163,6 @@ def spread_of(rows: Rows, terms: Sequence[CodedTerm]) -> Any:
 
 def as_data(data: Any, argument: str = "data") -> Table | Partitions:
     return Partitions(data) if is_dask(data) else Table(data, argument)
-
-
-def checked_settings(data: Table | Partitions, given: dict[str, Any]) -> dict[str, Any]:
-    """Arguments of `fit`, checked, and copied so that later changes to them do not reach us."""
-    checked = {}
-    for key, value in given.items():
-        if key in ("contrasts", "env"):
-            if value is not None and not isinstance(value, Mapping):
-                raise SamefitError(f"{key} must be a dict, not {type(value).__name__}.")
-            value = {name: _snapshot(item) for name, item in (value or {}).items()}
-        elif key == "na_action":
-            value = choose(key, str(value).removeprefix("na."), ["omit", "exclude", "fail"])
-        elif key == "tol":
-            value = (
-                0.0 if isinstance(value, int | float) and value == 0 else probability(key, value)
-            )
-        elif isinstance(data, Table):
-            value = per_row_argument(value, key, data)
-        elif not isinstance(value, str | None):
-            raise SamefitError(
-                f"With a Dask frame, {key} must be a column or an expression, as a string."
-            )
-        checked[key] = value
-    return checked
-
-
-def _snapshot(item: Any) -> Any:
-    return (
-        copy.deepcopy(item)
-        if isinstance(item, np.ndarray | list | pd.Series | pd.DataFrame)
-        else item
-    )
 
 
 def require_model(model: object) -> None:

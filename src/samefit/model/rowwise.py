@@ -8,9 +8,10 @@ import pandas as pd
 
 from ..design.blocks import blocks
 from ..design.evaluate import Scope
-from ..design.frame import Frame, Settings, new_frame
+from ..design.frame import Frame, new_frame
 from ..design.layout import Design
 from ..design.learning import Memory
+from ..design.settings import Settings
 from ..design.table import Table
 from ..formula.terms import Terms
 from ..solve.factor import Block

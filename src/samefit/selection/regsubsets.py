@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..design.frame import Settings
 from ..design.rows import Rows
+from ..design.settings import Settings, checked_settings
 from ..display import html
 from ..display.layout import matrix
 from ..display.progress import progress_bar
@@ -16,7 +16,7 @@ from ..errors import SamefitError, choose, listing, whole_number
 from ..formula.deparse import deparse, deparse_lines
 from ..formula.terms import parse_formula, terms_of
 from ..formula.tree import Call, Name, Number
-from ..model.fitted import Fitted, as_data, checked_settings
+from ..model.fitted import Fitted, as_data
 from ..result import Origin, Result
 from ..solve.solution import norms
 from ..solve.subsets import best_subsets

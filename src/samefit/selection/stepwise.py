@@ -1,100 +1,24 @@
-"""Single-term changes, and the stepwise search built on them."""
+"""The stepwise search by AIC."""
 
-import math
-import numbers
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import special
 
 from ..display.coefficients import anova_table
 from ..display.numbers import format_number, round_to
 from ..display.progress import progress_bar
-from ..errors import SamefitError, choose, listing, suggestion, whole_number
+from ..errors import SamefitError, choose, listing, whole_number
 from ..formula.deparse import deparse_lines
-from ..formula.terms import Term, Terms, parse_formula
-from ..inference.table import Anova, f_columns, frame, squares
+from ..formula.terms import Term, Terms
+from ..inference.table import frame
 from ..model.accessors import information
 from ..model.fitted import Fitted, require_model
-from ..result import Origin
-from .candidates import Changes, Pool, addable, droppable, term_node, with_terms
-from .update import Model, updated
-
-
-def _scope(m: Fitted, scope: Any) -> Terms:
-    """A formula, in which a dot is the model, or a list of terms."""
-    if isinstance(scope, Fitted):
-        return scope.terms
-    if isinstance(scope, list | tuple):
-        scope = " + ".join(map(str, scope)) or "1"
-    if isinstance(scope, str) and "~" not in scope:
-        scope = "~" + scope
-    return updated(m.terms, parse_formula(scope, "scope"))
-
-
-def _penalty(k: Any) -> float:
-    if not isinstance(k, numbers.Real) or not 0 <= float(k) < math.inf:
-        raise SamefitError(f"k must be a number of zero or more, such as 2 or log(n), not {k!r}.")
-    return float(k)
-
-
-def _columns(changes: Changes, sign: int, k: float) -> dict[str, np.ndarray]:
-    base, df = changes.base, np.array([np.nan, *changes.df])
-    residual_norms = np.array([base.residual_norm, *changes.residual_norms])
-    ranks = base.rank + sign * np.nan_to_num(df)
-    return {
-        "Df": df,
-        "Sum of Sq": squares([np.nan, *changes.roots]),
-        "RSS": squares(residual_norms),
-        "AIC": information(residual_norms, ranks, base.count, k),
-    }
-
-
-def _single_changes(
-    m: Fitted, changes: Changes, terms: list[Term], sign: int, test: str, k: Any
-) -> Anova:
-    columns, base = _columns(changes, sign, _penalty(k)), changes.base
-    test, df = choose("test", test, ["none", "F", "Chisq"]), columns["Df"]
-    if test == "F":
-        df_larger = base.df_residual - (sign > 0) * df
-        larger = np.array([np.nan, *changes.residual_norms]) if sign > 0 else base.residual_norm
-        sigma = larger / np.sqrt(np.where(df_larger > 0, df_larger, np.nan))
-        columns |= f_columns([np.nan, *changes.roots], df, sigma, df_larger)
-    elif test == "Chisq":
-        fits = _columns(changes, sign, 0)["AIC"]
-        columns["Pr(>Chi)"] = np.where(df > 0, special.chdtrc(df, np.abs(fits - fits[0])), np.nan)
-    title = "Single term additions" if sign > 0 else "Single term deletions"
-    table = frame(columns, ["<none>", *map(":".join, terms)])
-    undefined = tuple(np.flatnonzero(df > 0).tolist())
-    origin = Origin("add1" if sign > 0 else "drop1", (m,), {})
-    return Anova(table, (title, "", "Model:", *deparse_lines(m.terms.formula)), origin, undefined)
-
-
-def drop1(m: Fitted, scope: Any = None, test: str = "none", k: float = 2) -> Anova:
-    """The fit without each term in `scope`, or each that no other contains. `test`: "F" or "Chisq"."""
-    require_model(m)
-    terms = droppable(m.terms)
-    if scope is not None:
-        own = {frozenset(term): term for term in m.terms.terms}
-        wanted = _scope(m, scope).terms
-        for label in (":".join(term) for term in wanted if frozenset(term) not in own):
-            raise SamefitError(
-                f"{label!r} is not a term of the model. {suggestion(label, m.terms.labels)}"
-            )
-        terms = [own[frozenset(term)] for term in wanted]
-    return _single_changes(m, Pool(m).deletions(m.terms, terms), terms, -1, test, k)
-
-
-def add1(m: Fitted, scope: Any, test: str = "none", k: float = 2) -> Anova:
-    """The fit with each term that `scope`, such as "~ . + a + b", adds. `test`: "F" or "Chisq"."""
-    require_model(m)
-    upper = _scope(m, scope)
-    if not (terms := addable(m.terms, upper)):
-        raise SamefitError('scope has no term to add. Write it as in "~ . + z".')
-    return _single_changes(m, Pool(m, upper).additions(m.terms, upper, terms), terms, 1, test, k)
+from .candidates import Pool, addable, droppable, term_node, with_terms
+from .single_terms import change_columns, penalty, scope_terms
+from .update import Model
 
 
 def step(
@@ -119,7 +43,7 @@ def step(
         lower,
         None if direction == "backward" else upper,
         direction != "forward",
-        _penalty(k),
+        penalty(k),
         trace,
     )
     terms, solution = m.terms, m.solution
@@ -158,7 +82,7 @@ def _bounds(m: Fitted, scope: Any) -> tuple[Terms | None, Terms | None]:
     if given.keys() - {"lower", "upper"}:
         raise SamefitError(f'The keys of scope are "lower" and "upper", not {listing(given)}.')
     lower, upper = (
-        None if given.get(key) is None else _scope(m, given[key]) for key in ("lower", "upper")
+        None if given.get(key) is None else scope_terms(m, given[key]) for key in ("lower", "upper")
     )
     for inner, outer, words in ((lower, m.terms, "The model"), (m.terms, upper, "The upper scope")):
         held = {frozenset(term) for term in outer.terms} if outer else set()
@@ -205,10 +129,12 @@ class _Search:
             if not changes.df.all():  # a term that adds no column goes first
                 return self._moved(terms, "-", candidates[np.flatnonzero(changes.df == 0)[-1]])
             moves += [("-", term) for term in candidates]
-            tables.append(_columns(changes, -1, self.k))
+            tables.append(change_columns(changes, -1, self.k))
         if self.upper and (candidates := addable(terms, self.upper)):
             moves += [("+", term) for term in candidates]
-            tables.append(_columns(self.pool.additions(terms, self.upper, candidates), 1, self.k))
+            tables.append(
+                change_columns(self.pool.additions(terms, self.upper, candidates), 1, self.k)
+            )
         if not tables:
             return None
         columns = {

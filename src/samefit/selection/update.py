@@ -3,12 +3,12 @@
 from dataclasses import replace
 from typing import Any, TypeVar
 
-from ..design.frame import Settings
 from ..design.rows import Rows
+from ..design.settings import Settings, checked_settings
 from ..errors import SamefitError, suggestion
 from ..formula.terms import Terms, expand, parse_formula, sides, substitute
 from ..formula.tree import Chain, Node
-from ..model.fitted import Fitted, as_data, checked_settings, require_model
+from ..model.fitted import Fitted, as_data, require_model
 
 Model = TypeVar("Model", bound=Fitted)
 

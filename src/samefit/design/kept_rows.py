@@ -1,0 +1,106 @@
+"""Which rows a fit uses: those of the subset in which nothing is missing."""
+
+import math
+from collections.abc import Iterable
+
+import numpy as np
+from scipy.linalg import blas
+
+from ..errors import SamefitError
+from .settings import SUBSET, check_length
+from .table import Table
+from .vector import Vector
+
+_SCAN_ROWS = 16_384  # few enough for a table stored row by row to stay in the cache
+
+
+def chosen_rows(subset: Vector, table: Table) -> np.ndarray:
+    """Positions in the table. A row where the condition is NA is -1: R counts it as missing."""
+    if subset.kind == "logical":
+        check_length(SUBSET, subset, table)
+        rows = np.flatnonzero(subset.data)
+        return np.where(subset.missing()[rows], -1, rows)
+    if subset.coded:
+        position = {str(label): i for i, label in enumerate(table.index)}
+        if unknown := [label for label in subset.labels if label not in position]:
+            raise SamefitError(f"{SUBSET} names a row that is not in the data: {unknown[0]!r}.")
+        return subset.lookup([position[label] for label in subset.labels], -1)
+    numbers = subset.single_column().numbers()
+    sizes = np.abs(numbers)
+    if ((sizes >= 1) & (sizes <= table.length)).all() and len(set(np.sign(numbers))) <= 1:
+        positions = sizes.astype(np.intp) - 1
+        return np.delete(np.arange(table.length), positions) if (numbers < 0).any() else positions
+    raise SamefitError(
+        f"{SUBSET} must be a condition, or row numbers counted from 1 to {table.length} as in R "
+        "(all negative to leave rows out)."
+    )
+
+
+def complete_rows(
+    table: Table,
+    values: dict[str, Vector],
+    needed: set[str],
+    chosen: np.ndarray | None,
+    action: str,
+) -> np.ndarray | None:
+    doubtful = {label: value for label, value in values.items() if not _surely_finite(value)}
+    if chosen is None and not doubtful:
+        return None
+    sound = _finite_rows(doubtful.values(), table.length)
+    if chosen is None and sound.all():
+        return None
+    rows = np.arange(table.length) if chosen is None else chosen[chosen >= 0]
+    if action == "fail" and chosen is not None and len(rows) < len(chosen):
+        raise SamefitError(f"{SUBSET} is missing in some rows, and na_action is 'fail'.")
+    suspects = rows[~sound[rows]]
+    suspect = {label: value.take(suspects) for label, value in doubtful.items()}
+    missing = np.zeros(len(suspects), dtype=bool)
+    for label, value in suspect.items():
+        missing |= value.missing()
+        if action == "fail" and missing.any():
+            row = table.row(suspects[missing.argmax()])
+            raise SamefitError(f"{label} is missing in {row}, and na_action is 'fail'.")
+    for label in suspect.keys() & needed if not missing.all() else ():
+        infinite = np.atleast_2d(np.isinf(suspect[label].data)).any(axis=0) & ~missing
+        if infinite.any():
+            row = table.row(suspects[infinite.argmax()])
+            raise SamefitError(
+                f"{label} is infinite in {row}. Correct it, or leave it out with subset=."
+            )
+    sound[suspects[~missing]] = True
+    return rows[sound[rows]]
+
+
+def _surely_finite(value: Vector) -> bool:
+    """A quick look at a plain column: NaN and Inf survive a sum."""
+    data = value.data
+    plain = data.dtype == float and data.strides == (8,) and len(data) > 0
+    return plain and math.isfinite(blas.dasum(data))
+
+
+def _finite_rows(values: Iterable[Vector], length: int) -> np.ndarray:
+    sound = np.ones(length, dtype=bool)
+    floats = []
+    for value in values:
+        if value.coded:
+            sound &= value.data >= 0
+        elif value.data.dtype.kind == "f":
+            floats += [value.data] if value.data.ndim == 1 else list(value.data)
+    for start in range(0, length, _SCAN_ROWS):
+        part = sound[start : start + _SCAN_ROWS]
+        for column in floats:
+            part &= np.isfinite(column[start : start + _SCAN_ROWS])
+    return sound
+
+
+def no_rows_error(values: dict[str, Vector], chosen: np.ndarray | None) -> SamefitError:
+    gaps = {label: value.missing() for label, value in values.items()}
+    worst = max(gaps, key=lambda label: gaps[label].sum())
+    if not len(gaps[worst]):
+        return SamefitError("The data has no rows.")
+    if chosen is not None and not (chosen >= 0).any():
+        return SamefitError(f"No rows are left: {SUBSET} chooses none.")
+    return SamefitError(
+        f"No rows are left once those with missing values are dropped: {worst} is missing in "
+        f"{gaps[worst].sum()} of {len(gaps[worst])}. Leave it out of the model."
+    )

@@ -1,0 +1,91 @@
+"""The fit with one term more or less: `add1` and `drop1`."""
+
+import math
+import numbers
+from typing import Any
+
+import numpy as np
+from scipy import special
+
+from ..errors import SamefitError, choose, suggestion
+from ..formula.deparse import deparse_lines
+from ..formula.terms import Term, Terms, parse_formula
+from ..inference.table import Anova, f_columns, frame, squares
+from ..model.accessors import information
+from ..model.fitted import Fitted, require_model
+from ..result import Origin
+from .candidates import Changes, Pool, addable, droppable
+from .update import updated
+
+
+def scope_terms(m: Fitted, scope: Any) -> Terms:
+    """A formula, in which a dot is the model, or a list of terms."""
+    if isinstance(scope, Fitted):
+        return scope.terms
+    if isinstance(scope, list | tuple):
+        scope = " + ".join(map(str, scope)) or "1"
+    if isinstance(scope, str) and "~" not in scope:
+        scope = "~" + scope
+    return updated(m.terms, parse_formula(scope, "scope"))
+
+
+def penalty(k: Any) -> float:
+    if not isinstance(k, numbers.Real) or not 0 <= float(k) < math.inf:
+        raise SamefitError(f"k must be a number of zero or more, such as 2 or log(n), not {k!r}.")
+    return float(k)
+
+
+def change_columns(changes: Changes, sign: int, k: float) -> dict[str, np.ndarray]:
+    base, df = changes.base, np.array([np.nan, *changes.df])
+    residual_norms = np.array([base.residual_norm, *changes.residual_norms])
+    ranks = base.rank + sign * np.nan_to_num(df)
+    return {
+        "Df": df,
+        "Sum of Sq": squares([np.nan, *changes.roots]),
+        "RSS": squares(residual_norms),
+        "AIC": information(residual_norms, ranks, base.count, k),
+    }
+
+
+def _single_changes(
+    m: Fitted, changes: Changes, terms: list[Term], sign: int, test: str, k: Any
+) -> Anova:
+    columns, base = change_columns(changes, sign, penalty(k)), changes.base
+    test, df = choose("test", test, ["none", "F", "Chisq"]), columns["Df"]
+    if test == "F":
+        df_larger = base.df_residual - (sign > 0) * df
+        larger = np.array([np.nan, *changes.residual_norms]) if sign > 0 else base.residual_norm
+        sigma = larger / np.sqrt(np.where(df_larger > 0, df_larger, np.nan))
+        columns |= f_columns([np.nan, *changes.roots], df, sigma, df_larger)
+    elif test == "Chisq":
+        fits = change_columns(changes, sign, 0)["AIC"]
+        columns["Pr(>Chi)"] = np.where(df > 0, special.chdtrc(df, np.abs(fits - fits[0])), np.nan)
+    title = "Single term additions" if sign > 0 else "Single term deletions"
+    table = frame(columns, ["<none>", *map(":".join, terms)])
+    undefined = tuple(np.flatnonzero(df > 0).tolist())
+    origin = Origin("add1" if sign > 0 else "drop1", (m,), {})
+    return Anova(table, (title, "", "Model:", *deparse_lines(m.terms.formula)), origin, undefined)
+
+
+def drop1(m: Fitted, scope: Any = None, test: str = "none", k: float = 2) -> Anova:
+    """The fit without each term in `scope`, or each that no other contains. `test`: "F" or "Chisq"."""
+    require_model(m)
+    terms = droppable(m.terms)
+    if scope is not None:
+        own = {frozenset(term): term for term in m.terms.terms}
+        wanted = scope_terms(m, scope).terms
+        for label in (":".join(term) for term in wanted if frozenset(term) not in own):
+            raise SamefitError(
+                f"{label!r} is not a term of the model. {suggestion(label, m.terms.labels)}"
+            )
+        terms = [own[frozenset(term)] for term in wanted]
+    return _single_changes(m, Pool(m).deletions(m.terms, terms), terms, -1, test, k)
+
+
+def add1(m: Fitted, scope: Any, test: str = "none", k: float = 2) -> Anova:
+    """The fit with each term that `scope`, such as "~ . + a + b", adds. `test`: "F" or "Chisq"."""
+    require_model(m)
+    upper = scope_terms(m, scope)
+    if not (terms := addable(m.terms, upper)):
+        raise SamefitError('scope has no term to add. Write it as in "~ . + z".')
+    return _single_changes(m, Pool(m, upper).additions(m.terms, upper, terms), terms, 1, test, k)
