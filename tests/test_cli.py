@@ -1,12 +1,18 @@
+import datetime
+import decimal
 import json
+import re
 import subprocess
 import sys
 
+import pandas as pd
+import polars as pl
 import pytest
 from oracle import SHARED, assert_same, needs_shared
 
 import samefit as sf
 from samefit.cli import main
+from samefit.files import folders
 
 CARS = sf.dataset("mtcars")
 M = sf.fit("mpg ~ wt + hp", CARS)
@@ -68,6 +74,88 @@ def test_a_folder_of_parquet_files(run, tmp_path):
     assert json.loads(out)["coefficients"] == pytest.approx(dict(M.coefficients), rel=1e-12)
     assert "Residuals:" not in run("fit", "mpg ~ wt", "parts")[1]
     assert "-9.559" in run("cor", "parts", "mpg", "wt")[1]
+
+
+def coefficients(run, formula, path):
+    status, out, err = run("fit", formula, path, "--json")
+    assert (status, err) == (0, "")
+    return pd.Series(json.loads(out)["coefficients"])
+
+
+MIXED = CARS.assign(
+    g=["b", "a", None, "c"] * 8,
+    day=[datetime.date(2020, 1, 1 + int(k)) for k in CARS.carb],
+    flag=(CARS.am > 0).astype(object).mask(CARS.hp > 250, None),
+    price=[decimal.Decimal(f"{x:.2f}") for x in CARS.drat],
+    o=pd.Categorical(
+        CARS.gear.map({3: "low", 4: "mid", 5: "high"}), ["low", "mid", "high"], ordered=True
+    ),
+    cyl=CARS.cyl + 0.5,
+)
+
+
+@pytest.mark.parametrize("keys", [["cyl"], ["g", "am"], ["day"], ["flag"]])
+def test_a_partitioned_folder_has_the_columns_of_one_file(run, keys):
+    formula = "mpg ~ cyl + g + day + flag + price + o"
+    MIXED.to_parquet("one.parquet")
+    MIXED.to_parquet("parts", partition_cols=keys)
+    for path in ("one.parquet", "parts"):
+        assert_same(coefficients(run, formula, path), sf.fit(formula, MIXED).coefficients)
+
+
+def test_a_folder_reads_only_the_columns_used(run, monkeypatch):
+    asked, to_frame = [], folders.to_frame
+    monkeypatch.setattr(folders, "to_frame", lambda table: asked.append(table) or to_frame(table))
+    CARS.to_parquet("parts", partition_cols=["cyl"], row_group_size=4)
+    assert_same(coefficients(run, "mpg ~ wt + hp", "parts"), M.coefficients)
+    assert {name for table in asked if len(table) for name in table.column_names} == {
+        "mpg",
+        "wt",
+        "hp",
+    }
+
+
+def test_polars_factors_mean_the_same_from_parquet(run):
+    table = pl.DataFrame(
+        {"y": CARS.mpg.to_numpy(), "c": list("cbab") * 8, "e": list("xxyyzzzz") * 4}
+    )
+    table = table.cast({"c": pl.Categorical, "e": pl.Enum(["z", "x", "y"])})
+    table.write_parquet("one.parquet")
+    assert_same(
+        coefficients(run, "y ~ c + e", "one.parquet"), sf.fit("y ~ c + e", table).coefficients
+    )
+
+
+@pytest.mark.parametrize(
+    ("spoil", "words", "message"),
+    [
+        (
+            lambda: CARS.drop(columns="wt").to_parquet("parts/b.parquet"),
+            [],
+            "b.parquet.*column 'wt'",
+        ),
+        (lambda: CARS.astype({"wt": str}).to_parquet("parts/b.parquet"), [], "b.parquet.*wt"),
+        (lambda: CARS.to_csv("parts/b.parquet"), [], "b.parquet"),
+        (lambda: None, ["--na-strings", "4"], "--na-strings needs one file"),
+        (lambda: None, ["--plot", "p.png"], "--plot needs one file"),
+    ],
+)
+def test_a_bad_folder(run, tmp_path, spoil, words, message):
+    (tmp_path / "parts").mkdir()
+    CARS.to_parquet("parts/a.parquet")
+    spoil()
+    status, _, err = run("fit", "mpg ~ wt", "parts", *words)
+    assert status == 1 and re.search(message, err), err
+
+
+def test_new_rows_are_read_with_the_types_of_the_fit(run, tmp_path):
+    data = CARS.assign(sex=list("FM") * 16, code=["01", "01", "x", "x"] * 8)
+    data.to_csv("all.csv")
+    (tmp_path / "new.csv").write_text("sex,code\nF,01\n")
+    out = run("fit", "mpg ~ sex + code", "all.csv", "--predict", "new.csv", "--json")
+    assert out[0] == 0, out
+    expected = sf.predict(sf.fit("mpg ~ sex + code", data), {"sex": "F", "code": "01"})
+    assert_same(json.loads(out[1])["predictions"][0]["fit"], expected)
 
 
 @pytest.mark.live_r

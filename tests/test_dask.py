@@ -157,6 +157,7 @@ def test_what_needs_the_rows_says_so(call):
         ("y ~ xx", {}, "Did you mean 'x'"),
         ("y ~ log(w)", {}, r"log\(w\) is infinite"),
         ("y ~ x", {"subset": "1:10"}, "condition"),
+        ("y ~ x", {"subset": "-1"}, "condition"),
         ("y ~ cumsum(x)", {}, "all the rows at once"),
         ("y ~ x + I(1:3)", {}, "3 values"),
         ("y ~ x", {"subset": "x < 0"}, "No rows are left"),
@@ -166,6 +167,17 @@ def test_what_needs_the_rows_says_so(call):
 def test_bad_input(formula, options, message):
     with pytest.raises(sf.SamefitError, match=message):
         sf.fit(formula, partitioned(), **options)
+
+
+def test_nothing_depends_on_where_the_partitions_end():
+    with pytest.raises(sf.SamefitError, match="one partition"):
+        sf.fit("y ~ I(x + 1:20)", dd.from_pandas(D[:60], 3))
+
+
+@pytest.mark.parametrize("objects", [D.x.astype(object), pd.to_datetime(D.k, unit="D").dt.date])
+def test_objects_that_dask_made_text_are_no_factor(objects):
+    with pytest.raises(sf.SamefitError, match="Dask turns"):
+        sf.fit("y ~ v", dd.from_pandas(D.assign(v=objects), 3))
 
 
 def test_parquet_reads_only_the_columns_used(tmp_path, monkeypatch):

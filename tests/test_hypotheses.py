@@ -57,6 +57,43 @@ def test_reset_tests_the_weighted_model_with_its_offset(r):
     assert_same(checks.figures(sf.resettest(m)), theirs)
 
 
+def test_whites_test(r):
+    ours = sf.bptest(
+        sf.fit("Ozone ~ Wind + Temp", sf.dataset("airquality")), "~ Wind * Temp + I(Wind^2)"
+    )
+    code = "d <- na.omit(airquality[-2]); t <- lmtest::bptest(Ozone ~ Wind + Temp, ~ Wind * Temp + I(Wind^2), data = d)"
+    assert_same(checks.figures(ours), r(f"{code}; {FIGURES}")[0])
+
+
+def test_exact_durbin_watson_where_lmtests_sum_cancels(r):
+    """lmtest gives 0.897 for this. The standard here is Imhof's (1961) integral."""
+    d = pd.DataFrame(np.random.default_rng(86).normal(size=(85, 2)), columns=["x", "y"])
+    code = """m <- lm(y ~ x, d); Z <- diff(qr.Q(m$qr, TRUE)[, -(1:2)])
+        w <- eigen(crossprod(Z))$values - sum(diff(resid(m))^2) / deviance(m)
+        f <- Vectorize(function(u) sin(sum(atan(w * u)) / 2) / u / prod(1 + (w * u)^2)^0.25)
+        0.5 - integrate(f, 0, Inf, rel.tol = 1e-12)$value / pi"""
+    assert_same(sf.dwtest(sf.fit("y ~ x", d)).p_value, r(code, d=d))
+
+
+def test_columns_that_add_nothing_have_no_degrees_of_freedom(r):
+    ours = sf.resettest(sf.fit("mpg ~ wt + am", CARS), type="regressor")
+    code = "unname(unlist(anova(lm(mpg ~ wt + am, mtcars), lm(mpg ~ poly(wt, 3) + am, mtcars))[2, c(5, 3, 1, 6)]))"
+    assert_same(checks.figures(ours), r(code))
+    aliased, plain = sf.fit("mpg ~ wt + I(2 * wt) + hp", CARS), sf.fit("mpg ~ wt + hp", CARS)
+    for test in (sf.resettest, sf.dwtest, lambda m: sf.bgtest(m, type="F")):
+        assert_same(checks.figures(test(aliased)), checks.figures(test(plain)))
+
+
+def test_an_unused_level_is_no_cluster(r):
+    ours = sf.vcov(sf.fit("Sepal.Length ~ Petal.Width", sf.dataset("iris")[50:]), cluster="Species")
+    assert_same(
+        ours,
+        r(
+            "d <- droplevels(iris[51:150, ]); sandwich::vcovCL(lm(Sepal.Length ~ Petal.Width, d), d$Species)"
+        ),
+    )
+
+
 def test_exact_durbin_watson_with_two_degrees_of_freedom():
     """Then the statistic is a ratio of two chi-squares, whose distribution is an arctangent."""
     m = sf.fit("y ~ 1", {"y": [0.0, 1.0, 3.0]})
@@ -98,6 +135,7 @@ def test_type_3_does_not_depend_on_the_reference_level():
     "hypothesis",
     [
         ["wt = hp"],
+        ["wt = -6.5"],
         ["wt + hp = -2", "2*wt + 3 = (Intercept)"],
         ["-wt + 0.5 hp = 1.25"],
         ["factor(cyl)6 = factor(cyl)8", "wt:hp"],

@@ -11,6 +11,10 @@ import samefit as sf
 MODELS = [
     ("mtcars", "mpg ~ wt"),
     ("mtcars", "mpg ~ ."),
+    (
+        "mtcars",
+        "mpg - 1L ~ I(cyl - 4L) + poly(wt, 2L) + I(hp / 100000L) + as.logical(paste(am > 0))",
+    ),
     ("mtcars", "mpg ~ wt + factor(am)"),
     ("mtcars", "mpg ~ factor(cyl) * factor(gear)"),
     ("mtcars", "mpg ~ hp + I(hp^2)"),
@@ -144,6 +148,8 @@ def test_bundled_data_is_rs(r, name):
     [
         ["mpg ~ wt", "mpg ~ wt + hp", "mpg ~ wt + hp + qsec + drat + disp + gear + carb + am"],
         ["mpg ~ wt * hp", "mpg ~ wt"],
+        ["mpg ~ wt + hp", "mpg ~ wt + hp + disp"],
+        ["mpg ~ wt", "mpg ~ wt + am"],
         ["mpg ~ wt", "mpg ~ wt + hp", "mpg ~ wt + qsec", "mpg ~ 1", "mpg ~ . - cyl"],
         [
             "mpg ~ hp",
@@ -151,10 +157,11 @@ def test_bundled_data_is_rs(r, name):
         ],
     ],
 )
-def test_comparison(r, formulas):
-    ours = sf.anova(*(sf.fit(formula, sf.dataset("mtcars")) for formula in formulas))
+@pytest.mark.parametrize("test", ["F", "Chisq"])
+def test_comparison(r, formulas, test):
+    ours = sf.anova(*(sf.fit(formula, sf.dataset("mtcars")) for formula in formulas), test=test)
     theirs = r(
-        f"a <- anova({', '.join(f'lm({f}, mtcars)' for f in formulas)}); list(as.data.frame(a), shown(a))"
+        f"a <- anova({', '.join(f'lm({f}, mtcars)' for f in formulas)}, test = '{test}'); list(as.data.frame(a), shown(a))"
     )
     assert_same([ours.table, str(ours)], theirs)
 
@@ -225,6 +232,14 @@ def test_confint_names_and_parm(r, level):
     theirs = r(f"confint(lm(mpg ~ wt + hp, mtcars), 3:2, {level})")
     assert_same(sf.confint(m, [3, 2], level), theirs)
     assert_same(m.confint(["hp", "wt"], level), theirs)
+
+
+def test_parts_of_a_summary(r):
+    s = sf.summary(sf.fit("mpg ~ wt + hp", sf.dataset("mtcars"), weights="carb"))
+    theirs = r(
+        "s <- summary(lm(mpg ~ wt + hp, mtcars, weights = carb)); list(coef(s), s$cov.unscaled, s$residuals)"
+    )
+    assert_same([sf.coef(s), s.cov_unscaled, s.residuals], theirs)
 
 
 def test_odd_names(r):

@@ -50,6 +50,7 @@ def test_update_changes_data_and_arguments():
     ("ours", "theirs"),
     [
         (lambda m: sf.drop1(m), "drop1(m)"),
+        (lambda m: sf.add1(m, ["qsec", "wt:qsec"]), "add1(m, c('qsec', 'wt:qsec'))"),
         (lambda m: sf.drop1(m, "~ .", test="Chisq", k=3), "drop1(m, ~ ., test = 'Chisq', k = 3)"),
         (lambda m: sf.drop1(m, ["hp"], test="F"), "drop1(m, 'hp', test = 'F')"),
         (
@@ -77,6 +78,7 @@ def test_single_terms(r, ours, theirs, options):
     ("name", "formula", "options", "theirs"),
     [
         ("mtcars", "mpg ~ .", {}, ""),
+        ("mtcars", "mpg ~ wt + am", {"scope": "~ . + hp", "test": "F"}, "~ . + hp, test = 'F'"),
         (
             "mtcars",
             "mpg ~ .",
@@ -167,6 +169,14 @@ def test_regsubsets(r, name, formula, options):
     call = re.search(r"Call: .*?\n(?=\d+ Variables)", str(ours), re.S)[0]
     theirs["text"] = re.sub(r"Call: .*?\n(?=\d+ Variables)", call, theirs["text"], flags=re.S)
     assert_same({key: getattr(ours, key, str(ours)) for key in theirs}, theirs)
+
+
+def test_coefficients_of_a_subset_and_its_offset(r):
+    assert_same(
+        sf.coef(sf.regsubsets("mpg ~ .", CARS), 3), r("coef(leaps::regsubsets(mpg ~ ., mtcars), 3)")
+    )
+    ours = sf.regsubsets("mpg ~ wt + hp + qsec + offset(drat)", CARS).rss
+    assert_same(ours, r("summary(leaps::regsubsets(mpg - drat ~ wt + hp + qsec, mtcars))$rss"))
 
 
 @pytest.mark.parametrize("seed", range(8))

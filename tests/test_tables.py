@@ -30,6 +30,7 @@ def typed(column, dtype):
 
 TABLES = {
     "polars": lambda: pl.from_pandas(D),
+    "polars Int128": lambda: pl.from_pandas(D).cast({"hp": pl.Int128}),
     "polars NaN": lambda: pl.from_pandas(D, nan_to_null=False),
     "polars categorical": lambda: pl.from_pandas(D).cast({"g": pl.Categorical}),
     "polars enum": lambda: pl.from_pandas(D).cast({"g": pl.Enum(["a", "b", "B", "unused"])}),
@@ -76,6 +77,7 @@ STAMPS = pd.Series(pd.to_datetime(DAYS))
         (pd.DataFrame({"t": DAYS}), 1),
         (pl.DataFrame({"t": DAYS}), 1),
         (pa.table({"t": DAYS}), 1),
+        (pa.table({"t": pa.array(DAYS, pa.date64())}), 1),
         (pd.DataFrame({"t": pd.array(DAYS, "date32[pyarrow]")}), 1),
         (pd.DataFrame({"t": STAMPS.astype("datetime64[ns]")}), 86400),
         (pd.DataFrame({"t": STAMPS.astype("datetime64[s]")}), 86400),
@@ -89,6 +91,22 @@ def test_dates_are_days_and_times_seconds(table, per_day):
     assert_same(m.coefficients.to_numpy(), expected.coefficients.to_numpy(), rtol=1e-12)
 
 
+@pytest.mark.parametrize(
+    "column", [pd.cut(CARS.hp, [0, 90, 150, 400], ordered=True), STAMPS.dt.to_period("Q")]
+)
+def test_intervals_and_periods_are_factors_in_their_own_order(column):
+    m = sf.fit("mpg ~ 0 + c", CARS.assign(c=column))
+    means = CARS.mpg.groupby(column, observed=True).mean()
+    assert_same(m.coefficients, means.set_axis([f"c{level}" for level in means.index]))
+
+
+def test_an_index_as_subset_is_labels_and_a_series_as_newdata_a_row():
+    m = sf.fit("mpg ~ wt", CARS, subset=CARS.index[CARS.hp > 100])
+    assert_same(m.coefficients, sf.fit("mpg ~ wt", CARS[CARS.hp > 100]).coefficients)
+    assert_same(sf.predict(m, CARS.iloc[3]), m.fitted_values[[3]])
+    assert_same(sf.predict(m, CARS.wt), sf.predict(m, CARS))
+
+
 def test_ordered_categorical(r):
     d = CARS.assign(o=pd.Categorical(CARS.cyl.astype(int), [8, 4, 6], ordered=True))
     assert_same(sf.fit("mpg ~ o", d).coefficients, r("coef(lm(mpg ~ o, d))", d=d))
@@ -97,6 +115,7 @@ def test_ordered_categorical(r):
 @pytest.mark.parametrize(
     ("contrast", "code"),
     [
+        ([1, -1, 0], "c(1, -1, 0)"),
         (patsy.Sum(), "'contr.sum'"),
         (patsy.Helmert, "'contr.helmert'"),
         ([[1, 0], [2, 1], [0, 5]], "matrix(c(1, 2, 0, 0, 1, 5), 3)"),

@@ -140,6 +140,12 @@ def test_many_points_are_thinned_but_a_lone_one_shows():
     assert len(drawn) < 20_000 and drawn[:, 1].max() == 30
 
 
+def test_every_view_numbers_unnamed_rows_as_r_does():
+    m = sf.fit("dist ~ speed", sf.dataset("cars"))
+    assert {text.get_text() for text in sf.plot(m, 1).axes[0].texts} == {"23", "35", "49"}
+    assert "49 3.18" in shown(sf.outlier_test(m)) and "49 3.18" in str(sf.outlier_test(m))
+
+
 def test_a_fit_imports_nothing_optional():
     code = """import sys, samefit as sf; str(sf.summary(sf.fit("mpg ~ wt", sf.dataset("mtcars"))))
 print(*{"matplotlib", "rpy2", "dask"} & set(sys.modules))"""

@@ -6,6 +6,7 @@ import math
 import os
 import sys
 import warnings
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -15,13 +16,12 @@ from .correlation.corrtest import corrtest
 from .display.layout import named_vector, number_table
 from .display.numbers import format_number, format_numbers
 from .errors import SamefitError, SamefitWarning, suggestion, warn
-from .files.folders import read_folder
 from .files.read import read
 from .inference.anova import anova
 from .inference.intervals import predict
 from .inference.standardized import coef_sd, multiple_r
 from .inference.summary import summary
-from .linear_model import fit
+from .linear_model import LinearModel, fit
 from .plots import plot
 from .rbridge.verify import verify
 
@@ -43,7 +43,16 @@ _FILE_OPTIONS: dict[str, dict[str, Any]] = {
     },
     "skip": {"type": int, "metavar": "N", "help": "lines above the header"},
     "header": {"action": argparse.BooleanOptionalAction, "help": "whether the first row is names"},
-    "row_names": {"metavar": "NAME", "help": "the column that labels the rows"},
+    "row_names": {
+        "type": lambda text: int(text) if text.isdecimal() else text,
+        "metavar": "COLUMN",
+        "help": "the name or number of the column that labels the rows",
+    },
+    "as_text": {
+        "action": "append",
+        "metavar": "COLUMN",
+        "help": "keep it as written; may be repeated",
+    },
     "date_format": {"metavar": "FORMAT", "help": "such as %%d/%%m/%%Y"},
 }
 
@@ -56,6 +65,7 @@ def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         "samefit", description="R's linear models and correlations, without R.", **style
     )
+    parser.add_argument("--version", action="version", version=version("samefit"))
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     fitting = commands.add_parser("fit", help="fit an R formula and print its summary", **style)
     fitting.set_defaults(run=_fit)
@@ -136,25 +146,46 @@ def _plain(value: Any) -> Any:
     return None if isinstance(value, float) and not math.isfinite(value) else value
 
 
-def _data(path: str, arguments: argparse.Namespace, *unused: str) -> Any:
-    if Path(path).is_dir():
-        return read_folder(path)
-    given = {key: getattr(arguments, key) for key in _FILE_OPTIONS if key not in unused}
-    return read(path, **{key: value for key, value in given.items() if value is not None})
+def _options(arguments: argparse.Namespace) -> dict[str, Any]:
+    return {key: value for key in _FILE_OPTIONS if (value := getattr(arguments, key)) is not None}
+
+
+def _data(arguments: argparse.Namespace, needing_memory: dict[str, Any]) -> Any:
+    if not Path(arguments.file).is_dir():
+        return read(arguments.file, **_options(arguments))
+    from .files.folders import read_folder
+
+    for name in [*_options(arguments), *(key for key, given in needing_memory.items() if given)]:
+        raise SamefitError(f"--{name.replace('_', '-')} needs one file, and this is a folder.")
+    return read_folder(arguments.file)
+
+
+def _predictions(m: LinearModel, arguments: argparse.Namespace) -> pd.DataFrame:
+    if Path(arguments.predict).is_dir():
+        raise SamefitError("--predict takes one file, not a folder.")
+    alike = Path(arguments.predict).suffix.lower() == Path(arguments.file).suffix.lower()
+    options = {k: v for k, v in _options(arguments).items() if alike and k not in ("sheet", "skip")}
+    # A few rows cannot tell the level F from FALSE, or 01 from 1.
+    options["as_text"] = [
+        n
+        for n in m.rows.columns()
+        if m.rows.memory.get((n, "kind")) == "text" and n != m.terms.response_label
+    ]
+    rows = predict(m, read(arguments.predict, **options), "prediction", weights=arguments.weights)
+    return rows.set_axis(rows.index + 1) if isinstance(rows.index, pd.RangeIndex) else rows
+
+
+def _check_distinct(names: pd.Index, what: str) -> None:
+    for name in names[names.duplicated()]:
+        raise SamefitError(f"Two {what} are named {name!r}. Rename a column.")
 
 
 def _fit(arguments: argparse.Namespace) -> tuple[dict[str, Any], list[Any]]:
-    m = fit(
-        arguments.formula,
-        _data(arguments.file, arguments),
-        weights=arguments.weights,
-        subset=arguments.subset,
-    )
+    data = _data(arguments, {"plot": arguments.plot, "verify": arguments.verify})
+    m = fit(arguments.formula, data, weights=arguments.weights, subset=arguments.subset)
     s, standardized, r = summary(m), coef_sd(m), multiple_r(m)
-    if arguments.json and m.names.has_duplicates:
-        raise SamefitError(
-            f"Two coefficients are named {m.names[m.names.duplicated()][0]!r}, which JSON cannot hold. Rename a column."
-        )
+    if arguments.json:
+        _check_distinct(m.names, "coefficients")
     report: dict[str, Any] = {"formula": m.formula, "coefficients": m.coefficients}
     report |= dict(
         zip(
@@ -181,11 +212,8 @@ def _fit(arguments: argparse.Namespace) -> tuple[dict[str, Any], list[Any]]:
         lines += ["", table := anova(m)]
         report["anova"] = table.table.reset_index(names="term")
     if arguments.predict:
-        if Path(arguments.predict).is_dir():
-            raise SamefitError("--predict takes one file, not a folder.")
-        new = _data(arguments.predict, arguments, "sheet", "skip")
-        report["predictions"] = rows = predict(m, new, "prediction", weights=arguments.weights)
-        rows = rows.set_axis(rows.index + 1) if isinstance(rows.index, pd.RangeIndex) else rows
+        rows = _predictions(m, arguments)
+        report["predictions"] = rows.reset_index(names="row")
         lines += ["", "Predictions, with 95% prediction intervals:", *number_table(rows)]
     if arguments.plot:
         os.environ.setdefault("MPLBACKEND", "Agg")
@@ -201,7 +229,9 @@ def _fit(arguments: argparse.Namespace) -> tuple[dict[str, Any], list[Any]]:
 
 
 def _cor(arguments: argparse.Namespace) -> tuple[dict[str, Any], list[Any]]:
-    data = _data(arguments.file, arguments)
+    data = _data(
+        arguments, {f"method {arguments.method}": not "pearson".startswith(arguments.method)}
+    )
     names = list(dict.fromkeys(arguments.columns))
     for name in names:
         if name not in data.columns:
@@ -214,7 +244,9 @@ def _cor(arguments: argparse.Namespace) -> tuple[dict[str, Any], list[Any]]:
         ]
         if others := [name for name in data.columns if name not in names]:
             warn(f"Left out, as they are not numbers: {', '.join(others)}.")
-    result = corrtest(data[list(dict.fromkeys(names))], arguments.method, adjust=arguments.adjust)
+    data = data[list(dict.fromkeys(names))]
+    _check_distinct(data.columns, "columns")
+    result = corrtest(data, arguments.method, adjust=arguments.adjust)
     report = {
         key: getattr(result, key).to_dict() for key in ("r", "statistic", "p", "p_adjusted", "n")
     }

@@ -136,7 +136,7 @@ def augment(
     require_model(m)
     if newdata is None:
         frame: Any = m.frame
-        scope, rows = Predictor.of(m).scope(frame.table), frame.positions
+        scope, rows = Predictor.of(m).scope(frame.table, "fit"), frame.positions
         nodes = m.terms.variables.items()
         vectors = {
             n.name if isinstance(n, Name) else label: scope.variable(n).take(rows)

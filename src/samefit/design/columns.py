@@ -64,6 +64,8 @@ def _from_array(array: np.ndarray, name: str) -> Vector:
         return Vector("date", days / np.timedelta64(1, "D"))
     if kind == "M":
         return Vector("time", _seconds(array - np.datetime64(0, "s")))
+    if kind == "m" and np.datetime_data(array.dtype)[0] in ("Y", "M"):
+        raise _unusable(name, "months or years, which have no fixed length")
     if kind == "m":
         return Vector("double", _seconds(array))
     return _from_objects(array.astype(object, copy=False), name)
@@ -104,8 +106,11 @@ def _from_extension(series: Any, name: str) -> Vector:
     """A Series; or, of a categorical or text, its bare array."""
     dtype = series.dtype
     if isinstance(dtype, pd.CategoricalDtype):
-        levels = as_vector(dtype.categories, name).as_text()
-        labels = [levels.labels[code] for code in levels.data]
+        if isinstance(dtype.categories, pd.IntervalIndex | pd.PeriodIndex):
+            labels = list(map(str, dtype.categories))
+        else:
+            levels = as_vector(dtype.categories, name).as_text()
+            labels = [levels.labels[code] for code in levels.data]
         return coded(
             "ordered" if dtype.ordered else "factor", getattr(series, "array", series).codes, labels
         )
@@ -122,21 +127,24 @@ def _from_extension(series: Any, name: str) -> Vector:
         if dtype.storage == "python":
             return _from_objects(series.to_numpy(object), name)
         return _from_strings(getattr(series, "array", series).__arrow_array__())
-    # Periods and intervals have an order of their own.
-    return as_vector(series.astype("category"), name)
+    if isinstance(dtype, pd.IntervalDtype | pd.PeriodDtype):  # which have an order of their own
+        return as_vector(series.astype("category"), name)
+    return _from_objects(series.to_numpy(object), name)
 
 
 def from_narwhals(series: Any, name: str) -> Vector:
     import narwhals as nw
 
     dtype = series.dtype
+    if dtype.is_integer() and "128" in str(dtype):
+        series, dtype = series.cast(nw.Float64), nw.Float64()
     if (is_float := dtype.is_float()) or dtype.is_integer():
         return Vector("double" if is_float else "integer", series.to_numpy())
     if dtype == nw.String:
         return _from_strings(series.to_arrow())
     if dtype == nw.Boolean and series.null_count():
         return Vector("logical", series.cast(nw.Float64).to_numpy())
-    if dtype == nw.Date:
+    if dtype == nw.Date or getattr(series.to_native(), "type", None) == pa.date64():
         return _from_array(series.to_numpy().astype("datetime64[D]"), name)
     if dtype == nw.Datetime:
         return _from_array(series.to_numpy(), name)._replace(zone=dtype.time_zone)

@@ -60,7 +60,9 @@ def coding(label: str, contrast: Any, levels: tuple[str, ...]) -> Coding:
         return (_remembered if len(levels) < 100 else _from_patsy)(label, NAMED[contrast], levels)
     if hasattr(contrast, "code_without_intercept"):
         return _from_patsy(label, contrast() if isinstance(contrast, type) else contrast, levels)
-    return _from_matrix(label, contrast, levels)
+    given = _from_matrix(label, contrast, levels)
+    is_vector = not isinstance(contrast, Coding | patsy.ContrastMatrix) and np.ndim(contrast) == 1
+    return _resized(given, len(levels) - 1) if is_vector else given  # as R fills it out
 
 
 def _from_patsy(label: str, contrast: Any, levels: tuple[str, ...]) -> Coding:

@@ -22,6 +22,8 @@ def cut(
     dig_lab: Vector | None = None,
     ordered_result: Vector | None = None,
 ) -> Vector:
+    if x.kind in ("date", "time"):
+        raise SamefitError("cut of dates is not supported. Make the groups as a column first.")
     values, edges = x.single_column().numbers(), np.sort(breaks.single_column().numbers())
     if len(edges) == 1:
         edges = _even_edges(*learner.extent(values), count(breaks, 2, "breaks", MAX_CELLS, least=2))

@@ -191,7 +191,7 @@ def _as_fitted(name: str, column: Vector, kind: str) -> Vector:
         return Vector(kind, column.data / 86400)
     words = {"double": "numbers", "integer": "numbers", "logical": "True and False"}
     raise SamefitError(
-        f"Column {name!r} held {words.get(kind, kind + 's')} in the fit, but in newdata it is "
+        f"Column {name!r} held {words.get(kind, kind + 's')} before, but in these rows it is "
         f"of type {column.kind}. Convert it."
     )
 

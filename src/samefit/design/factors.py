@@ -15,6 +15,7 @@ from .vector import Vector, coded, parse_number
 MAX_CELLS = 1_000_000
 
 _MISSING_MARK = re.compile(r"n[./]?a\.?|nan|null|none|nil|missing|#.*|[\W_]*", re.IGNORECASE)
+_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
 _SPOILT_NUMBER = re.compile(r"[-+−(]?[$€£¥]? ?[-+]?\d[\d.,' \xa0\u202f]*[%$€£)]?")
 
 
@@ -55,8 +56,8 @@ def conform(label: str, x: Vector, levels: tuple[str, ...]) -> Vector:
     return x.recoded(levels)
 
 
-def check_is_not_numbers(name: str, labels: tuple[str, ...]) -> None:
-    """Refuse text that is plainly a column of numbers with a few bad cells."""
+def check_is_not_numbers(name: str, labels: tuple[str, ...], from_dask: bool) -> None:
+    """Refuse text that is plainly numbers with a few bad cells, or that Dask made of objects."""
     values = np.array([parse_number(label) for label in labels])
     others = [label for label, value in zip(labels, values) if np.isnan(value)]
     values = values[~np.isnan(values)]
@@ -64,6 +65,12 @@ def check_is_not_numbers(name: str, labels: tuple[str, ...]) -> None:
     marks = [label for label in others if _MISSING_MARK.fullmatch(label.strip())]
     only_strays = len(spoilt) + len(marks) == len(others) and len(values) + len(spoilt) > 1
     measured = len(values) > 20 or (len(values) > 5 and bool((values != np.rint(values)).any()))
+    dates = len(labels) > 5 and all(map(_ISO_DATE.match, labels))
+    if from_dask and (dates or (measured and not others)):
+        raise SamefitError(
+            f"{name} is text such as {labels[0]!r}. Dask turns columns of objects into text: "
+            f"give it a type of numbers or dates, or write factor({name}) for categories."
+        )
     if others and (only_strays or (measured and len(values) > 3 * len(others))):
         raise SamefitError(
             f"{name} looks like numbers, but cells such as {(spoilt or others)[0]!r} make it text. "
@@ -90,6 +97,8 @@ def _factor(
         if {x.kind, levels.kind} == {"integer", "double"}:
             x = x._replace(kind="double" if (x.data % 1 > 0).any() else levels.kind)
         x = x.as_text()
+    if exclude and None not in strings(exclude) and levels is None and learner.has_missing(x):
+        raise SamefitError("NA cannot be a level. Add it to exclude, as in exclude = c(NA, ...).")
     left_out = {None, *(strings(exclude) if exclude else [])}
     kept = tuple(name for name in names if name is not None and name not in left_out)
     if len(set(kept)) < len(kept):

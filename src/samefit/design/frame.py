@@ -86,6 +86,8 @@ def model_frame(scope: Scope, terms: Terms, settings: Settings) -> Frame:
         if given is not None:
             sources[key] = parse(given) if isinstance(given, str) else given
     values = _evaluate(scope, sources, used)
+    if scope.mode == "partition" and SUBSET in values and values[SUBSET].kind != "logical":
+        raise SamefitError(f"{SUBSET} must be a condition, as the rows have no numbers.")
     chosen = chosen_rows(values.pop(SUBSET), table) if SUBSET in values else None
     response = _response(terms, values[terms.response_label])
     needed = used | {terms.response_label, *terms.offsets, WEIGHTS, OFFSET}
@@ -133,7 +135,7 @@ def _evaluate(
             if value.kind == "text" and label in used:
                 value = as_factor(scope.learner(label + " "), value)
                 if not isinstance(source, Vector) and column_name(source):
-                    check_is_not_numbers(label, value.labels)
+                    check_is_not_numbers(label, value.labels, scope.mode == "partition")
             values[label] = value
         except Unlearned as unlearned:  # go on, so that one pass serves every variable
             shares |= unlearned.shares

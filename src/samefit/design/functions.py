@@ -15,6 +15,8 @@ from .learning import Learner
 from .operators import MAX_SEQUENCE, parse_times, steps
 from .vector import Vector, doubles, first_non_number, logical, parse_number, texts
 
+_TRUTHS = dict.fromkeys(["T", "TRUE", "True", "true"], 1.0)
+_TRUTHS |= dict.fromkeys(["F", "FALSE", "False", "false"], 0.0)
 _ANGLES = ["sin", "cos", "tan", "sinh", "cosh", "tanh"]
 _ELEMENTWISE: dict[str, Callable[[np.ndarray], np.ndarray]] = {
     **{name: getattr(np, name) for name in ["abs", "sign", "sqrt", "floor", "trunc", *_ANGLES]},
@@ -116,6 +118,8 @@ def _as_date(learner: Learner, x: Vector, format: Vector | None = None) -> Vecto
 
 
 def _as_logical(learner: Learner, x: Vector) -> Vector:
+    if x.coded:
+        return Vector("logical", x.lookup([_TRUTHS.get(text, np.nan) for text in x.labels], np.nan))
     return logical(x.single_column().numbers() != 0, x.missing())
 
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..errors import SamefitError, listing, suggestion
-from ..formula.deparse import deparse, quote_name
+from ..formula.deparse import label_of, quote_name
 from ..formula.parse import parse
 from ..formula.terms import Terms
 from .contrasts import coding, dummies
@@ -100,7 +100,7 @@ def resolve_contrasts(
     for key, contrast in contrasts.items():
         label = quote_name(str(key))
         if label not in values and "(" in str(key):
-            label = deparse(parse(key))
+            label = label_of(parse(key))
         label = key if key in values else label
         if strict and label not in factors:
             raise SamefitError(

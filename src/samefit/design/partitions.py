@@ -52,14 +52,19 @@ class Partitions:
         from dask.callbacks import Callback
 
         def on_partition(partition: Any) -> T:
-            return function(Table(partition))
+            try:
+                return function(Table(partition))
+            except SamefitError as error:
+                raise SamefitError(f"In one partition of the data: {error}") from None
 
         selected = self.select(names)
-        parts = [dask.delayed(on_partition)(part) for part in selected.to_delayed()]
+        tables = selected.to_delayed()
+        # An empty one too, so that no vector in the formula can pass for a partition's column.
+        parts = [dask.delayed(on_partition)(part) for part in (*tables, tables[0].iloc[:0])]
         while len(parts) > 1:
             starts = range(0, len(parts), _FAN_IN)
             parts = [dask.delayed(combine)(parts[start : start + _FAN_IN]) for start in starts]
-        with progress_bar("partitions", total=selected.npartitions) as bar:
+        with progress_bar("partitions", total=len(tables) + 1) as bar:
 
             def advance(key: Any, *_: Any) -> None:
                 bar.update(str(key).startswith(on_partition.__name__))

@@ -31,8 +31,17 @@ class Settings:
 def per_row_argument(value: Any, name: str, table: Table) -> str | Vector | None:
     if value is None or isinstance(value, str):
         return value
+    if name == "subset" and isinstance(value, pd.Index) and value.dtype != bool:
+        for label in value[~value.isin(table.index)].tolist():
+            raise SamefitError(f"{SUBSET} names a row that is not in the data: {label!r}.")
+        return Vector("integer", table.index.get_indexer_for(value) + 1)
     check_alignment(table.index, value, name)
     vector = as_vector(value, name)
+    if name == "subset" and vector.kind in ("integer", "double"):
+        raise SamefitError(
+            f"Numbers in {SUBSET} could count from 0 or from 1. Pass booleans, labels as a "
+            'pandas Index, or R\'s row numbers in a string: "c(1, 5)", "-3".'
+        )
     return vector._replace(data=vector.data.copy())
 
 

@@ -2,7 +2,7 @@
 
 import copy
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -97,7 +97,10 @@ def check_alignment(index: Any, values: Any, name: str) -> None:
 
 def _from_mapping(data: Mapping[Any, Any]) -> tuple[dict[Any, Any], pd.Index]:
     """Columns of one length. A single value stands for a whole column, as in R's `data.frame`."""
-    columns = {key: copy.copy(values) for key, values in data.items()}
+    columns = {
+        key: list(values) if isinstance(values, Iterator) else copy.copy(values)
+        for key, values in data.items()
+    }
     single = [key for key, v in columns.items() if isinstance(v, str) or not hasattr(v, "__len__")]
     lengths = {key: len(values) for key, values in columns.items() if key not in single}
     length = max(lengths.values(), default=int(bool(single)))

@@ -162,9 +162,10 @@ class Influence(Result):
     def _repr_html_(self) -> str:
         marks = self._marks()
         note = f"{(marks == '*').sum():,} rows pass a cut-off, and are marked *. is_inf says which."
-        return html.page(
-            "Influence measures", html.table(self.table.assign(inf=marks)), html.notes([note])
-        )
+        table = self.table.assign(inf=marks)
+        if self.origin.inputs[0].frame.table.numbered:
+            table.index += 1
+        return html.page("Influence measures", html.table(table), html.notes([note]))
 
 
 @np.errstate(divide="ignore", invalid="ignore")

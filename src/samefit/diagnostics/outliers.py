@@ -29,21 +29,27 @@ class OutlierTest(Result):
         none = f"No Studentized residuals with Bonferroni p < {format_number(self.cutoff)}"
         return [] if self.significant else [none, "Largest |rstudent|:"]
 
+    def _numbered(self) -> pd.DataFrame:
+        numbered = self.origin.inputs[0].frame.table.numbered
+        return self.table.set_axis(row_names(self.table.index, numbered))
+
     def _lines(self) -> list[str]:
-        names = row_names(self.table.index, self.origin.inputs[0].frame.table.numbered)
-        table = self.table.set_axis(names)
+        table = self._numbered()
         table.iloc[:, 1:] = table.iloc[:, 1:].map(lambda p: float(f"{p:.5g}"))
         return self._heading() + number_table(table)
 
     def _repr_html_(self) -> str:
         return html.page(
-            "Bonferroni outlier test", html.notes(self._heading()), html.table(self.table)
+            "Bonferroni outlier test", html.notes(self._heading()), html.table(self._numbered())
         )
 
 
 def outlier_test(m: Fitted, cutoff: float = 0.05, n_max: int = 10) -> OutlierTest:
     """t tests of the studentized residuals, with Bonferroni's correction."""
-    t, most = Deletions(m).studentized(), whole_number("n_max", n_max)
+    t, most = (
+        Deletions(m).studentized(),
+        whole_number("n_max", m.solution.count if n_max == np.inf else n_max),
+    )
     if not (count := int((t == t).sum())):
         raise SamefitError("The outlier test needs two or more residual degrees of freedom.")
     sizes = np.where(t == t, -np.abs(t), np.inf)

@@ -14,6 +14,8 @@ from ..design.frame import Frame
 from ..design.layout import Part
 from ..design.vector import Vector
 from ..errors import SamefitError, choose, whole_number
+from ..formula.terms import expand, parse_formula, sides
+from ..formula.tree import Chain
 from ..inference.table import f_columns
 from ..model.fitted import Fitted, require_model
 from ..model.rowwise import Predictor
@@ -79,9 +81,18 @@ def _added(m: Fitted, extra: np.ndarray) -> tuple[int, float, Solution]:
     return df, root, larger
 
 
-def bptest(m: Fitted, studentize: bool = True) -> HypothesisTest:
-    """The Breusch-Pagan test of whether the variance depends on the regressors."""
+def bptest(m: Fitted, varformula: str | None = None, studentize: bool = True) -> HypothesisTest:
+    """The Breusch-Pagan test of whether the variance depends on the regressors, or on `varformula`."""
     count = len(squares := unit_residuals(m) ** 2)
+    if varformula is not None:
+        rows = Vector("integer", m.frame.weighted.positions + 1)
+        right = sides(parse_formula(varformula, "varformula"))[1]
+        terms = expand(Chain((sides(m.written)[0] or right, right), ("~",)), m.frame.table.names)
+        m = m.refit(terms, subset=rows, weights=None, offset=None, na_action="omit")
+        if m.dropped:
+            raise SamefitError(
+                f"varformula is missing in {m.dropped} of the rows that were fitted."
+            )
     if m.solution.rank < 2:
         raise SamefitError("The Breusch-Pagan test needs an intercept and a regressor.")
     excess = count * squares - 1

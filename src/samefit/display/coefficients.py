@@ -37,7 +37,7 @@ def anova_table(table: pd.DataFrame, undefined: Sequence[int] = (), digits: int 
     for name, column in zip(table.columns, values.T):
         if name.startswith(("Sum ", "Mean ", "RSS", "AIC")):
             columns.append(format_numbers(zap_small(column, digits), digits))
-        elif name == "F value":
+        elif name in ("F value", "F"):
             columns.append(format_numbers(round_to(column, digits - 1), digits))
         elif not name.startswith("Pr("):
             columns.append(format_numbers(column, digits))

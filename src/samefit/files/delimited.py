@@ -118,7 +118,11 @@ def _evident_types(names: list[str], body: list[Row], options: Options) -> list[
     missing = set(options.missing_marks())
     for j, column in enumerate(zip(*(row.cells for row in body if len(row.cells) == len(names)))):
         cells = [cell for cell in column if cell not in missing]
-        if names[j] and cells and all(map(_PLAIN_NUMBER.fullmatch, cells)):
+        if (
+            names[j] not in ("", *(options.as_text or ()))
+            and cells
+            and all(map(_PLAIN_NUMBER.fullmatch, cells))
+        ):
             if all(cell.lstrip("-").isdecimal() for cell in cells):
                 types[j] = pa.int64()
             elif any(map(_SURE_POINT.search, cells)):

@@ -18,8 +18,11 @@ class Options:
     header: bool = True
     row_names: bool | str | int | None = None
     date_format: str | None = None
+    as_text: str | Iterable[str] | None = None
 
     def __post_init__(self) -> None:
+        if self.as_text is not None:
+            self.as_text = [self.as_text] if isinstance(self.as_text, str) else list(self.as_text)
         # A tab is hard to type in a shell, and "" is R's white space.
         self.sep = {"\\t": "\t", "tab": "\t", "": " "}.get(str(self.sep), self.sep)
         if self.sep is not None and not (

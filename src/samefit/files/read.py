@@ -27,6 +27,7 @@ def read(
     header: bool = True,
     row_names: bool | str | int | None = None,
     date_format: str | None = None,
+    as_text: str | Iterable[str] | None = None,
 ) -> pd.DataFrame:
     """Read a local CSV, TSV, Excel or Parquet file. An option left at None is worked out.
 
@@ -38,6 +39,7 @@ def read(
     header: False if no row holds names; the columns are then V1, V2, ...
     row_names: the name or number of the column of row names; True for the first, False for none.
     date_format: how dates are written, such as "%d/%m/%Y".
+    as_text: columns to keep as written, such as codes with leading zeros.
     """
     options = Options(
         sheet=sheet,
@@ -50,6 +52,7 @@ def read(
         header=header,
         row_names=row_names,
         date_format=date_format,
+        as_text=as_text,
     )
     if not isinstance(path, str | os.PathLike):
         raise SamefitError(f"path must be the name of a file, not {type(path).__name__}.")
@@ -85,7 +88,7 @@ def _table(data: bytes | mmap.mmap, options: Options) -> pd.DataFrame:
     from .cells import data_frame
 
     if data[:4] == b"PAR1" and data.find(b"\0") > 0:
-        _refuse(options, "a Parquet file", allowed={"row_names"})
+        _refuse(options, "a Parquet file", allowed={"row_names", "as_text"})
         from .parquet import parquet_frame
 
         return parquet_frame(data[:], options)

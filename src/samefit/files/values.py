@@ -8,7 +8,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ..errors import SamefitError, warn
+from ..errors import SamefitError, suggestion, warn
 from .options import Options, spelled
 
 # A model counts dates in days, as R does; datetime64 would make them seconds.
@@ -35,6 +35,10 @@ def typed_columns(
     marks = options.decimal_mark or ".,"
     with ThreadPoolExecutor(pa.cpu_count()) as pool:
         columns = list(pool.map(lambda text: _column(text, missing, marks), texts))
+    for name in options.as_text or ():
+        if name not in names:
+            raise SamefitError(f"There is no column {name!r}. {suggestion(name, names)}")
+        columns[names.index(name)].numbers.clear()
     proven = {mark for column in columns if len(column.numbers) == 1 for mark in column.numbers}
     # -999 marks -999.0 too.
     codes = [float(m) for m in options.missing_marks() if re.fullmatch(r"-?\d+(\.\d+)?", m)]
@@ -43,6 +47,8 @@ def typed_columns(
         if column.numbers:
             values = _numbers(name, column, proven, sep).to_pandas()
             series.append(values.mask(values.isin(codes)) if codes else values)
+        elif name in (options.as_text or ()):
+            series.append(column.text.to_pandas())
         else:
             series.append(_not_numbers(name, column.text, options.date_format))
     return series

@@ -29,13 +29,18 @@ def deparse(node: Node, exact: bool = False) -> str:
     return _Writer(math.inf, exact).lines_of(node)[0]
 
 
+def label_of(node: Node) -> str:
+    """A variable's name in terms and coefficients, where R writes 4L as 4."""
+    return _Writer(math.inf, exact=False, marks_integers=False).lines_of(node)[0]
+
+
 def deparse_lines(node: Node) -> list[str]:
     return _Writer(60, exact=False).lines_of(node)
 
 
 class _Writer:
-    def __init__(self, cutoff: float, exact: bool) -> None:
-        self.cutoff, self.exact = cutoff, exact
+    def __init__(self, cutoff: float, exact: bool, marks_integers: bool = True) -> None:
+        self.cutoff, self.exact, self.marks_integers = cutoff, exact, marks_integers
         self.lines: list[list[str]] = [[]]
         self.width = self.depth = 0
 
@@ -67,7 +72,7 @@ class _Writer:
                 text = format_number(value, 15, nan="NaN")
                 if self.exact and math.isfinite(value) and float(text) != value:
                     text = repr(value)
-                self.write(f"{value:.0f}L" if integer else text)
+                self.write(f"{value:.0f}" + "L" * self.marks_integers if integer else text)
             case Unary(operator, operand):
                 self.write(operator)
                 self.node(operand)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
 from ..errors import SamefitError
-from .deparse import deparse
+from .deparse import label_of
 from .parse import parse
 from .tree import (
     Call,
@@ -58,7 +58,7 @@ class Terms:
 
     @cached_property
     def response_label(self) -> str:
-        return deparse(self.response) if self.response else ""
+        return label_of(self.response) if self.response else ""
 
     @cached_property
     def has_margin(self) -> tuple[tuple[bool, ...], ...]:
@@ -176,7 +176,7 @@ class _Expansion:
         self.products = 0
 
     def variable(self, node: Node) -> int:
-        label = deparse(node)
+        label = label_of(node)
         self.nodes.setdefault(label, node)
         return self.bits.setdefault(label, 1 << len(self.bits))
 

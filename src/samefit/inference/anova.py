@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import special
 
 from ..design.frame import Frame
 from ..design.rows import why_rows_differ
@@ -26,8 +27,8 @@ def anova(m: Fitted, *others: Fitted, type: int | str = 1, test: str = "F") -> A
     for model in (m, *others):
         require_model(model)
     kind = _TYPES[choose("type", str(type), list(_TYPES))]
-    choose("test", test, ["F"])
-    origin = Origin("anova", (m, *others), {"type": kind})
+    test = choose("test", test, ["F", "Chisq"] if others else ["F"])
+    origin = Origin("anova", (m, *others), {"type": kind, "test": test})
     if others:
         if kind != "1":
             raise SamefitError("type applies to one model. Leave it out to compare several.")
@@ -140,7 +141,10 @@ def _comparison(models: tuple[Fitted, ...], origin: Origin) -> Anova:
             "Df": df,
             "Sum of Sq": gaps * totals,
         }
-    columns |= {"F": f, "Pr(>F)": f_test(f, np.abs(df), largest.df_residual)}
+    if origin.options["test"] == "F":
+        columns |= {"F": f, "Pr(>F)": f_test(f, np.abs(df), largest.df_residual)}
+    else:
+        columns["Pr(>Chi)"] = special.chdtrc(np.abs(df), f * np.abs(df))
     heading = [_TITLE, ""]
     for number, m in enumerate(models, 1):
         first, *rest = deparse_lines(m.terms.formula)

@@ -96,6 +96,9 @@ def predict(
 def _for_rows(m: Fitted, newdata: Any, function: Any, columns: Any, weights: Any = None) -> Any:
     if newdata is None:
         return for_fitted_rows(m, function, columns)
+    if isinstance(newdata, pd.Series):  # a row, unless it is named as one of the columns
+        is_column = newdata.name in m.rows.columns()
+        newdata = newdata.to_frame() if is_column else newdata.to_frame().T
     predictor, data = Predictor.of(m), as_data(newdata, "newdata")
 
     def on_table(table: Table) -> Any:

@@ -15,6 +15,7 @@ from ..display.names import labels
 from ..display.numbers import format_g, format_number, format_numbers, format_p_values, zap_small
 from ..errors import warn
 from ..formula.deparse import deparse, deparse_lines
+from ..model import accessors
 from ..model.covariance import resolve
 from ..model.fitted import Fitted, require_model
 from ..model.results import results_of
@@ -57,6 +58,19 @@ class Summary(Result):
             return None
         figures = [self.f_value, self.df[0] - self._model.design.intercept, self.df[1]]
         return pd.Series(figures, ["value", "numdf", "dendf"], dtype=float)
+
+    @property
+    def residuals(self) -> Any:
+        """Times root weights."""
+        return accessors.residuals(self._model, "pearson")
+
+    @property
+    def cov_unscaled(self) -> pd.DataFrame:
+        names = self._model.kept_names
+        return pd.DataFrame(results_of(self._model).normalized_cov_params, names, names)
+
+    def coef_of(self, id: object) -> pd.DataFrame:
+        return self.coefficients
 
     def with_aliased(self) -> pd.DataFrame:
         return pd.DataFrame(

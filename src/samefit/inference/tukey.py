@@ -80,7 +80,13 @@ def tukey_hsd(m: Fitted, which: Any = None, conf_level: float = 0.95) -> TukeyHS
         raise SamefitError(
             "This needs a factor in the model, such as factor(x), and residual degrees of freedom."
         )
-    wanted = list(factors) if which is None else [which] if isinstance(which, str) else list(which)
+    wanted = (
+        list(factors)
+        if which is None
+        else list(which)
+        if isinstance(which, list | tuple)
+        else [which]
+    )
     for label in wanted:
         if label not in factors:
             raise SamefitError(

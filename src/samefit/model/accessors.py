@@ -16,8 +16,10 @@ from .fitted import Fitted, require_model
 from .rowwise import Predictor, by_row, design_matrix
 
 
-def coef(m: Fitted) -> pd.Series:
-    """The coefficients; NaN for an aliased column."""
+def coef(m: Any, id: int | None = None) -> Any:
+    """A model's coefficients, NaN if aliased; a summary's table; or those of subset number `id`."""
+    if hasattr(m, "coef_of"):
+        return m.coef_of(id)
     require_model(m)
     return pd.Series(m.with_aliased(m.solution.coefficients), m.names, copy=False)
 
@@ -55,6 +57,9 @@ def residuals(m: Fitted, type: str = "working") -> Any:
     return for_fitted_rows(
         m, partial(Predictor.residuals, weighted=kind in ("deviance", "pearson"))
     )
+
+
+resid = residuals
 
 
 def vcov(m: Fitted, type: str | None = None, cluster: Any = None) -> pd.DataFrame:

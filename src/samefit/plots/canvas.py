@@ -26,6 +26,8 @@ def canvas(
     """A figure and its flat array of axes; or the caller's own `ax`."""
     from matplotlib import font_manager, pyplot
 
+    if ax is not None and not isinstance(ax, pyplot.Axes):
+        raise SamefitError(f"ax must be one matplotlib Axes, not {type(ax).__name__}.")
     if ax is not None and rows * columns > 1:
         raise SamefitError("ax takes one panel. Choose it, as in which=1.")
     installed = set(font_manager.get_font_names())

@@ -6,6 +6,7 @@ import numpy as np
 from scipy import special
 
 from ..diagnostics.influence import Deletions
+from ..display.layout import row_names
 from ..errors import SamefitError, warn, whole_number
 from ..model.fitted import Fitted
 from ..model.rowwise import Predictor
@@ -43,6 +44,7 @@ class _Panels:
             raise SamefitError("The fit is perfect, so there are no residuals to plot.")
         frame, rows = m.frame.weighted, Deletions(m)
         self.index, self.labelled, self.rank = frame.index, labelled, m.solution.rank
+        self.numbered = frame.table.numbered
         self.fitted, self.raw = Predictor.of(m).fitted(frame), Predictor.of(m).residuals(frame)
         self.standard, self.distance = rows.standardized(), rows.cooks_distance()
         self.hat = np.where(rows.leverage < 1, rows.leverage, np.nan)
@@ -62,8 +64,9 @@ class _Panels:
         for i in sorted(np.argpartition(-size, count - 1)[:count], key=lambda i: -y[i]):
             side = -1 if x[i] > middle else 1
             height = taken[side] = min(y[i], taken[side] - gap)  # clear of the label above
+            (name,) = row_names(self.index[i : i + 1], self.numbered)
             ax.annotate(
-                plain(self.index[i], 24), (x[i], height), (4 * side, 0), textcoords="offset points",
+                plain(name, 24), (x[i], height), (4 * side, 0), textcoords="offset points",
                 fontsize=8, va="center", ha="left" if side > 0 else "right",
             )  # fmt: skip
 

@@ -125,6 +125,8 @@ def _lines(
     legend |= bands
     if x.kind in ("date", "time"):
         ax.xaxis_date(x.zone)
-        ax.xaxis.set_major_formatter(dates.ConciseDateFormatter(ax.xaxis.get_major_locator()))
+        ax.xaxis.set_major_formatter(
+            dates.ConciseDateFormatter(ax.xaxis.get_major_locator(), x.zone)
+        )
     ax.set_xlabel(plain(name))
     ax.legend(legend.values(), map(plain, legend), frameon=False, fontsize=9)

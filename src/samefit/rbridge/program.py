@@ -83,7 +83,8 @@ def program_for(origin: Origin) -> Program:
     elif origin.function == "summary":
         program.lines += ["result <- summary(model)", *_robust(origin)]
     elif options["type"] == "1":
-        program.lines += [f"result <- anova({', '.join('model' + suffix for suffix in suffixes)})"]
+        arguments = ["model" + s for s in suffixes] + ['test = "Chisq"'] * (options["test"] != "F")
+        program.lines += [f"result <- anova({', '.join(arguments)})"]
     elif options["type"] == "overall":
         program.lines += [
             "parts <- anova(model); last <- nrow(parts)",

@@ -22,6 +22,8 @@ def r_script(result: Any, folder: str | os.PathLike[str]) -> Path:
     The data file holds numbers only. Names and levels are in the script, where no spreadsheet can
     take them for formulas.
     """
+    if not isinstance(folder, str | os.PathLike):
+        raise SamefitError(f"folder must be a path, not {type(folder).__name__}.")
     program, folder = program_for(origin_of(result)), Path(folder)
     lines, files = [_OPENING], {}
     for data, columns in program.tables.items():

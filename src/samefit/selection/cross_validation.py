@@ -63,6 +63,7 @@ def cross_validate(m: Fitted, k: int | None = None, seed: Any = None) -> CrossVa
     k = count if k is None else whole_number("k", k, least=2)
     if not 2 <= k <= count:
         raise SamefitError(f"k must be from 2 to the number of rows, {count}.")
+    seed = whole_number("seed", seed, least=0) if isinstance(seed, int | float | str) else seed
     folds = np.arange(count) if k == count else np.random.default_rng(seed).permutation(count) % k
     if k == count and _same_columns_without_a_row(m):
         errors = Predictor.of(m).residuals(frame)
@@ -89,8 +90,8 @@ def _same_columns_without_a_row(m: Fitted) -> bool:
     """False where a transform learns something, such as knots, that changes what the model can fit."""
     learned = [label for label, what in m.rows.memory if what not in _ABOUT_LEVELS]
     shifts = [
-        label
-        for label, node in m.terms.variables.items()
+        deparse(node)
+        for node in m.terms.variables.values()
         if isinstance(node, Call)
         and node.function in ("scale", "poly", "center")
         and node != m.terms.response

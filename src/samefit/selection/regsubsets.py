@@ -18,7 +18,7 @@ from ..formula.terms import parse_formula, terms_of
 from ..formula.tree import Call, Name, Number
 from ..model.fitted import Fitted, as_data
 from ..result import Origin, Result
-from ..solve.solution import norms
+from ..solve.solution import norms, solve
 from ..solve.subsets import best_subsets
 
 MAX_SUBSETS = 2 * 10**9  # 60 columns with nvmax=7, 50 with 8, or 30 with any
@@ -42,6 +42,16 @@ class Subsets(Result):
     def table(self) -> pd.DataFrame:
         return pd.DataFrame(
             {name: getattr(self, name) for name in ("rss", "rsq", "adjr2", "cp", "bic")}
+        )
+
+    def coef_of(self, id: object) -> pd.Series:
+        """The coefficients of a row, counted from 1."""
+        if (row := whole_number("id", id)) > len(self.which):
+            raise SamefitError(f"id must be from 1 to the number of subsets, {len(self.which)}.")
+        m, chosen = self.origin.inputs[0], self.which.iloc[row - 1].to_numpy()
+        columns = m.solution.lines[chosen][m.design.intercept :]
+        return pd.Series(
+            solve(m.factor, m.design.intercept, 0, columns).coefficients, m.names[chosen]
         )
 
     def _marks(self) -> pd.DataFrame:

@@ -35,34 +35,35 @@ def penalty(k: Any) -> float:
     return float(k)
 
 
-def change_columns(changes: Changes, sign: int, k: float) -> dict[str, np.ndarray]:
+def change_columns(changes: Changes, sign: int, k: float, test: str) -> dict[str, np.ndarray]:
     base, df = changes.base, np.array([np.nan, *changes.df])
+    roots = np.array([np.nan, *changes.roots])
     residual_norms = np.array([base.residual_norm, *changes.residual_norms])
-    ranks = base.rank + sign * np.nan_to_num(df)
-    return {
+    columns = {
         "Df": df,
-        "Sum of Sq": squares([np.nan, *changes.roots]),
+        "Sum of Sq": squares(roots),
         "RSS": squares(residual_norms),
-        "AIC": information(residual_norms, ranks, base.count, k),
+        "AIC": information(residual_norms, base.rank + sign * np.nan_to_num(df), base.count, k),
     }
+    test = choose("test", test, ["none", "F", "Chisq"])
+    if test == "F":
+        df_larger = base.df_residual - (sign > 0) * df
+        larger = residual_norms if sign > 0 else base.residual_norm
+        sigma = larger / np.sqrt(np.where(df_larger > 0, df_larger, np.nan))
+        columns |= f_columns(roots, df, sigma, df_larger)
+    elif test == "Chisq":
+        fits = information(residual_norms, 0, base.count, 0)
+        columns["Pr(>Chi)"] = np.where(df > 0, special.chdtrc(df, np.abs(fits - fits[0])), np.nan)
+    return columns
 
 
 def _single_changes(
     m: Fitted, changes: Changes, terms: list[Term], sign: int, test: str, k: Any
 ) -> Anova:
-    columns, base = change_columns(changes, sign, penalty(k)), changes.base
-    test, df = choose("test", test, ["none", "F", "Chisq"]), columns["Df"]
-    if test == "F":
-        df_larger = base.df_residual - (sign > 0) * df
-        larger = np.array([np.nan, *changes.residual_norms]) if sign > 0 else base.residual_norm
-        sigma = larger / np.sqrt(np.where(df_larger > 0, df_larger, np.nan))
-        columns |= f_columns([np.nan, *changes.roots], df, sigma, df_larger)
-    elif test == "Chisq":
-        fits = change_columns(changes, sign, 0)["AIC"]
-        columns["Pr(>Chi)"] = np.where(df > 0, special.chdtrc(df, np.abs(fits - fits[0])), np.nan)
+    columns = change_columns(changes, sign, penalty(k), test)
     title = "Single term additions" if sign > 0 else "Single term deletions"
     table = frame(columns, ["<none>", *map(":".join, terms)])
-    undefined = tuple(np.flatnonzero(df > 0).tolist())
+    undefined = tuple(np.flatnonzero(columns["Df"] > 0).tolist())
     origin = Origin("add1" if sign > 0 else "drop1", (m,), {})
     return Anova(table, (title, "", "Model:", *deparse_lines(m.terms.formula)), origin, undefined)
 
@@ -85,7 +86,12 @@ def drop1(m: Fitted, scope: Any = None, test: str = "none", k: float = 2) -> Ano
 def add1(m: Fitted, scope: Any, test: str = "none", k: float = 2) -> Anova:
     """The fit with each term that `scope`, such as "~ . + a + b", adds. `test`: "F" or "Chisq"."""
     require_model(m)
-    upper = scope_terms(m, scope)
-    if not (terms := addable(m.terms, upper)):
+    if isinstance(scope, list | tuple | str) and "~" not in scope:
+        # As in R, terms that are named are all tried, whether or not their margins are in.
+        upper = scope_terms(m, [".", *([scope] if isinstance(scope, str) else scope)])
+        terms = [term for term in upper.terms if set(term) not in map(set, m.terms.terms)]
+    else:
+        terms = addable(m.terms, upper := scope_terms(m, scope))
+    if not terms:
         raise SamefitError('scope has no term to add. Write it as in "~ . + z".')
     return _single_changes(m, Pool(m, upper).additions(m.terms, upper, terms), terms, 1, test, k)

@@ -28,6 +28,7 @@ def step(
     k: float = 2,
     trace: bool = True,
     steps: int = 1000,
+    test: str = "none",
 ) -> Model:
     """Add or drop one term at a time while that lowers the AIC. The path is in the result's `steps`.
 
@@ -45,6 +46,7 @@ def step(
         direction != "forward",
         penalty(k),
         trace,
+        test,
     )
     terms, solution = m.terms, m.solution
     if not solution.residual_norm:
@@ -106,9 +108,10 @@ class _Search:
         backward: bool,
         k: float,
         trace: bool,
+        test: str,
     ) -> None:
         self.lower, self.upper, self.backward, self.k, self.trace = lower, upper, backward, k, trace
-        self.pool = Pool(m, upper)
+        self.pool, self.test = Pool(m, upper), test
 
     def announce(self, word: str, terms: Terms, solution: Any) -> float:
         aic = float(information(solution.residual_norm, solution.rank, solution.count, self.k))
@@ -129,11 +132,13 @@ class _Search:
             if not changes.df.all():  # a term that adds no column goes first
                 return self._moved(terms, "-", candidates[np.flatnonzero(changes.df == 0)[-1]])
             moves += [("-", term) for term in candidates]
-            tables.append(change_columns(changes, -1, self.k))
+            tables.append(change_columns(changes, -1, self.k, self.test))
         if self.upper and (candidates := addable(terms, self.upper)):
             moves += [("+", term) for term in candidates]
             tables.append(
-                change_columns(self.pool.additions(terms, self.upper, candidates), 1, self.k)
+                change_columns(
+                    self.pool.additions(terms, self.upper, candidates), 1, self.k, self.test
+                )
             )
         if not tables:
             return None
