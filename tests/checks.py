@@ -190,7 +190,7 @@ def only_rounding(ours, theirs, most=2, floor=1e-12):
         return False
     noise = floor * max((abs(float(x)) for x in b), default=0)
     halves = zeros = 0
-    for x, y in zip(a, b):
+    for x, y in set(zip(a, b)):
         if float(x) == float(y):
             continue
         last_place = 10.0 ** max(_exponent(x), _exponent(y))

@@ -5,6 +5,7 @@ from oracle import assert_same
 
 from samefit.design.collation import collated
 from samefit.display import layout, numbers
+from samefit.display.names import abbreviate
 
 
 def samples(seed, count=60):
@@ -63,3 +64,23 @@ def test_text_sorts_as_in_r(r, alphabet):
     rng = np.random.default_rng(1)
     words = sorted({"".join(rng.choice(list(alphabet), rng.integers(1, 4))) for _ in range(400)})
     assert list(collated(words)) == list(r("sort(d$x)", d=pd.DataFrame({"x": words})))
+
+
+def test_abbreviation(r):
+    rng = np.random.default_rng(0)
+    sets = [
+        [
+            "".join(rng.choice(list("aebcXY12  *.("), rng.integers(2, 12))).strip() + tail
+            for tail in ("", "z")
+        ]
+        for _ in range(150)
+    ]
+    sets = [
+        [first, first + ":flagTRUE", second]
+        for first, second in sets
+        if first and "  " not in first + second
+    ]
+    code = "list({})".format(
+        ", ".join(f"unname(abbreviate(c({str(names)[1:-1]})))" for names in sets)
+    )
+    assert_same([abbreviate(names) for names in sets], r(code))

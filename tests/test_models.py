@@ -11,6 +11,7 @@ import samefit as sf
 MODELS = [
     ("mtcars", "mpg ~ wt"),
     ("mtcars", "mpg ~ ."),
+    ("mtcars", "I(mpg + 5.3443 * wt) ~ wt"),  # a t value that rounds to zero
     (
         "mtcars",
         "mpg - 1L ~ I(cyl - 4L) + poly(wt, 2L) + I(hp / 100000L) + as.logical(paste(am > 0))",

@@ -164,11 +164,15 @@ def test_a_constant_response(response):
         assert np.isnan(sf.summary(cars(f"{response} ~ hp")).r_squared)
 
 
-def test_add1_starts_from_the_model_that_was_fitted():
-    m = cars("mpg ~ hp:factor(am) + wt + factor(am):wt")
+@pytest.mark.parametrize(
+    ("right", "term"),
+    [("hp:factor(am) + wt + factor(am):wt", "qsec"), ("0 + wt:hp + wt:factor(am)", "factor(vs)")],
+)
+def test_add1_starts_from_the_model_that_was_fitted(right, term):
+    m = cars("mpg ~ " + right)
     assert_same(
-        sf.add1(m, "~ . + qsec").table.RSS,
-        np.array([sf.deviance(m), sf.deviance(sf.update(m, "~ . + qsec"))]),
+        sf.add1(m, "~ . + " + term).table.RSS,
+        np.array([sf.deviance(m), sf.deviance(sf.update(m, "~ . + " + term))]),
     )
 
 

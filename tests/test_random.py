@@ -71,6 +71,18 @@ CHECKS |= {
           qr <- qr(cbind(A[, others], A[, a == j]) * sqrt(w)); own <- which(qr$pivot[seq_len(qr$rank)] > sum(others))
           c(if (length(own)) sum(qr.qty(qr, yw)[own]^2) else NA, length(own)) })) }""",
     ),
+    "drop1 text": (
+        checks.TESTS["drop1 text"][0],
+        "{ a <- drop1(plain, test = 'F'); a[a$Df %in% 0, 2] <- 0; shown(a) }",
+    ),
+    # The middle of a polynomial contrast is 1e-17 for 0, and a column may hold nothing else.
+    "matrix": (
+        lambda m: (x := checks.MORE["matrix"][0](m)).mask(
+            (x.abs() < 1e-15) & x.columns.str.contains(".L", regex=False), 0
+        ),
+        """{ x <- `rownames<-`(model.matrix(m), NULL)
+        x[abs(x) < 1e-15 & grepl(".L", colnames(x), fixed = TRUE)[col(x)]] <- 0; x }""",
+    ),
     "condition": (None, "if (ncol(X)) kappa(scale(Xw, FALSE), exact = TRUE) else 1"),
     "free": (None, "min(1, (1 - hatvalues(plain))[hatvalues(plain) < 1])"),
 }
@@ -100,9 +112,24 @@ def departure(key, m, formula):
     if key in ("drop1", "drop1 text", "step") and m.has_offset and not m.design.intercept:
         return "R forgets the offset when no column is left"
     if key.startswith("outlier") and m.df_residual > 2:
-        largest = sf.rstudent(m).abs().nlargest(2).to_numpy()
-        if np.isclose(*largest, rtol=1e-7):
+        largest = sf.rstudent(m).abs().nlargest(len(sf.outlier_test(m).table) + 1).to_numpy()
+        if np.isclose(largest[1:], largest[:-1], rtol=1e-7).any():
             return "two rows tie, and rounding picks one"
+    if key == "summary text" and m.df_residual <= 5:
+        if formula.startswith("scale("):
+            return "R lists the residuals, and with them the attributes of scale()"
+        if sf.hatvalues(m).max() == 1:
+            return "R lists the residuals, and the layout follows the noise in those that are zero"
+    if key in ("overall", "summary text") and m.weighted and not m.rank:
+        return "with no coefficients, R counts rows of zero weight and forgets the missing ones"
+    if key == "influence text" and m.rank and m.df_residual > 2:
+        changes = np.abs(sf.dfbetas(m).to_numpy())
+        if ((changes > 0) & (changes < 1e-12)).any():
+            return "the layout follows the noise in changes that are zero; the numbers are compared"
+    if key == "type 2" and not m.terms.terms:
+        return "no terms: see the awkward fits"
+    if key == "bgtest" and m.df_residual > 2 and sf.bgtest(m, 2).parameter < 2:
+        return "lmtest counts a lag that adds nothing"
     if m.df_residual < 3 and key not in checks.CORE | checks.MORE:
         return "too few residual degrees of freedom: see the awkward fits"
     if not m.rank and key not in checks.CORE:
@@ -131,6 +158,13 @@ def differences(seed):
     for key, check in CHECKS.items():
         if check[0] is None or departure(key, m, formula):
             continue
+        if noise / answers["free"] > 1e-3 and key in BY_ROW | {
+            "HC3 matrix",
+            "drop1",
+            "drop1 text",
+            "step",
+        }:
+            continue  # a leverage is 1 to within R's rounding, so its answer has no digits
         try:
             if answers[key] is None and key == "predict" and "cut(" in formula:
                 continue  # R cuts the new rows afresh, and stops at the new levels
@@ -142,6 +176,7 @@ def differences(seed):
                 assert_same(checks.run(check, m).RSS.iloc[0], sf.deviance(m))
                 continue
             own = noise / answers["free"] if key in BY_ROW | {"HC3 matrix"} else noise
+            own *= answers["condition"] if key == "vif" else 1  # car takes determinants of X'X
             checks.compare(
                 key, checks.run(check, m), answers[key], max(1e-8, 100 * own), max(1e-12, 100 * own)
             )

@@ -55,12 +55,11 @@ def _finish(
     cells = np.empty(values.shape, dtype=object)
     for j, column in enumerate(columns):
         cells[:, j] = column
-    # A value that rounding wiped out is shown after all, in a layout of its own.
-    wiped = np.zeros(values.shape, dtype=bool)
-    for i, j in zip(*np.nonzero(np.isfinite(values[:, : len(columns)]))):
-        wiped[i, j] = values[i, j] != 0 and float(cells[i, j]) == 0
-    if blank:
-        cells[wiped] = format_numbers(values[wiped], digits - 1)
+    if blank:  # an estimate or error that rounding wiped out is shown after all, in its own layout
+        pair = values[:, :2]
+        wiped = np.isfinite(pair) & (pair != 0)
+        wiped[wiped] = cells[:, :2][wiped].astype(float) == 0
+        cells[:, :2][wiped] = format_numbers(pair[wiped], digits - 1)
     headers, legend = list(table.columns), []
     has_p = len(columns) < len(headers)
     if has_p:

@@ -44,10 +44,7 @@ def _abbreviated(name: str, length: int) -> str:
                     and (last or not last_only)
                 ):
                     del chars[i]
-    for i in range(len(chars) - 1, 0, -1):
-        if len(chars) > length and chars[i] == " ":
-            del chars[i]
-    return "".join(chars)
+    return "".join(chars).replace(" ", "" if len(chars) > length else " ")
 
 
 def syntactic(names: list[str]) -> list[str]:

@@ -131,7 +131,16 @@ class Pool:
             with_terms(terms, "+", [term_node(upper, term) for term in candidates])
         )
         present = [columns[frozenset(term)] for term in terms.terms]
-        base = self.solve(present)
+        own = list(self.columns(terms).values())
+        base = self.solve(own)
+        if present != own:  # adding recodes the terms that are in, so each model is solved whole
+            models = (with_terms(terms, "+", [term_node(upper, term)]) for term in candidates)
+            larger = [self.solve(list(self.columns(model).values())) for model in models]
+            norms = np.array([solution.residual_norm for solution in larger])
+            roots = np.sqrt((base.residual_norm - norms).clip(0)) * np.sqrt(
+                base.residual_norm + norms
+            )
+            return Changes(base, np.array([s.rank - base.rank for s in larger]), roots, norms)
         larger = [self.solve([*present, columns[frozenset(term)]]) for term in candidates]
         df, roots = (
             np.array([gain(solution, len(base.lines)) for solution in larger]).reshape(-1, 2).T
