@@ -39,6 +39,7 @@ record: .envs/r/.installed
 
 bench: .envs/r/.installed
 	$(IN_R) pip install --quiet polars-ols
+	$(IN_R) python -m compileall -q src  # as pip does for an installed package
 	$(IN_R) env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE python benchmarks/run.py $(ARGS)
 
 .envs/plain/.installed: pyproject.toml

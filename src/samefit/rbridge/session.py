@@ -84,7 +84,7 @@ def _send(value: Vector | Columns) -> Any:
     r = _r()
     if not isinstance(value, Vector):
         return r.baseenv["list2DF"](_list({name: _send(v) for name, v in value.items()}))
-    sent = r.FloatSexpVector.from_memoryview(memoryview(plain(value)))
+    sent = r.FloatSexpVector.from_memoryview(plain(value).data)
     convert = _function(f"function(x, labels) {{ x[is.na(x)] <- NA; {restoring(value)} }}")
     return convert(sent, r.StrSexpVector(list(value.labels)))
 
