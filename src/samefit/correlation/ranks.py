@@ -1,6 +1,7 @@
 """Spearman's and Kendall's correlations, for many pairs of columns at once."""
 
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -125,7 +126,7 @@ def association(values: np.ndarray, gaps: bool, method: str) -> Association:
         product = centred @ centred.T
     elif not gaps and rows < min(60 + 3 * count, 200):  # few enough to look at every pair of rows
         signs = _signs(ranks).astype(np.float32)
-        product[:] = signs @ signs.T / 2
+        product[:] = signs.T @ signs
     else:
         for i, j, x, y in _pairs(values, ranks, order, gaps):
             if gaps:
@@ -152,17 +153,21 @@ def self_product(method: str, n: Any, ties: Any) -> Any:
     return (pairs > 0) * (n**3 - n - ties[1] - 3 * ties[0]) / 12
 
 
+_row_pairs = lru_cache(maxsize=16)(lambda rows: np.triu_indices(rows, 1))
+
+
 def _signs(ranks: Ranks) -> np.ndarray:
-    """For every two rows, which is the larger."""
-    short = ranks.below.astype(np.int16)
-    return np.asarray(np.sign(short[:, :, None] - short[:, None]).reshape(len(short), -1))
+    """For every two rows, which is the larger in each line: a column for each line."""
+    by_row = ranks.below.T.astype(np.int16, order="C")
+    first, second = (by_row.take(rows, axis=0) for rows in _row_pairs(len(by_row)))
+    return np.asarray(np.sign(first - second))
 
 
 def concordance(x: Ranks, y: Ranks, n: Any, tie_sum: Any) -> np.ndarray:
     """Concordant less discordant pairs, by Knight's (1966) count of inversions."""
     rows = x.below.shape[1]
     if x.below.size * rows < 20_000 and np.all(n == rows):
-        return np.asarray((_signs(x) * _signs(y)).sum(axis=1, dtype=float) / 2)
+        return np.asarray((_signs(x) * _signs(y)).sum(axis=0, dtype=float))
     bits = rows.bit_length()
     keys = x.below.astype(np.int64 if bits > 15 else np.int32) << bits | y.below
     if np.any(n < rows):

@@ -10,16 +10,17 @@ from .frame import Frame
 from .layout import CodedTerm, Part, width
 
 _BLOCK_VALUES = 96_000  # fits a core's own cache
+_LONG_BLOCK_VALUES = 384_000  # for cross-products, which make no copies and gain from fewer calls
 _LEAST_ROWS = 2_040  # lines a power of two apart would evict each other from the cache
 
 
-def blocks(terms: Sequence[CodedTerm], frame: Frame) -> Iterator[Block]:
+def blocks(terms: Sequence[CodedTerm], frame: Frame, size: int = _BLOCK_VALUES) -> Iterator[Block]:
     """Each block has a line of ones, a line for each design column, and the response less offset.
 
     The memory is used again for the next block, and the reader may overwrite it.
     """
     lines, length = sum(map(width, terms)) + 2, frame.length
-    step = max(_LEAST_ROWS, _BLOCK_VALUES // lines)
+    step = max(_LEAST_ROWS, size // lines)
     memory = np.empty(lines * min(step, length))
     for start in range(0, length, step):
         span = slice(start, min(start + step, length))
@@ -71,7 +72,7 @@ def factor_of(terms: Sequence[CodedTerm], frame: Frame) -> Factor:
         by_level = factors[group] * (4e6 + 8 * narrow * lines**2)
         if by_level + frame.length * narrow * (narrow + 150) < frame.length * lines * (lines + 50):
             return merge(_level_factors(terms, frame, group, list(rest.values())))
-    return factorize(lambda rows: blocks(terms, frame.within(rows)), frame.length, lines)
+    return factorize(lambda rows: blocks(terms, frame.within(rows), _LONG_BLOCK_VALUES), frame.length, lines)
 
 
 def _level_factors(

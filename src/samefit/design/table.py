@@ -2,7 +2,7 @@
 
 import copy
 import sys
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -23,7 +23,6 @@ class Table:
     """Columns by name. `index` labels the rows; `numbered` says that it is just 0, 1, 2, ..."""
 
     def __init__(self, data: Any, argument: str = "data") -> None:
-        self._convert: Callable[[Any, str], Vector] = as_vector
         self._data: Any
         self._rows: np.ndarray | None = None
         self._sharer = None
@@ -39,7 +38,7 @@ class Table:
             columns, self.index = _from_mapping(data)
             names, self._data = list(columns), list(columns.values())
         else:
-            self._data, self._convert = _from_foreign(data, argument), from_narwhals
+            self._data = _from_foreign(data, argument)
             names, self.index = self._data.columns, pd.RangeIndex(len(self._data))
         self.names = tuple(map(str, names))
         self._keys = dict(zip(self.names, range(len(names))))
@@ -59,8 +58,11 @@ class Table:
         return self.column(self._keys[name])
 
     def column(self, position: int) -> Vector:
-        name = self.names[position]
-        column = self._convert(self._data[position if isinstance(self._data, list) else name], name)
+        name, data = self.names[position], self._data
+        if isinstance(data, list):
+            column = as_vector(data[position], name)
+        else:
+            column = from_narwhals(data.get_column(name), name)
         return column if self._rows is None else column.take(self._rows)
 
     def take(self, rows: np.ndarray) -> "Table":
