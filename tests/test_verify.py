@@ -139,7 +139,7 @@ def test_the_script_prints_the_same_in_plain_r(tmp_path, name):
 
 def test_the_scripts_data_is_exact_and_holds_no_text(tmp_path):
     sf.r_script(RESULTS["odd names"](), tmp_path)
-    data = pd.read_csv(tmp_path / "samefit_data.csv", float_precision="round_trip", dtype=float)
+    data = pd.read_csv(tmp_path / "samefit_data.csv", dtype=str).map(float)
     assert data["V2"].tolist() == ODD[NASTY].tolist()
 
 

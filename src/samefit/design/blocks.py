@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import accumulate
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from .layout import CodedTerm, Part, width
 _BLOCK_VALUES = 96_000  # fits a core's own cache
 _LONG_BLOCK_VALUES = 384_000  # for cross-products, which make no copies and gain from fewer calls
 _LEAST_ROWS = 2_040  # lines a power of two apart would evict each other from the cache
+_MOST_ROWS = 14_000  # keeps sums short; refinement needs fewer than 2**16
 
 
 def blocks(terms: Sequence[CodedTerm], frame: Frame, size: int = _BLOCK_VALUES) -> Iterator[Block]:
@@ -19,33 +21,29 @@ def blocks(terms: Sequence[CodedTerm], frame: Frame, size: int = _BLOCK_VALUES) 
 
     The memory is used again for the next block, and the reader may overwrite it.
     """
-    lines, length = sum(map(width, terms)) + 2, frame.length
-    step = max(_LEAST_ROWS, size // lines)
+    starts = list(accumulate(map(width, terms), initial=1))
+    lines, length = starts[-1] + 1, frame.length
+    step = min(max(_LEAST_ROWS, size // lines), _MOST_ROWS)
     memory = np.empty(lines * min(step, length))
     for start in range(0, length, step):
         span = slice(start, min(start + step, length))
         rows = span if frame.rows is None else frame.rows[span]
         values = memory[: lines * (span.stop - start)].reshape(lines, -1)
         values[0] = 1
-        line = 1
-        for term in terms:
-            line += _fill(values, line, term, frame, rows)
+        for term, first, end in zip(terms, starts, starts[1:]):
+            values[first:end] = _product(term, frame, rows)
         values[-1] = 0 if frame.response is None else frame.response[rows]
         if frame.offset is not None and frame.response is not None:
             values[-1] -= frame.offset[rows]
         yield Block(span, values, None if frame.weights is None else frame.weights[rows])
 
 
-def _fill(
-    values: np.ndarray, line: int, term: CodedTerm, frame: Frame, rows: slice | np.ndarray
-) -> int:
+def _product(term: CodedTerm, frame: Frame, rows: slice | np.ndarray) -> np.ndarray:
     product = _lines(term[0], frame, rows)
     for part in term[1:]:
         pairs = np.multiply(_lines(part, frame, rows)[..., None, :], product, dtype=float)
-        product = pairs.reshape(-1, values.shape[1])
-    count = 1 if product.ndim == 1 else len(product)
-    values[line : line + count] = product
-    return count
+        product = pairs.reshape(-1, pairs.shape[-1])
+    return product
 
 
 def _lines(part: Part, frame: Frame, rows: slice | np.ndarray) -> np.ndarray:
@@ -72,7 +70,9 @@ def factor_of(terms: Sequence[CodedTerm], frame: Frame) -> Factor:
         by_level = factors[group] * (4e6 + 8 * narrow * lines**2)
         if by_level + frame.length * narrow * (narrow + 150) < frame.length * lines * (lines + 50):
             return merge(_level_factors(terms, frame, group, list(rest.values())))
-    return factorize(lambda rows: blocks(terms, frame.within(rows), _LONG_BLOCK_VALUES), frame.length, lines)
+    return factorize(
+        lambda rows: blocks(terms, frame.within(rows), _LONG_BLOCK_VALUES), frame.length, lines
+    )
 
 
 def _level_factors(

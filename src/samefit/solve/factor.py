@@ -52,7 +52,7 @@ def factorize(
     if large:
         # Steps of the golden ratio spread evenly, and keep time with no period in the data.
         places = np.arange(min(count, 2 * width + 256)) * 0.6180339887498949 % 1 * count
-        sample = _centred(blocks(np.sort(places).astype(np.intp)), centre, set_centre=True)
+        sample = _centred(blocks(places.astype(np.intp)), centre, set_centre=True)
         r = _by_cross_products(_products(sample, width), _centred(blocks(None), centre))
         if r is not None:
             return Factor(r, centre, count)
@@ -92,7 +92,7 @@ def _products(blocks: Iterable[np.ndarray], width: int) -> np.ndarray:
 
 def _cholesky(products: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
     """The triangle and its inverse."""
-    if not 1e-250 < products.diagonal().min() <= products.diagonal().max() < 1e250:
+    if not all(1e-250 < square < 1e250 for square in products.diagonal().tolist()):
         return None
     r, failed = lapack.dpotrf(products)
     return None if failed else (r, lapack.dtrtri(r)[0])
@@ -100,8 +100,7 @@ def _cholesky(products: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
 
 def _inflation(inverse: np.ndarray, products: np.ndarray) -> float:
     """The largest variance inflation, by which rounding in the products grows."""
-    squares = np.einsum("ij,ij->i", inverse, inverse)
-    return float((squares * products.diagonal()[: len(inverse)]).max())
+    return float((np.vecdot(inverse, inverse) * products.diagonal()[: len(inverse)]).max())
 
 
 def _by_cross_products(sample: np.ndarray, blocks: Iterable[np.ndarray]) -> np.ndarray | None:
