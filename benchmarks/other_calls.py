@@ -1,5 +1,7 @@
 """Every other public call, small and large, with a factor, weights and missing values."""
 
+import io
+
 import polars as pl
 from scipy import stats
 from tables import formula, of
@@ -40,6 +42,15 @@ ON_A_MODEL = {
     "`add1`": (lambda m: sf.add1(m, "~ .^2"), "add1(m, ~ .^2)"),
     "`update`": (lambda m: sf.update(m, "~ . - x0"), "update(m, ~ . - x0)"),
     "`cross_validate`": (sf.cross_validate, "mean((resid(m) / (1 - hatvalues(m)))^2)"),
+    "5-fold `cross_validate`": (
+        lambda m: sf.cross_validate(m, 5, seed=1),
+        f"e <- na.omit(d); boot::cv.glm(e, glm({TEXT}, data = e, weights = w), K = 5)",
+    ),
+    "`coef_sd`": (sf.coef_sd, "coef(m) * apply(model.matrix(m), 2, sd) / sd(m$model$y)"),
+    "`plot` to a PNG": (
+        lambda m: sf.plot(m).savefig(io.BytesIO()),
+        "png(tempfile(), 900, 800); par(mfrow = c(2, 2)); plot(m); dev.off()",
+    ),
     "`tidy`, `glance`": (lambda m: (sf.tidy(m), sf.glance(m)), "broom::tidy(m); broom::glance(m)"),
     "`augment`": (sf.augment, "broom::augment(m)"),
 }
@@ -51,6 +62,7 @@ ON_A_TABLE = {
         {"R": "cor(d, method = 'spearman')", "scipy": stats.spearmanr},
     ),
     "`pcor`": (sf.pcor, {"ppcor": "ppcor::pcor(d)"}),
+    "`spcor`": (sf.spcor, {"ppcor": "ppcor::spcor(d)"}),
     "`shapiro_test`": (
         lambda d: sf.shapiro_test(d.y.to_numpy()[:5000]),
         {"R": "shapiro.test(head(d$y, 5000))"},

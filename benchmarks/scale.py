@@ -1,16 +1,19 @@
-"""Whole processes, ten million rows, and more rows than the workers can hold."""
+"""Whole processes, files, ten million rows, and more rows than the workers can hold."""
 
 import subprocess
 import sys
 import tempfile
 import time
 import tracemalloc
+from functools import partial
 from pathlib import Path
 
 import dask.dataframe as dd
+import pandas as pd
+import polars as pl
 from distributed import Client, LocalCluster
 from tables import formula, numeric
-from timing import in_python, row, shown
+from timing import Case, in_python, measure, row, shown
 
 import samefit as sf
 
@@ -42,6 +45,24 @@ def processes():
             numeric(rows, columns).to_csv(path, index=False)
             times = seconds(command | peer, formula(columns), path)
             yield row(f"`samefit fit` on a CSV, {rows:,} × {columns}", times, 2)
+
+
+def files():
+    forms = {
+        "17 digits": (17, ",", "."),
+        "3 decimals": (3, ",", "."),
+        "decimal commas": (3, ";", ","),
+    }
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder) / "data.csv"
+        for name, (digits, sep, decimal) in forms.items():
+            numeric(300_000, 9).round(digits).to_csv(path, sep=sep, decimal=decimal, index=False)
+            peers = {
+                "pandas": partial(pd.read_csv, sep=sep, decimal=decimal),
+                "polars": partial(pl.read_csv, separator=sep, decimal_comma=decimal == ","),
+            }
+            case = Case(f"`read`, 300,000 × 10, {name}", lambda: path, sf.read, peers)
+            yield row(case.name, measure(case), case.target)
 
 
 def ten_million():
@@ -77,4 +98,4 @@ def larger_than_memory():
     )
 
 
-PARTS = [processes, ten_million, larger_than_memory]
+PARTS = [processes, files, ten_million, larger_than_memory]

@@ -256,6 +256,11 @@ def test_a_late_surprise_is_read_like_an_early_one(load, tail, x, n):
     assert [column[-1] for column in values(frame).values()][1:] == [x, n]
 
 
+@pytest.mark.parametrize(("last", "x"), [("1,234", 1.234), ("1.234,5", 1234.5), ("−2,5", -2.5)])
+def test_a_late_grouped_number_among_decimal_commas(load, last, x):
+    assert load("g;x\n" + "a;0,5\n" * 500 + f"z;{last}\n").x.tolist() == [0.5] * 500 + [x]
+
+
 def test_a_large_file(load):
     frame = load("Title\ng,x\n" + ("é" * 500 + ",0.5\n") * 20_000)
     assert frame.shape == (20_000, 2)

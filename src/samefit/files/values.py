@@ -96,6 +96,8 @@ def _all_match(text: pa.ChunkedArray, pattern: str) -> bool:
 
 def _marked(text: pa.ChunkedArray, mark: str) -> pa.ChunkedArray | None:
     """The numbers, if all cells are numbers with this decimal mark and any thousands marks."""
+    if mark == "," and (plain := _plain_with_commas(text)) is not None:
+        return plain
     group = f"[{_OTHER_MARK[mark]}{_SPACES}]"
     whole = rf"\d*|[1-9]\d{{0,2}}({group}\d{{3}})+|[1-9]\d?(,\d\d)+,\d{{3}}"  # the last is India's
     if not _all_match(text, rf"[-+−]?(({whole})([{mark}]\d*)?([eE][-+]?\d+)?|(?i:inf|nan))"):
@@ -103,6 +105,13 @@ def _marked(text: pa.ChunkedArray, mark: str) -> pa.ChunkedArray | None:
     text = pc.replace_substring_regex(text, group, "")
     text = pc.replace_substring(pc.replace_substring(text, mark, "."), "−", "-")
     return _cast(text, pa.int64(), pa.float64())
+
+
+def _plain_with_commas(text: pa.ChunkedArray) -> pa.ChunkedArray | None:
+    """Without patterns, which take several times as long."""
+    if pc.any(pc.match_substring(text, ".")).as_py():
+        return None
+    return _cast(pc.replace_substring(text, ",", "."), pa.int64(), pa.float64())
 
 
 def _numbers(name: str, column: Column, proven: set[str], sep: str | None) -> pa.ChunkedArray:
