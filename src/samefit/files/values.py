@@ -109,9 +109,13 @@ def _marked(text: pa.ChunkedArray, mark: str) -> pa.ChunkedArray | None:
 
 def _plain_with_commas(text: pa.ChunkedArray) -> pa.ChunkedArray | None:
     """Without patterns, which take several times as long."""
-    if pc.any(pc.match_substring(text, ".")).as_py():
-        return None
-    return _cast(pc.replace_substring(text, ",", "."), pa.int64(), pa.float64())
+    for part in (text.slice(0, _PROBE), text):
+        if pc.any(pc.match_substring(part, ".")).as_py():
+            return None
+        numbers = _cast(pc.replace_substring(part, ",", "."), pa.int64(), pa.float64())
+        if numbers is None:
+            return None
+    return numbers
 
 
 def _numbers(name: str, column: Column, proven: set[str], sep: str | None) -> pa.ChunkedArray:
