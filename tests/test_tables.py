@@ -107,6 +107,11 @@ def test_an_index_as_subset_is_labels_and_a_series_as_newdata_a_row():
     assert_same(sf.predict(m, CARS.wt), sf.predict(m, CARS))
 
 
+def test_a_missing_column_name_is_spelt_as_pandas_spells_it():
+    data = pd.DataFrame([[1, 2], [2, 3], [4, 9]], columns=["y", np.nan])
+    assert list(sf.coef(sf.fit("y ~ .", data)).index) == ["(Intercept)", "nan"]
+
+
 def test_ordered_categorical(r):
     d = CARS.assign(o=pd.Categorical(CARS.cyl.astype(int), [8, 4, 6], ordered=True))
     assert_same(sf.fit("mpg ~ o", d).coefficients, r("coef(lm(mpg ~ o, d))", d=d))

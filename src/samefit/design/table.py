@@ -85,8 +85,10 @@ class Table:
 
 def _as_list(names: pd.Index) -> list[Any]:
     if getattr(names.dtype, "storage", None) == "pyarrow":  # five times quicker than tolist
-        return list(names.array.__arrow_array__().to_pylist())
-    return list(names.tolist())
+        listed = names.array.__arrow_array__().to_pylist()
+        if None not in listed:  # pandas has its own word for a missing name
+            return listed
+    return names.tolist()
 
 
 def check_alignment(index: Any, values: Any, name: str) -> None:
