@@ -1,6 +1,6 @@
 """The model matrix, a few thousand rows at a time."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import accumulate
 
@@ -11,9 +11,14 @@ from .frame import Frame
 from .layout import CodedTerm, Part, width
 
 _BLOCK_VALUES = 96_000  # fits a core's own cache
-_LONG_BLOCK_VALUES = 384_000  # for cross-products, which make no copies and gain from fewer calls
+_LONG_BLOCK_VALUES = 384_000  # for the factor, which makes no copies and gains from fewer calls
 _LEAST_ROWS = 2_040  # lines a power of two apart would evict each other from the cache
 _MOST_ROWS = 14_000  # keeps sums short; refinement needs fewer than 2**16
+
+
+def term_starts(terms: Iterable[CodedTerm]) -> list[int]:
+    """The line of a block on which each term starts, and then the response's."""
+    return list(accumulate(map(width, terms), initial=1))
 
 
 def blocks(terms: Sequence[CodedTerm], frame: Frame, size: int = _BLOCK_VALUES) -> Iterator[Block]:
@@ -21,7 +26,7 @@ def blocks(terms: Sequence[CodedTerm], frame: Frame, size: int = _BLOCK_VALUES) 
 
     The memory is used again for the next block, and the reader may overwrite it.
     """
-    starts = list(accumulate(map(width, terms), initial=1))
+    starts = term_starts(terms)
     lines, length = starts[-1] + 1, frame.length
     step = min(max(_LEAST_ROWS, size // lines), _MOST_ROWS)
     memory = np.empty(lines * min(step, length))
@@ -80,7 +85,7 @@ def _level_factors(
 ) -> Iterator[Factor]:
     """Within a level of `group`, each column is a multiple of a column of the narrower `rest`."""
     levels = len(frame.values[group].labels)
-    starts = dict(zip(map(_key, rest), np.cumsum([1, *map(width, rest)])))
+    starts = dict(zip(map(_key, rest), term_starts(rest)))
     sources, multiples = [np.zeros(1, int)], [np.ones((1, levels))]
     for term in terms:
         shape = [len(part.suffixes) for part in term]

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..design.blocks import factor_of
+from ..design.blocks import factor_of, term_starts
 from ..design.frame import Frame
-from ..design.layout import CodedTerm, width
+from ..design.layout import CodedTerm
 from ..design.rows import Rows, why_rows_differ
 from ..errors import SamefitError
 from ..formula.terms import Term, Terms, expand
@@ -80,7 +80,7 @@ class Pool:
         return rows
 
     def _index(self) -> None:
-        ends = np.cumsum([1, *map(width, self.coded.values())]).tolist()
+        ends = term_starts(self.coded.values())
         self.lines = {key: range(start, end) for key, start, end in zip(self.coded, ends, ends[1:])}
         self.spread = spread_of(self.rows, list(self.coded.values()))
 
