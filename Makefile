@@ -3,13 +3,13 @@ PYTHON ?= python3
 CONDA ?= $(shell command -v micromamba || command -v mamba || command -v conda)
 PLAIN := $(CURDIR)/.envs/plain
 WITH_R := $(CURDIR)/.envs/r
-R_PACKAGES := car lmtest sandwich leaps ppcor broom boot hmisc fixest speedglm
+R_PACKAGES := car lmtest sandwich leaps ppcor broom boot hmisc fixest speedglm emmeans effectsize
 IN_R := env PATH="$(WITH_R)/bin:$$PATH" R_HOME="$(WITH_R)/lib/R"
 
 .PHONY: demo test test-oldest lint record bench
 
 demo: .envs/plain/.installed
-	"$(PLAIN)/bin/samefit" fit "mpg ~ wt + hp" src/samefit/files/data/mtcars.csv
+	"$(PLAIN)/bin/samefit" fit "mpg ~ wt + hp" src/samefit/data/bundled/mtcars.csv
 
 ifeq ($(CONDA),)
 test: .envs/plain/.installed

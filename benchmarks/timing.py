@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from samefit.design.table import Table
+from samefit.data.table import Table
 from samefit.rbridge import session
 
 ROUNDS, SECONDS, MOST_CALLS = 3, 0.25, 300

@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 
 from samefit import SamefitError
-from samefit.design.table import Table
+from samefit.data.table import Table
 from samefit.rbridge import session
 
 FIXTURES = Path(__file__).parent.parent / "fixtures"

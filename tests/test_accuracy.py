@@ -10,7 +10,7 @@ from oracle import SHARED, assert_same, live, needs_shared
 
 import samefit as sf
 from samefit.design import blocks
-from samefit.solve import factor
+from samefit.linalg import triangle
 
 pytestmark = pytest.mark.filterwarnings("ignore:The fit is essentially perfect")
 NIST = (
@@ -100,8 +100,8 @@ def test_no_digit_that_r_keeps_is_lost(kind, size):
     ],
 )
 def test_cross_products_are_used_only_where_safe(monkeypatch, kind, size, fast):
-    folds, fold = [], factor.fold
-    monkeypatch.setattr(factor, "fold", lambda *given: folds.append(1) or fold(*given))
+    folds, fold = [], triangle.fold
+    monkeypatch.setattr(triangle, "fold", lambda *given: folds.append(1) or fold(*given))
     sf.fit("y ~ .", problem(kind, size))
     assert (not folds) == fast
 

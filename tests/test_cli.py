@@ -12,7 +12,7 @@ from oracle import SHARED, assert_same, needs_shared
 
 import samefit as sf
 from samefit.cli import main
-from samefit.files import folders
+from samefit.data.files import folders
 
 CARS = sf.dataset("mtcars")
 M = sf.fit("mpg ~ wt + hp", CARS)

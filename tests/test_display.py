@@ -3,8 +3,8 @@ import pandas as pd
 import pytest
 from oracle import assert_same
 
-from samefit.design.collation import collated
-from samefit.display import layout, numbers
+from samefit.data.collation import collated
+from samefit.display import numbers, text
 from samefit.display.names import abbreviate
 
 
@@ -41,13 +41,13 @@ def test_rounding_of_halves(r):
 def test_wide_tables_wrap(r, stub):
     table = pd.DataFrame([np.arange(30) * 1.5], columns=[f"列{j}" for j in range(30)])
     theirs = r(f"rownames(d) <- strrep('a', {stub}); shown(d)", d=table)
-    assert "\n".join(layout.number_table(table.set_axis(["a" * stub]))) == theirs
+    assert "\n".join(text.number_table(table.set_axis(["a" * stub]))) == theirs
 
 
 def test_long_tables_are_cut(r):
     table = pd.DataFrame(np.ones((50_003, 2)), columns=["a", "b"])
     theirs = r("tail(capture.output(print(data.frame(a = rep(1, 50003), b = 1))), 1)")
-    assert layout.number_table(table)[-1] == theirs
+    assert text.number_table(table)[-1] == theirs
 
 
 @pytest.mark.parametrize(

@@ -13,7 +13,7 @@ from oracle import r_version
 
 import samefit as sf
 from samefit.cli import main
-from samefit.design.evaluate import FUNCTIONS
+from samefit.rlang.evaluate import FUNCTIONS
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

@@ -11,10 +11,10 @@ import pytest
 from oracle import assert_same
 
 import samefit as sf
-from samefit.design.evaluate import FUNCTIONS
-from samefit.formula.deparse import deparse
-from samefit.formula.parse import parse
 from samefit.formula.terms import terms_of
+from samefit.rlang.deparse import deparse
+from samefit.rlang.evaluate import FUNCTIONS
+from samefit.rlang.parse import parse
 
 CARS = sf.dataset("mtcars")
 

@@ -7,7 +7,7 @@ from generate import random_case
 from oracle import assert_same, decode, encode, live
 
 import samefit as sf
-from samefit.design.columns import to_pandas
+from samefit.data.columns import to_pandas
 from samefit.formula.terms import terms_of
 from samefit.rbridge.session import RError
 
@@ -16,7 +16,7 @@ pytestmark = pytest.mark.live_r
 
 def new_rows(m):
     """Fitted rows, so that every level is known, with two columns changed."""
-    table = m.frame.table.take(m.frame.weighted.positions)
+    table = m.frame.table.take(m.frame.with_weight.positions)
     new = {name: to_pandas(table[name]) for name in table.names}
     return new | {"u": new["u"][::-1], "x3": new["x3"] / 2}
 
@@ -99,7 +99,7 @@ BY_ROW = {
 
 def departure(key, m, formula):
     """Why R's answer is not the standard here. Each is in docs/differences.md, with its own test."""
-    zero_weights = not isinstance(m.frame.weighing, slice)
+    zero_weights = not isinstance(m.frame.has_weight, slice)
     if key in BY_ROW and m.settings.na_action == "exclude":
         if zero_weights and m.dropped:
             return "R pads the wrong rows"

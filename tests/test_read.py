@@ -7,7 +7,7 @@ import pytest
 from oracle import SHARED, needs_shared
 
 from samefit import SamefitError, SamefitWarning, coef, fit, nobs
-from samefit.files.read import read
+from samefit.data.files.read import read
 
 TABLE = {"g": ["a", "b", "c"], "x": [1.5, -2.25, 30.0], "n": [1, 2, 3]}
 CLEAN = "g,x,n\na,1.5,1\nb,-2.25,2\nc,30,3\n"

@@ -18,10 +18,10 @@ USUAL = [name for name in AWKWARD if name not in ("no coefficients", "no residua
 def plain_fit(m):
     frame = m.frame
     x = sf.model_matrix(m).loc[:, m.coefficients.notna()]
-    y = frame.kept(frame.response - (0 if frame.offset is None else frame.offset))
+    y = frame.at_rows(frame.response - (0 if frame.offset is None else frame.offset))
     if frame.weights is None:
         return sm.OLS(y, x, hasconst=m.design.intercept).fit()
-    used = (weights := frame.kept(frame.weights)) > 0
+    used = (weights := frame.at_rows(frame.weights)) > 0
     return sm.WLS(y[used], x[used], weights[used], hasconst=m.design.intercept).fit()
 
 

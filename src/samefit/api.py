@@ -4,6 +4,8 @@ from .correlation.corrtest import corrtest
 from .correlation.matrices import cor, cov
 from .correlation.partial import pcor, spcor
 from .correlation.single import cor_test
+from .data.datasets import dataset
+from .data.files.read import read
 from .diagnostics.collinearity import vif
 from .diagnostics.durbin_watson import dwtest
 from .diagnostics.influence import (
@@ -21,8 +23,6 @@ from .diagnostics.normality import shapiro_test
 from .diagnostics.outliers import outlier_test
 from .diagnostics.residual_tests import bgtest, bptest, resettest
 from .errors import SamefitError, SamefitWarning
-from .files.datasets import dataset
-from .files.read import read
 from .inference.anova import anova
 from .inference.hypothesis import linear_hypothesis
 from .inference.intervals import confint, predict
@@ -30,7 +30,7 @@ from .inference.standardized import coef_sd, multiple_r
 from .inference.summary import summary
 from .inference.tukey import tukey_hsd
 from .linear_model import LinearModel, fit, lm
-from .model.accessors import (
+from .models.accessors import (
     aic,
     bic,
     coef,

@@ -13,10 +13,10 @@ from typing import Any
 import pandas as pd
 
 from .correlation.corrtest import corrtest
-from .display.layout import named_vector, number_table
+from .data.files.read import read
 from .display.numbers import format_number, format_numbers
+from .display.text import named_vector, number_table
 from .errors import SamefitError, SamefitWarning, suggestion, warn
-from .files.read import read
 from .inference.anova import anova
 from .inference.intervals import predict
 from .inference.standardized import coef_sd, multiple_r
@@ -153,7 +153,7 @@ def _options(arguments: argparse.Namespace) -> dict[str, Any]:
 def _data(arguments: argparse.Namespace, needing_memory: dict[str, Any]) -> Any:
     if not Path(arguments.file).is_dir():
         return read(arguments.file, **_options(arguments))
-    from .files.folders import read_folder
+    from .data.files.folders import read_folder
 
     for name in [*_options(arguments), *(key for key, given in needing_memory.items() if given)]:
         raise SamefitError(f"--{name.replace('_', '-')} needs one file, and this is a folder.")
@@ -196,7 +196,7 @@ def _fit(arguments: argparse.Namespace) -> tuple[dict[str, Any], list[Any]]:
     report |= {
         "coef_sd": standardized,
         "multiple_r": r,
-        "nobs": m.solution.count,
+        "nobs": m.solution.nobs,
         "dropped": m.dropped,
         "df_residual": s.df[1],
     }

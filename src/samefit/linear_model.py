@@ -8,18 +8,18 @@ import pandas as pd
 from .design.rows import Rows
 from .design.settings import Settings, checked_settings
 from .display import html
-from .display.layout import named_vector
 from .display.numbers import format_numbers
-from .formula.deparse import deparse, deparse_lines
+from .display.text import named_vector
 from .formula.terms import parse_formula, terms_of
 from .inference.anova import anova
 from .inference.intervals import confint, predict
 from .inference.summary import summary
-from .model import accessors
-from .model.fitted import Fitted, as_data
-from .model.results import labelled_results_of
+from .models import accessors
+from .models.fitted import Fitted, as_data
+from .models.results import labelled_results_of
 from .plots import plot
 from .result import Result
+from .rlang.deparse import deparse, deparse_lines
 
 
 class LinearModel(Result, Fitted):

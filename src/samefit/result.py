@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from .display import html
-from .display.layout import named_vector
 from .display.numbers import format_number, format_numbers, format_p_values
+from .display.text import named_vector
 
 
 class Origin(NamedTuple):

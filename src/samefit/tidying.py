@@ -6,21 +6,21 @@ import numpy as np
 import pandas as pd
 
 from .correlation.corrtest import CorrTest
-from .design.columns import to_pandas
-from .design.table import Table
-from .design.vector import Vector
+from .data.columns import to_pandas
+from .data.table import Table
+from .data.vector import Vector
 from .diagnostics.influence import Deletions
 from .errors import SamefitError
-from .formula.deparse import deparse
-from .formula.tree import Name, names_in
 from .inference.intervals import confint, predict
 from .inference.summary import Summary, summary
 from .inference.table import Anova
 from .inference.tukey import TukeyHSD
-from .model import accessors
-from .model.fitted import Fitted, require_model
-from .model.rowwise import Predictor
+from .models import accessors
+from .models.fitted import Fitted, require_model
+from .models.rowwise import Predictor
 from .result import HypothesisTest
+from .rlang.deparse import deparse
+from .rlang.tree import Name, names_in
 from .selection.regsubsets import Subsets
 
 _NAMES = {
@@ -170,7 +170,7 @@ def augment(
             figures | {"_cooksd": own.cooks_distance(), "_std_resid": own.standardized()}
         ).items():
             column = np.full(frame.length, np.nan)  # for rows of zero weight
-            column[frame.weighing] = values
+            column[frame.has_weight] = values
             table[name] = column
     elif m.terms.response and all(name in given for name in names_in(m.terms.response)):
         table["_resid"] = (

@@ -9,9 +9,9 @@ import pandas as pd
 
 from ..display import html
 from ..display.coefficients import LEGEND, stars
-from ..display.layout import number_table
 from ..display.names import labels
 from ..display.numbers import round_to
+from ..display.text import number_table
 from ..errors import SamefitError, choose
 from ..result import Origin, Result
 from . import significance

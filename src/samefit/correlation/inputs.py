@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from ..design.columns import as_vector
-from ..design.table import Table, is_dask
-from ..design.vector import Vector, first_non_number
+from ..data.columns import as_vector
+from ..data.table import Table, is_dask
+from ..data.vector import Vector, first_non_number
 from ..errors import SamefitError, choose
 
 METHODS = ["pearson", "kendall", "spearman"]

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from ..design.partitions import Partitions
-from ..design.table import Table, check_alignment, is_dask
+from ..data.partitions import Partitions
+from ..data.table import Table, check_alignment, is_dask
 from ..display.names import labels
 from ..errors import SamefitError, choose, listing, warn
 from .inputs import METHODS, Columns, choose_use, columns_of, is_table, rows_to_use, table_columns

@@ -9,12 +9,12 @@ import pandas as pd
 from scipy import special
 
 from ..display import html
-from ..display.layout import number_table
 from ..display.names import labels
+from ..display.text import number_table
 from ..errors import SamefitError, choose, listing
+from ..linalg.least_squares import norms, solve
+from ..linalg.triangle import Block, Triangle, triangle_of_blocks
 from ..result import Result
-from ..solve.factor import Block, Factor, factorize
-from ..solve.solution import norms, solve
 from . import significance
 from .inputs import METHODS, columns_of, rows_to_use
 from .ranks import association, ranks_of
@@ -84,7 +84,9 @@ def _partial(data: Any, method: str, semi: bool) -> PartialCorrelation:
     solution = solve(_factor(values, method), intercept=True, tol=1e-7)
     if solution.rank <= count:
         first = int(np.delete(np.arange(count + 1), solution.kept)[0])
-        shares = np.abs(solution.inverse @ solution.whole[:, first])[1:] * norms(solution.r[1:, 1:])
+        shares = np.abs(solution.inverse @ solution.projections[:, first])[1:] * norms(
+            solution.r[1:, 1:]
+        )
         others = [names[j - 1] for j in solution.kept[1:][shares > 1e-6 * shares.max(initial=0)]]
         why = f"a linear function of {listing(others)}" if others else "constant"
         raise SamefitError(
@@ -113,7 +115,7 @@ def _partial(data: Any, method: str, semi: bool) -> PartialCorrelation:
     )
 
 
-def _factor(values: np.ndarray, method: str) -> Factor:
+def _factor(values: np.ndarray, method: str) -> Triangle:
     """Of ones, the columns, and a response that nothing reads."""
     count, n = values.shape
     if method == "kendall":
@@ -122,7 +124,7 @@ def _factor(values: np.ndarray, method: str) -> Factor:
         r[1:-1, 1:-1] = np.linalg.qr(
             (axes * np.sqrt(spectrum * (spectrum > 1e-13 * spectrum[-1]))).T, mode="r"
         )
-        return Factor(r, np.zeros(count + 2), n)
+        return Triangle(r, np.zeros(count + 2), n)
     if method == "spearman":
         values = ranks_of(values)[0].centred(n)
 
@@ -134,4 +136,4 @@ def _factor(values: np.ndarray, method: str) -> Factor:
             lines = np.vstack([np.ones(len(rows)), part, np.cos(rows)])
             yield Block(slice(start, start + len(rows)), lines, None)
 
-    return factorize(blocks, n, count + 2)
+    return triangle_of_blocks(blocks, n, count + 2)

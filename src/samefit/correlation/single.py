@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 from scipy.linalg import blas
 
-from ..design.columns import as_vector
-from ..design.evaluate import Scope
-from ..design.table import Table, check_alignment
+from ..data.columns import as_vector
+from ..data.table import Table, check_alignment
 from ..errors import SamefitError, choose, probability, warn
 from ..formula.terms import terms_of
 from ..result import HypothesisTest, Origin
+from ..rlang.evaluate import Scope
 from . import significance
 from .inputs import METHODS, Columns, numbers, rows_to_use
 from .moments import pair

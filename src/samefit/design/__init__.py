@@ -1,1 +1,1 @@
-"""Tables and terms in, blocks of the model matrix out."""
+"""The model frame, the coding of each term, and the blocks of the model matrix."""

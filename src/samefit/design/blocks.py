@@ -6,9 +6,9 @@ from itertools import accumulate
 
 import numpy as np
 
-from ..solve.factor import Block, Factor, factorize, merge
+from ..linalg.triangle import Block, Triangle, merge, triangle_of_blocks
+from .coding import CodedTerm, Part, width
 from .frame import Frame
-from .layout import CodedTerm, Part, width
 
 _BLOCK_VALUES = 96_000  # fits a core's own cache
 _LONG_BLOCK_VALUES = 384_000  # for the factor, which makes no copies and gains from fewer calls
@@ -62,9 +62,9 @@ def _lines(part: Part, frame: Frame, rows: slice | np.ndarray) -> np.ndarray:
     return lines
 
 
-def factor_of(terms: Sequence[CodedTerm], frame: Frame) -> Factor:
+def triangle_of(terms: Sequence[CodedTerm], frame: Frame) -> Triangle:
     """The triangular factor of the rows that have weight."""
-    frame = frame.weighted
+    frame = frame.with_weight
     lines = sum(map(width, terms)) + 2
     factors = {p.variable: p.matrix.shape[1] for t in terms for p in t if p.matrix is not None}
     if factors and frame.length * lines**2 > 1e6:
@@ -75,14 +75,14 @@ def factor_of(terms: Sequence[CodedTerm], frame: Frame) -> Factor:
         by_level = factors[group] * (4e6 + 8 * narrow * lines**2)
         if by_level + frame.length * narrow * (narrow + 150) < frame.length * lines * (lines + 50):
             return merge(_level_factors(terms, frame, group, list(rest.values())))
-    return factorize(
+    return triangle_of_blocks(
         lambda rows: blocks(terms, frame.within(rows), _LONG_BLOCK_VALUES), frame.length, lines
     )
 
 
 def _level_factors(
     terms: Sequence[CodedTerm], frame: Frame, group: str, rest: list[CodedTerm]
-) -> Iterator[Factor]:
+) -> Iterator[Triangle]:
     """Within a level of `group`, each column is a multiple of a column of the narrower `rest`."""
     levels = len(frame.values[group].labels)
     starts = dict(zip(map(_key, rest), term_starts(rest)))
@@ -100,14 +100,14 @@ def _level_factors(
         sources.append(source)
         multiples.append(multiple)
     source, multiple = np.concatenate([*sources, [-1]]), np.vstack([*multiples, np.ones(levels)])
-    codes = frame.kept(frame.values[group].data).astype(
+    codes = frame.at_rows(frame.values[group].data).astype(
         np.int16
     )  # which numpy sorts in linear time
     order = codes.argsort(kind="stable")
     order = order if frame.rows is None else frame.rows[order]
     for level, rows in enumerate(np.split(order, np.bincount(codes).cumsum()[:-1])):
         if len(rows):
-            yield factor_of(rest, replace(frame, rows=rows)).expanded(source, multiple[:, level])
+            yield triangle_of(rest, replace(frame, rows=rows)).expanded(source, multiple[:, level])
 
 
 def _without(variable: str, term: CodedTerm) -> CodedTerm:

@@ -8,17 +8,17 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from ..data.table import Table
+from ..data.vector import Vector, first_non_number
 from ..errors import SamefitError
-from ..formula.parse import parse
 from ..formula.terms import Terms
-from ..formula.tree import Node, column_name
-from .evaluate import Scope
-from .factors import as_factor, check_is_not_numbers, conform
+from ..rlang.evaluate import Scope
+from ..rlang.functions.factors import as_factor, check_is_not_numbers, conform
+from ..rlang.learning import Shares, Unlearned
+from ..rlang.parse import parse
+from ..rlang.tree import Node, column_name
 from .kept_rows import chosen_rows, complete_rows, no_rows_error
-from .learning import Shares, Unlearned
 from .settings import OFFSET, SUBSET, WEIGHTS, Settings, check_length
-from .table import Table
-from .vector import Vector, first_non_number
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,20 +52,20 @@ class Frame:
     def index(self) -> pd.Index:
         return self.table.index if self.rows is None else self.table.index[self.rows]
 
-    def kept(self, values: np.ndarray) -> np.ndarray:
+    def at_rows(self, values: np.ndarray) -> np.ndarray:
         return values if self.rows is None else values.take(self.rows, axis=-1)
 
     @cached_property
-    def weighing(self) -> np.ndarray | slice:
+    def has_weight(self) -> np.ndarray | slice:
         """Which of the rows have weight."""
-        if self.weights is None or (positive := self.kept(self.weights) > 0).all():
+        if self.weights is None or (positive := self.at_rows(self.weights) > 0).all():
             return slice(None)
         return np.flatnonzero(positive)
 
     @property
-    def weighted(self) -> "Frame":
+    def with_weight(self) -> "Frame":
         """Without the rows of zero weight."""
-        return self.within(None if isinstance(self.weighing, slice) else self.weighing)
+        return self.within(None if isinstance(self.has_weight, slice) else self.has_weight)
 
     def within(self, places: np.ndarray | None) -> "Frame":
         """With only the rows at these places among its own."""
@@ -174,7 +174,7 @@ def _offset(terms: Terms, values: dict[str, Vector]) -> np.ndarray | None:
 
 def checked_weights(frame: Frame, value: Vector) -> np.ndarray:
     weights = _numbers(WEIGHTS, value).astype(float, copy=False)
-    if (negative := frame.kept(weights) < 0).any():
+    if (negative := frame.at_rows(weights) < 0).any():
         row = frame.table.row(frame.positions[negative.argmax()])
         raise SamefitError(f"{WEIGHTS} is negative in {row}. Weights must be zero or more.")
     return weights
@@ -188,7 +188,7 @@ def _drop_unused(scope: Scope, frame: Frame, values: dict[str, Vector]) -> dict[
             codes = np.where(value.missing(), -1, value.data).astype(np.int8)
             values[label] = Vector("factor", codes, ("FALSE", "TRUE"))
         elif value.coded:
-            in_use = value._replace(data=frame.kept(value.data)).used
+            in_use = value._replace(data=frame.at_rows(value.data)).used
             try:
                 used = scope.learner(label).learn("levels in use", in_use, operator.or_)
                 if not used.any():

@@ -6,10 +6,10 @@ from collections.abc import Iterable
 import numpy as np
 from scipy.linalg import blas
 
+from ..data.table import Table
+from ..data.vector import Vector
 from ..errors import SamefitError
 from .settings import SUBSET, check_length
-from .table import Table
-from .vector import Vector
 
 _SCAN_ROWS = 16_384  # few enough for a table stored row by row to stay in the cache
 

@@ -4,16 +4,16 @@ import math
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
+from ..data.partitions import Partitions
+from ..data.table import Table
 from ..errors import SamefitError, listing
-from ..formula.parse import parse
 from ..formula.terms import Terms
-from ..formula.tree import names_in
-from .evaluate import NOT_COLUMNS, Scope
+from ..rlang.evaluate import NOT_COLUMNS, Scope
+from ..rlang.learning import Memory, Unlearned
+from ..rlang.parse import parse
+from ..rlang.tree import names_in
 from .frame import Frame, model_frame
-from .learning import Memory, Unlearned
-from .partitions import Partitions
 from .settings import Settings
-from .table import Table
 
 T = TypeVar("T")
 

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..data.columns import as_vector
+from ..data.partitions import Partitions
+from ..data.table import Table, check_alignment
+from ..data.vector import Vector
 from ..errors import SamefitError, choose, probability
-from .columns import as_vector
-from .partitions import Partitions
-from .table import Table, check_alignment
-from .vector import Vector
 
 WEIGHTS, OFFSET, SUBSET = "weights=", "offset=", "subset="
 

@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 
 from ..errors import SamefitError, listing, warn
-from ..model.fitted import Fitted, require_model
-from ..solve.factor import triangle
-from ..solve.solution import norms
+from ..linalg.least_squares import norms
+from ..linalg.triangle import triangulate
+from ..models.fitted import Fitted, require_model
 
 
 def vif(m: Fitted) -> pd.Series | pd.DataFrame:
@@ -30,7 +30,7 @@ def vif(m: Fitted) -> pd.Series | pd.DataFrame:
             return float(singles[own[0]])
         return float(
             np.abs(
-                triangle(columns[:, own]).diagonal() * triangle(inverse[:, own]).diagonal()
+                triangulate(columns[:, own]).diagonal() * triangulate(inverse[:, own]).diagonal()
             ).prod()
         )
 

@@ -7,8 +7,8 @@ from scipy import linalg, optimize, special
 from statsmodels.stats.stattools import durbin_watson
 
 from ..errors import SamefitError, choose
-from ..model.fitted import Fitted
-from ..model.rowwise import orthonormal_blocks
+from ..models.fitted import Fitted
+from ..models.rowwise import orthonormal_blocks
 from ..result import HypothesisTest
 from .residual_tests import unit_residuals
 
@@ -19,7 +19,7 @@ _WORDS = {"greater": "greater than", "two.sided": "not", "less": "less than"}
 def dwtest(m: Fitted, alternative: str = "greater", exact: bool | None = None) -> HypothesisTest:
     """Tests first-order autocorrelation: exactly under 100 rows, else by a normal approximation."""
     alternative = choose("alternative", alternative, list(_WORDS))
-    statistic, count = float(durbin_watson(unit_residuals(m))), m.solution.count
+    statistic, count = float(durbin_watson(unit_residuals(m))), m.solution.nobs
     if m.solution.df_residual < 2:
         raise SamefitError("The Durbin-Watson test needs two or more residual degrees of freedom.")
     if exact and count > MAX_EXACT_ROWS:

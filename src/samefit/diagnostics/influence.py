@@ -13,14 +13,14 @@ from scipy import special
 from scipy.linalg import blas
 
 from ..display import html
-from ..display.layout import MAX_CELLS, matrix, row_names
 from ..display.names import abbreviate, syntactic
 from ..display.numbers import format_numbers
+from ..display.text import MAX_CELLS, matrix, row_names
 from ..errors import SamefitError, choose
-from ..formula.deparse import deparse_lines
-from ..model.fitted import Fitted, require_model
-from ..model.rowwise import by_row, orthonormal_blocks
+from ..models.fitted import Fitted, require_model
+from ..models.rowwise import by_row, orthonormal_blocks
 from ..result import Origin, Result
+from ..rlang.deparse import deparse_lines
 
 
 class Deletions:
@@ -29,8 +29,8 @@ class Deletions:
     def __init__(self, m: Fitted, changes: np.ndarray | None = None) -> None:
         require_model(m)
         self.model, self.solution = m, m.solution
-        self.leverage, self.residuals = np.empty((2, m.solution.count))
-        directions = np.asfortranarray(m.solution.root / m.solution.unit_errors[:, None])
+        self.leverage, self.residuals = np.empty((2, m.solution.nobs))
+        directions = np.asfortranarray(m.solution.cov_root / m.solution.unit_errors[:, None])
         for span, q, residuals, leverage in orthonormal_blocks(m):
             self.leverage[span], self.residuals[span] = leverage, residuals
             if changes is not None and len(q):
@@ -109,7 +109,7 @@ def covratio(m: Fitted) -> pd.Series:
 
 def _with_changes(m: Fitted, spare_lines: int = 0) -> tuple[Deletions, np.ndarray]:
     require_model(m)
-    lines = np.empty((m.solution.rank + spare_lines, m.frame.weighted.length))
+    lines = np.empty((m.solution.rank + spare_lines, m.frame.with_weight.length))
     return Deletions(m, lines[: m.solution.rank]), lines
 
 

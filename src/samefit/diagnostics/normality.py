@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from scipy import stats
 
-from ..design.columns import as_vector
+from ..data.columns import as_vector
 from ..errors import SamefitError
 from ..result import HypothesisTest
 

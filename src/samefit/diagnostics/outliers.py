@@ -7,11 +7,11 @@ import pandas as pd
 from scipy import special
 
 from ..display import html
-from ..display.layout import number_table, row_names
 from ..display.names import labels
 from ..display.numbers import format_number
+from ..display.text import number_table, row_names
 from ..errors import SamefitError, whole_number
-from ..model.fitted import Fitted
+from ..models.fitted import Fitted
 from ..result import Origin, Result
 from .influence import Deletions
 
@@ -48,7 +48,7 @@ def outlier_test(m: Fitted, cutoff: float = 0.05, n_max: int = 10) -> OutlierTes
     """t tests of the studentized residuals, with Bonferroni's correction."""
     t, most = (
         Deletions(m).studentized(),
-        whole_number("n_max", m.solution.count if n_max == np.inf else n_max),
+        whole_number("n_max", m.solution.nobs if n_max == np.inf else n_max),
     )
     if not (count := int((t == t).sum())):
         raise SamefitError("The outlier test needs two or more residual degrees of freedom.")
@@ -59,5 +59,5 @@ def outlier_test(m: Fitted, cutoff: float = 0.05, n_max: int = 10) -> OutlierTes
     found = int((count * p <= cutoff).sum())
     figures = np.array([t[rows], p, np.where(count * p > 1, np.nan, count * p)]).T
     shown, names = slice(max(found, 1)), labels(("rstudent", "unadjusted p-value", "Bonferroni p"))
-    table = pd.DataFrame(figures[shown], m.frame.weighted.within(rows[shown]).index, names)
+    table = pd.DataFrame(figures[shown], m.frame.with_weight.within(rows[shown]).index, names)
     return OutlierTest(table, found > 0, cutoff, Origin("outlier_test", (m,), {}))

@@ -9,26 +9,26 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from ..design.blocks import factor_of
+from ..data.vector import Vector
+from ..design.blocks import triangle_of
+from ..design.coding import Part
 from ..design.frame import Frame
-from ..design.layout import Part
-from ..design.vector import Vector
 from ..errors import SamefitError, choose, whole_number
 from ..formula.terms import expand, parse_formula, sides
-from ..formula.tree import Chain
 from ..inference.table import f_columns
-from ..model.fitted import Fitted, require_model
-from ..model.rowwise import Predictor
+from ..linalg.least_squares import Solution, norms, solve
+from ..linalg.nested import gain
+from ..models.fitted import Fitted, require_model
+from ..models.rowwise import Predictor
 from ..result import HypothesisTest
-from ..solve.nested import gain
-from ..solve.solution import Solution, norms, solve
+from ..rlang.tree import Chain
 
 
 def unit_residuals(m: Fitted) -> np.ndarray:
     """The weighted residuals of the rows that have weight, scaled to length one."""
     require_model(m)
-    solution, frame = m.solution, m.frame.weighted
-    if solution.residual_norm <= 1e-15 * solution.sizes[-1]:
+    solution, frame = m.solution, m.frame.with_weight
+    if solution.residual_norm <= 1e-15 * solution.column_norms[-1]:
         raise SamefitError("The fit is perfect, so there are no residuals to test.")
     return Predictor.of(m).residuals(frame, weighted=True) / solution.residual_norm
 
@@ -37,23 +37,23 @@ def _regress(
     m: Fitted, response: np.ndarray, weighted: bool, extra: np.ndarray | None = None
 ) -> Solution:
     """`response` on the model's columns and then on the lines of `extra`."""
-    frame, terms = m.frame.weighted, m.design.terms
+    frame, terms = m.frame.with_weight, m.design.terms
     values = {k: v if frame.rows is None else v.take(frame.rows) for k, v in frame.values.items()}
     if extra is not None:
         values[""] = Vector("matrix", extra)
         terms += ((Part("", ("",) * len(extra)),),)
-    weights = frame.kept(frame.weights) if weighted and frame.weights is not None else None
+    weights = frame.at_rows(frame.weights) if weighted and frame.weights is not None else None
     table = frame.table if frame.rows is None else frame.table.take(frame.rows)
-    factor = factor_of(terms, Frame(table, values, response, weights))
+    triangle = triangle_of(terms, Frame(table, values, response, weights))
     solution = m.solution
-    own = solution.lines[solution.kept][solution.intercept :]
-    columns = [*own, *range(len(solution.centre) - 1, len(factor.centre) - 1)]
-    return solve(factor, solution.intercept, min(m.settings.tol, 1e-10), columns)
+    own = solution.block_columns[solution.kept][solution.intercept :]
+    columns = [*own, *range(len(solution.centre) - 1, len(triangle.centre) - 1)]
+    return solve(triangle, solution.intercept, min(m.settings.tol, 1e-10), columns)
 
 
 def _root_weights(m: Fitted) -> Any:
-    frame = m.frame.weighted
-    return 1.0 if frame.weights is None else np.sqrt(frame.kept(frame.weights))
+    frame = m.frame.with_weight
+    return 1.0 if frame.weights is None else np.sqrt(frame.at_rows(frame.weights))
 
 
 def _chi_squared(method: str, name: str, statistic: float, df: int) -> HypothesisTest:
@@ -85,7 +85,7 @@ def bptest(m: Fitted, varformula: str | None = None, studentize: bool = True) ->
     """The Breusch-Pagan test of whether the variance depends on the regressors, or on `varformula`."""
     count = len(squares := unit_residuals(m) ** 2)
     if varformula is not None:
-        rows = Vector("integer", m.frame.weighted.positions + 1)
+        rows = Vector("integer", m.frame.with_weight.positions + 1)
         right = sides(parse_formula(varformula, "varformula"))[1]
         terms = expand(Chain((sides(m.written)[0] or right, right), ("~",)), m.frame.table.names)
         m = m.refit(terms, subset=rows, weights=None, offset=None, na_action="omit")
@@ -125,7 +125,7 @@ def resettest(m: Fitted, power: Any = (2, 3), type: str = "fitted") -> Hypothesi
     """Ramsey's RESET: do powers of the fitted values, or of each numeric "regressor", add to the fit?"""
     require_model(m)
     powers = sorted({whole_number("power", k, least=2) for k in np.atleast_1d(power).tolist()})
-    frame = m.frame.weighted
+    frame = m.frame.with_weight
     of_fit = choose("type", type, ["fitted", "regressor"]) == "fitted"
     if of_fit:
         bases = [Predictor.of(m).fitted(replace(frame, offset=None))]
@@ -134,7 +134,7 @@ def resettest(m: Fitted, power: Any = (2, 3), type: str = "fitted") -> Hypothesi
             x
             for v in frame.values.values()
             if not v.coded
-            for x in np.atleast_2d(frame.kept(v.numbers()))
+            for x in np.atleast_2d(frame.at_rows(v.numbers()))
         ]
     extra = []
     for base in bases:

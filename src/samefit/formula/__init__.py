@@ -1,1 +1,1 @@
-"""Formula text to a tree, back to text, and on to terms. Knows no data."""
+"""A parsed formula to its terms. Knows no data."""

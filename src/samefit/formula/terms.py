@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
 from ..errors import SamefitError
-from .deparse import label_of
-from .parse import parse
-from .tree import (
+from ..rlang.deparse import label_of
+from ..rlang.parse import parse
+from ..rlang.tree import (
     Call,
     Chain,
     Keyword,

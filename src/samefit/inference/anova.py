@@ -9,12 +9,12 @@ from scipy import special
 from ..design.frame import Frame
 from ..design.rows import why_rows_differ
 from ..errors import SamefitError, choose, listing
-from ..formula.deparse import deparse_lines
-from ..formula.tree import Name
-from ..model.fitted import Fitted, require_model, spread_of
+from ..linalg.least_squares import norms, solve
+from ..linalg.nested import gain, loss_norms
+from ..models.fitted import Fitted, require_model, spread_of
 from ..result import Origin
-from ..solve.nested import gain, loss_norms
-from ..solve.solution import norms, solve
+from ..rlang.deparse import deparse_lines
+from ..rlang.tree import Name
 from .summary import warn_if_degenerate
 from .table import Anova, f_columns, f_test, frame, squares
 
@@ -80,7 +80,11 @@ def _car_table(
 
 def _type_2(m: Fitted, origin: Origin) -> Anova:
     """Each term after all the others but those that contain it."""
-    terms, assign, lines = [set(term) for term in m.terms.terms], m.design.assign, m.solution.lines
+    terms, assign, lines = (
+        [set(term) for term in m.terms.terms],
+        m.design.assign,
+        m.solution.block_columns,
+    )
     if not terms and m.design.intercept:
         return _type_3(m, origin)
     df = [len(own) for own in m.term_columns]
@@ -91,7 +95,7 @@ def _type_2(m: Fitted, origin: Origin) -> Anova:
         if m.aliased or len(relatives) > 1:
             others = lines[~np.isin(assign, [-1, *relatives])]
             columns = [*others, *lines[assign == position]]
-            solution = solve(m.factor, m.design.intercept, m.settings.tol, columns, spread)
+            solution = solve(m.triangle, m.design.intercept, m.settings.tol, columns, spread)
             df[position], roots[position] = gain(solution, m.design.intercept + len(others))
     return _car_table(m, "Anova Table (Type II tests)", list(m.terms.labels), df, roots, origin)
 
@@ -154,7 +158,7 @@ def _comparison(models: tuple[Fitted, ...], origin: Origin) -> Anova:
 
 
 def _kept(rows: Frame, values: np.ndarray | None) -> np.ndarray:
-    return np.ones(rows.length) if values is None else rows.kept(values)
+    return np.ones(rows.length) if values is None else rows.at_rows(values)
 
 
 def _check_comparable(a: Fitted, b: Fitted) -> None:
@@ -164,15 +168,15 @@ def _check_comparable(a: Fitted, b: Fitted) -> None:
             f"{b.terms.response_label}, so their sums of squares do not compare."
         )
     if a.rows.in_memory and b.rows.in_memory:
-        first, second = a.frame.weighted, b.frame.weighted
+        first, second = a.frame.with_weight, b.frame.with_weight
         same_rows = np.array_equal(_kept(first, first.response), _kept(second, second.response))
         same_weights = np.array_equal(_kept(first, first.weights), _kept(second, second.weights))
     else:
-        same_rows = a.solution.count == b.solution.count
+        same_rows = a.solution.nobs == b.solution.nobs
         same_rows &= (
             a.has_offset
             or b.has_offset
-            or np.isclose(a.solution.sizes[-1], b.solution.sizes[-1], 1e-12, 0)
+            or np.isclose(a.solution.column_norms[-1], b.solution.column_norms[-1], 1e-12, 0)
         )
         same_weights = a.settings.weights == b.settings.weights
     if not same_rows:

@@ -9,12 +9,12 @@ import patsy
 
 from ..display.numbers import format_number
 from ..errors import SamefitError, listing, suggestion
-from ..formula.deparse import deparse_lines
-from ..model.covariance import Covariance, classical, resolve
-from ..model.fitted import Fitted, require_model
+from ..linalg.least_squares import norms
+from ..linalg.nested import wald_norm
+from ..models.covariance import Covariance, classical, resolve
+from ..models.fitted import Fitted, require_model
 from ..result import Origin
-from ..solve.nested import wald_norm
-from ..solve.solution import norms
+from ..rlang.deparse import deparse_lines
 from .table import Anova, f_columns, f_test, frame, squares
 
 _NUMBER = r"(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
@@ -49,7 +49,7 @@ def linear_hypothesis(m: Fitted, hypothesis: Any, rhs: Any = None, vcov: Any = N
         raise SamefitError(
             "One of the restrictions is empty or follows from the others. Leave it out."
         )
-    directions, gaps = kept @ solution.root, kept @ solution.coefficients - values
+    directions, gaps = kept @ solution.cov_root, kept @ solution.coefficients - values
     count, df = len(gaps), solution.df_residual
     first, *rest = deparse_lines(m.terms.formula)
     heading = [

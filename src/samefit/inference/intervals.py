@@ -6,19 +6,19 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
+from ..data.table import Table
 from ..design.frame import Frame, checked_weights
 from ..design.settings import WEIGHTS, check_length, per_row_argument
-from ..design.table import Table
 from ..display.numbers import format_numbers
 from ..errors import SamefitError, choose, probability, suggestion
-from ..formula.parse import parse
-from ..formula.tree import names_in
-from ..model.accessors import empty_result, for_fitted_rows
-from ..model.covariance import resolve
-from ..model.fitted import Fitted, as_data, require_model
-from ..model.prediction import predicted
-from ..model.results import results_of
-from ..model.rowwise import Predictor
+from ..models.accessors import empty_result, for_fitted_rows
+from ..models.covariance import resolve
+from ..models.fitted import Fitted, as_data, require_model
+from ..models.prediction import predicted
+from ..models.results import results_of
+from ..models.rowwise import Predictor
+from ..rlang.parse import parse
+from ..rlang.tree import names_in
 
 
 def confint(m: Fitted, parm: Any = None, level: float = 0.95, vcov: Any = None) -> pd.DataFrame:
@@ -118,14 +118,14 @@ def _for_rows(m: Fitted, newdata: Any, function: Any, columns: Any, weights: Any
 def _weights(predictor: Predictor, frame: Frame, given: Any) -> Any:
     table = frame.table
     if given is None:
-        return 1.0 if frame.weights is None else frame.kept(frame.weights)
+        return 1.0 if frame.weights is None else frame.at_rows(frame.weights)
     if isinstance(given, int | float | np.number):
         given = np.full(table.length, given)
     value: Any = per_row_argument(given, "weights", table)
     if isinstance(value, str):
         value = predictor.scope(table).variable(parse(value.removeprefix("~")))
     check_length(WEIGHTS, value, table)
-    return frame.kept(checked_weights(frame, value))
+    return frame.at_rows(checked_weights(frame, value))
 
 
 def _terms(m: Fitted, newdata: Any) -> Any:
@@ -135,7 +135,7 @@ def _terms(m: Fitted, newdata: Any) -> Any:
     def parts(predictor: Predictor, frame: Frame) -> np.ndarray:
         values = np.empty((frame.length, len(groups)))
         for span, block, _ in predictor.centred_blocks(frame):
-            columns = solution.columns(block)
+            columns = solution.kept_columns(block)
             for j, group in enumerate(groups):
                 values[span, j] = solution.centred_coefficients[group] @ columns[group]
         return values

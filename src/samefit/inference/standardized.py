@@ -6,23 +6,25 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from ..design.blocks import factor_of
+from ..design.blocks import triangle_of
 from ..errors import warn
-from ..model.fitted import Fitted, require_model
-from ..model.results import results_of
-from ..solve.factor import merge
-from ..solve.solution import norms
+from ..linalg.least_squares import norms
+from ..linalg.triangle import merge
+from ..models.fitted import Fitted, require_model
+from ..models.results import results_of
 
 
 def standardized(m: Fitted) -> np.ndarray:
     """For the kept columns; NaN for the intercept."""
-    solution, factor = m.solution, m.factor
-    spreads = norms(factor.r[1:])  # the first row holds the means
+    solution, triangle = m.solution, m.triangle
+    spreads = norms(triangle.r[1:])  # the first row holds the means
     if m.has_offset:
-        own = m.rows.reduce(lambda frame: factor_of((), replace(frame, offset=None)), merge)
+        own = m.rows.reduce(lambda frame: triangle_of((), replace(frame, offset=None)), merge)
         spreads[-1] = abs(own.r[1, 1])
     values = (
-        solution.coefficients * spreads[solution.lines[solution.kept]] / (spreads[-1] or np.nan)
+        solution.coefficients
+        * spreads[solution.block_columns[solution.kept]]
+        / (spreads[-1] or np.nan)
     )
     values[: int(solution.intercept)] = np.nan
     return np.asarray(values)

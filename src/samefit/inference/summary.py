@@ -7,20 +7,20 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..design.learning import quantiles
 from ..display import html
 from ..display.coefficients import coefficient_table
-from ..display.layout import named_vector, row_names
 from ..display.names import labels
 from ..display.numbers import format_g, format_number, format_numbers, format_p_values, zap_small
+from ..display.text import named_vector, row_names
 from ..errors import warn
-from ..formula.deparse import deparse, deparse_lines
-from ..model import accessors
-from ..model.covariance import resolve
-from ..model.fitted import Fitted, require_model
-from ..model.results import results_of
-from ..model.rowwise import Predictor
+from ..models import accessors
+from ..models.covariance import resolve
+from ..models.fitted import Fitted, require_model
+from ..models.results import results_of
+from ..models.rowwise import Predictor
 from ..result import Origin, Result
+from ..rlang.deparse import deparse, deparse_lines
+from ..rlang.learning import quantiles
 from .hypothesis import wald_f
 from .standardized import standardized
 from .table import f_test
@@ -92,7 +92,7 @@ class Summary(Result):
     def _residual_lines(self) -> list[str]:
         frame = self._model.frame
         residuals = Predictor.of(self._model).residuals(frame, weighted=True)
-        uneven = frame.weights is not None and np.ptp(frame.kept(frame.weights)) > 0
+        uneven = frame.weights is not None and np.ptp(frame.at_rows(frame.weights)) > 0
         lines = ["Weighted Residuals:" if uneven else "Residuals:"]
         if self.df[1] > 5:
             quartiles = zap_small(quantiles(residuals, np.linspace(0, 1, 5)), 5)
@@ -152,12 +152,12 @@ def summary(m: Any, vcov: Any = None) -> Any:
     f_value = p_value = None
     if slopes:
         r_squared = results.rsquared
-        adjusted = 1 - (1 - r_squared) * (solution.count - solution.intercept) / (df or math.nan)
+        adjusted = 1 - (1 - r_squared) * (solution.nobs - solution.intercept) / (df or math.nan)
         if covariance is None:
             f_value = _ratio(solution.explained_norm, solution.sigma) / slopes
         else:
             tested = slice(int(solution.intercept), None)
-            f_value = wald_f(solution.root[tested], solution.coefficients[tested], covariance)
+            f_value = wald_f(solution.cov_root[tested], solution.coefficients[tested], covariance)
         p_value = float(f_test(f_value, slopes, df))
     warn_if_degenerate(m)
     origin = Origin("summary", (m,), {"vcov": vcov, "covariance": covariance})
@@ -174,5 +174,5 @@ def warn_if_degenerate(m: Fitted) -> None:
     solution = m.solution
     if solution.constant_response:
         warn(f"{m.terms.response_label} is constant, so R squared and the tests are undefined.")
-    elif solution.df_residual and solution.residual_norm < 1e-15 * solution.sizes[-1]:
+    elif solution.df_residual and solution.residual_norm < 1e-15 * solution.column_norms[-1]:
         warn("The fit is essentially perfect, so its errors and tests are rounding noise.")

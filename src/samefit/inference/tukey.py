@@ -7,14 +7,14 @@ import numpy as np
 import pandas as pd
 
 from ..display import html
-from ..display.layout import matrix
 from ..display.numbers import format_number, format_numbers, round_to
+from ..display.text import matrix
 from ..errors import SamefitError, probability, suggestion
-from ..formula.deparse import deparse, quote_name
 from ..formula.terms import Term
-from ..model.fitted import Fitted, require_model
-from ..model.rowwise import orthonormal_blocks
+from ..models.fitted import Fitted, require_model
+from ..models.rowwise import orthonormal_blocks
 from ..result import Origin, Result
+from ..rlang.deparse import deparse, quote_name
 from . import studentized_range
 from .table import frame
 
@@ -99,7 +99,7 @@ def tukey_hsd(m: Fitted, which: Any = None, conf_level: float = 0.95) -> TukeyHS
 
 def _projections(m: Fitted) -> dict[Term, np.ndarray]:
     """What each term adds in turn to the fitted values, times root weights."""
-    parts = {term: np.empty(m.solution.count) for term in m.terms.terms}
+    parts = {term: np.empty(m.solution.nobs) for term in m.terms.terms}
     for span, q, _, _ in orthonormal_blocks(m):
         for part, own in zip(parts.values(), m.term_columns):
             part[span] = m.solution.effects[own] @ q[own]
@@ -109,8 +109,8 @@ def _projections(m: Fitted) -> dict[Term, np.ndarray]:
 def _differences(
     m: Fitted, label: str, term: Term, parts: dict[Term, np.ndarray], level: float
 ) -> pd.DataFrame:
-    rows, solution = m.frame.weighted, m.solution
-    weights = np.ones(rows.length) if rows.weights is None else rows.kept(rows.weights)
+    rows, solution = m.frame.with_weight, m.solution
+    weights = np.ones(rows.length) if rows.weights is None else rows.at_rows(rows.weights)
     shape = [len(rows.values[v].labels) for v in term]
     if (size := int(np.prod(shape))) > MAX_MEANS:
         raise SamefitError(
@@ -118,7 +118,9 @@ def _differences(
         )
     grid = dict(zip(term, np.unravel_index(np.arange(size), shape, order="F")))
 
-    cells = np.ravel_multi_index([rows.kept(rows.values[v].data) for v in term], shape, order="F")
+    cells = np.ravel_multi_index(
+        [rows.at_rows(rows.values[v].data) for v in term], shape, order="F"
+    )
     with np.errstate(invalid="ignore", divide="ignore"):
         counts = np.bincount(cells, weights, size)
         fit = sum(part for margin, part in parts.items() if set(margin) <= set(term))

@@ -4,7 +4,7 @@ from typing import Any
 
 from ..correlation.corrtest import CorrTest
 from ..errors import SamefitError
-from ..model.fitted import Fitted
+from ..models.fitted import Fitted
 from .correlations import heat_map
 from .diagnostics import diagnostic_panels
 

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from ..correlation.corrtest import CorrTest
-from ..design.collation import collated
-from ..design.table import Table
+from ..data.collation import collated
+from ..data.table import Table
 from ..display.coefficients import stars
 from ..errors import SamefitError
 from .canvas import canvas, plain, points

@@ -6,10 +6,10 @@ import numpy as np
 from scipy import special
 
 from ..diagnostics.influence import Deletions
-from ..display.layout import row_names
+from ..display.text import row_names
 from ..errors import SamefitError, warn, whole_number
-from ..model.fitted import Fitted
-from ..model.rowwise import Predictor
+from ..models.fitted import Fitted
+from ..models.rowwise import Predictor
 from .canvas import ACCENT, FAINT, INK, canvas, plain, points
 
 _SMOOTHED_POINTS = 3_000
@@ -42,7 +42,7 @@ class _Panels:
     def __init__(self, m: Fitted, labelled: int) -> None:
         if not (m.solution.df_residual and m.solution.residual_norm):
             raise SamefitError("The fit is perfect, so there are no residuals to plot.")
-        frame, rows = m.frame.weighted, Deletions(m)
+        frame, rows = m.frame.with_weight, Deletions(m)
         self.index, self.labelled, self.rank = frame.index, labelled, m.solution.rank
         self.numbered = frame.table.numbered
         self.fitted, self.raw = Predictor.of(m).fitted(frame), Predictor.of(m).residuals(frame)

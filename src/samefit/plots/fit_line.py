@@ -6,16 +6,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..design.arguments import strings
-from ..design.collation import collated
-from ..design.columns import to_pandas
-from ..design.vector import Vector
+from ..data.collation import collated
+from ..data.columns import to_pandas
+from ..data.vector import Vector
 from ..errors import SamefitWarning, probability
-from ..formula.parse import parse
-from ..formula.tree import names_in
 from ..inference.intervals import predict
-from ..model.fitted import Fitted, require_model
-from ..model.rowwise import Predictor
+from ..models.fitted import Fitted, require_model
+from ..models.rowwise import Predictor
+from ..rlang.arguments import strings
+from ..rlang.parse import parse
+from ..rlang.tree import names_in
 from .canvas import ACCENT, INK, canvas, plain, points
 
 MOST_GROUPS = 10
@@ -28,8 +28,8 @@ def plot_fit(m: Fitted, *, level: float = 0.95, ax: Any = None) -> Any:
     A weighted fit has no prediction band, since that depends on each new row's weight.
     """
     require_model(m)
-    level, frame = probability("level", level), m.frame.weighted
-    y = frame.kept(frame.response).astype(float)  # type: ignore[arg-type]
+    level, frame = probability("level", level), m.frame.with_weight
+    y = frame.at_rows(frame.response).astype(float)  # type: ignore[arg-type]
     with canvas(1, 1, (6.4, 4.6), ax) as (figure, (ax,)):
         if (layout := _one_predictor(m)) is None:
             fitted = Predictor.of(m).fitted(frame)
@@ -44,7 +44,7 @@ def plot_fit(m: Fitted, *, level: float = 0.95, ax: Any = None) -> Any:
 
 def _one_predictor(m: Fitted) -> tuple[str, Vector, dict[str, Vector], np.ndarray] | None:
     """The one numeric column, the columns that make groups, and each row's group; if so it is."""
-    frame, offset = m.frame.weighted, m.settings.offset
+    frame, offset = m.frame.with_weight, m.settings.offset
     nodes = [(m.terms.variables[label], v.coded) for label, v in m.design.variables.items()]
     nodes += [(m.terms.variables[label], False) for label in m.terms.offsets]
     nodes += [(parse(offset), False)] if isinstance(offset, str) else []

@@ -4,18 +4,18 @@ from typing import Any
 
 import numpy as np
 
-from ..design.collation import collated
-from ..design.vector import Vector
-from ..model.fitted import Fitted
+from ..data.collation import collated
+from ..data.vector import Vector
+from ..linalg.least_squares import EPSILON, norms
+from ..models.fitted import Fitted
 from ..result import Origin
-from ..solve.solution import EPSILON, norms
 from . import literals, session
 
 
 def of_model(m: Fitted, origin: Origin) -> str | None:
     """A reason that can change every number."""
     solution = m.solution
-    sizes = solution.sizes[[*solution.kept, -1]]
+    sizes = solution.column_norms[[*solution.kept, -1]]
     if solution.constant_response:
         return "The response is constant: R's figures are rounding noise."
     if sizes.max() > 1e150 or 0 < sizes.min() < 1e-150:
@@ -24,7 +24,7 @@ def of_model(m: Fitted, origin: Origin) -> str | None:
         return "R drops a column whose spread is small beside its offset; the column is estimable."
     if solution.df_residual and solution.residual_norm < 1e-14 * sizes[-1]:
         return "The fit is perfect: errors and tests are rounding noise, in R and here."
-    if origin.options.get("covariance") and not isinstance(m.frame.weighing, slice):
+    if origin.options.get("covariance") and not isinstance(m.frame.has_weight, slice):
         return "sandwich counts rows of zero weight in one factor and not in another."
     for label, variable in m.design.variables.items():
         if variable.contrast and _lost_a_level(m, label):
@@ -51,9 +51,11 @@ def _sorts_alike(text: Vector) -> bool:
 def r_rounding(m: Fitted) -> float:
     """A bound on R's relative error: its QR works on the columns as they are, offsets and all."""
     solution = m.solution
-    growth = float((solution.sizes[solution.kept] @ np.abs(solution.root)).max(initial=1))
-    terms = float(norms(solution.sizes[solution.kept] * solution.coefficients))
-    return 8 * EPSILON * np.sqrt(solution.count) * (growth + terms / (solution.sigma or np.inf))
+    growth = float(
+        (solution.column_norms[solution.kept] @ np.abs(solution.cov_root)).max(initial=1)
+    )
+    terms = float(norms(solution.column_norms[solution.kept] * solution.coefficients))
+    return 8 * EPSILON * np.sqrt(solution.nobs) * (growth + terms / (solution.sigma or np.inf))
 
 
 def of_correlation(method: str, quantity: str, ours: float, theirs: float, r: Any) -> str | None:

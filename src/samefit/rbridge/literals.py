@@ -4,8 +4,8 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from ..design.vector import Vector
-from ..formula.deparse import quote_text
+from ..data.vector import Vector
+from ..rlang.deparse import quote_text
 
 
 def number(value: float) -> str:

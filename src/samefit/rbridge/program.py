@@ -6,19 +6,19 @@ from typing import Any
 import numpy as np
 
 from ..correlation.inputs import Columns
-from ..design import contrasts
-from ..design.functions import SYNONYMS
-from ..design.layout import resolve_contrasts
-from ..design.table import Table
-from ..design.user_values import from_python
-from ..design.vector import Vector
+from ..data.table import Table
+from ..data.vector import Vector
+from ..design.coding import resolve_contrasts
 from ..errors import SamefitError
-from ..formula.deparse import deparse, quote_name, quote_text
-from ..formula.parse import parse
-from ..formula.tree import Call, Name, Node, column_name, names_in
 from ..inference.anova import sum_to_zero
-from ..model.fitted import Fitted
+from ..models.fitted import Fitted
 from ..result import Origin
+from ..rlang import contrasts
+from ..rlang.deparse import deparse, quote_name, quote_text
+from ..rlang.functions.elementwise import SYNONYMS
+from ..rlang.parse import parse
+from ..rlang.tree import Call, Name, Node, column_name, names_in
+from ..rlang.user_values import from_python
 from . import literals
 
 # R's meaning for the names that it lacks, or in which samefit accepts more than it does.

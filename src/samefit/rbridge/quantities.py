@@ -52,7 +52,7 @@ def quantities(result: Any, origin: Origin) -> dict[str, Quantity]:
             for k, v in noises.items()
         }
     m = origin.inputs[0]
-    size = 1e-13 * float(m.solution.sizes[-1])
+    size = 1e-13 * float(m.solution.column_norms[-1])
     if origin.function == "anova":
         spread = 1e-14 * (m.solution.explained_norm**2 + m.solution.rss) if size < 1e140 else 0.0
         table = result.table.set_axis(list(map(str, result.table.index)))

@@ -4,9 +4,9 @@ import os
 from pathlib import Path
 from typing import Any
 
-from ..design.collation import collated
+from ..data.collation import collated
 from ..errors import SamefitError
-from ..formula.deparse import quote_name, quote_text
+from ..rlang.deparse import quote_name, quote_text
 from . import literals
 from .program import origin_of, program_for
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..design.vector import Vector
+from ..data.vector import Vector
 from ..errors import SamefitError
 from .literals import plain, restoring
 

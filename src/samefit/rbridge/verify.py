@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from ..display import html
-from ..display.layout import pad, text_width
 from ..display.numbers import format_number
+from ..display.text import pad, text_width
 from ..result import Result
 from . import session
 from .program import origin_of, program_for

@@ -6,17 +6,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..design.blocks import factor_of, term_starts
+from ..design.blocks import term_starts, triangle_of
+from ..design.coding import CodedTerm
 from ..design.frame import Frame
-from ..design.layout import CodedTerm
 from ..design.rows import Rows, why_rows_differ
 from ..errors import SamefitError
 from ..formula.terms import Term, Terms, expand
-from ..formula.tree import Chain, Node, joined
-from ..model.fitted import Fitted, design_of, spread_of
-from ..solve.factor import merge
-from ..solve.nested import gain, loss_norms
-from ..solve.solution import Solution, solve
+from ..linalg.least_squares import Solution, solve
+from ..linalg.nested import gain, loss_norms
+from ..linalg.triangle import merge
+from ..models.fitted import Fitted, design_of, spread_of
+from ..rlang.tree import Chain, Node, joined
 
 
 class Changes(NamedTuple):
@@ -44,7 +44,7 @@ def _key(term: CodedTerm) -> frozenset[tuple[str, bool]]:
 
 
 def _length(frame: Frame) -> int:
-    return frame.weighted.length
+    return frame.with_weight.length
 
 
 class Pool:
@@ -56,7 +56,7 @@ class Pool:
     def __init__(self, m: Fitted, upper: Terms | None = None) -> None:
         self.model, self.rows, self.variables = m, m.rows, m.design.variables
         self.coded = {_key(term): term for term in m.design.terms}
-        self.factor = m.factor
+        self.triangle = m.triangle
         if upper and not {v for term in upper.terms for v in term} <= self.variables.keys():
             nodes = [term_node(upper, term) for term in upper.terms]
             self.rows = self.same_rows(with_terms(m.terms, "+", nodes, simplify=False))
@@ -72,7 +72,7 @@ class Pool:
     def same_rows(self, terms: Terms) -> Rows:
         m = self.model
         rows = Rows(m.rows.data, terms, m.settings)
-        if rows.total(_length) != m.solution.count:
+        if rows.total(_length) != m.solution.nobs:
             raise SamefitError(
                 "The models to compare would be fitted to different rows. "
                 + why_rows_differ(m.rows, rows)
@@ -88,7 +88,7 @@ class Pool:
         self.coded = self.coded | {
             _key(term): term for term in terms if _key(term) not in self.coded
         }
-        self.factor = self.rows.reduce(partial(factor_of, list(self.coded.values())), merge)
+        self.triangle = self.rows.reduce(partial(triangle_of, list(self.coded.values())), merge)
         self._index()
 
     def columns(self, terms: Terms) -> dict[frozenset[str], range]:
@@ -102,13 +102,13 @@ class Pool:
 
     def solve(self, groups: Sequence[range]) -> Solution:
         m, columns = self.model, [line for group in groups for line in group]
-        return solve(self.factor, m.design.intercept, m.settings.tol, columns, self.spread)
+        return solve(self.triangle, m.design.intercept, m.settings.tol, columns, self.spread)
 
     def deletions(self, terms: Terms, candidates: Sequence[Term]) -> Changes:
         """As in R, the other terms keep the columns that they have."""
         columns = self.columns(terms)
         base = self.solve(list(columns.values()))
-        if base.rank == len(base.lines):
+        if base.rank == len(base.block_columns):
             ends = np.cumsum([base.intercept, *map(len, columns.values())])
             places = {
                 term: np.arange(start, end) for term, start, end in zip(columns, ends, ends[1:])
@@ -121,7 +121,7 @@ class Pool:
                 last = self.solve(
                     [*(own for other, own in columns.items() if other != term), columns[term]]
                 )
-                tables.append(gain(last, len(last.lines) - len(columns[term])))
+                tables.append(gain(last, len(last.block_columns) - len(columns[term])))
             df, roots = np.array(tables).reshape(-1, 2).T
         return Changes(base, df, roots, np.hypot(base.residual_norm, roots))
 
@@ -143,7 +143,9 @@ class Pool:
             return Changes(base, np.array([s.rank - base.rank for s in larger]), roots, norms)
         larger = [self.solve([*present, columns[frozenset(term)]]) for term in candidates]
         df, roots = (
-            np.array([gain(solution, len(base.lines)) for solution in larger]).reshape(-1, 2).T
+            np.array([gain(solution, len(base.block_columns)) for solution in larger])
+            .reshape(-1, 2)
+            .T
         )
         return Changes(base, df, roots, np.array([solution.residual_norm for solution in larger]))
 

@@ -7,19 +7,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..data.vector import Vector
 from ..design.rows import Rows
-from ..design.vector import Vector
 from ..diagnostics.influence import Deletions
 from ..display import html
 from ..display.numbers import format_number
 from ..display.progress import progress_bar
 from ..errors import SamefitError, warn, whole_number
-from ..formula.deparse import deparse
-from ..formula.tree import Call
-from ..model.fitted import Fitted, require_model
-from ..model.prediction import predicted
-from ..model.rowwise import Predictor
+from ..models.fitted import Fitted, require_model
+from ..models.prediction import predicted
+from ..models.rowwise import Predictor
 from ..result import Result
+from ..rlang.deparse import deparse
+from ..rlang.tree import Call
 
 MAX_REFITS = 10_000
 _ABOUT_LEVELS = {
@@ -59,7 +59,7 @@ def cross_validate(m: Fitted, k: int | None = None, seed: Any = None) -> CrossVa
     """The plain mean of squared errors over `k` random folds, or leaving out one row at a time."""
     require_model(m)
     frame: Any = m.frame
-    count, response = frame.length, frame.kept(frame.response)
+    count, response = frame.length, frame.at_rows(frame.response)
     k = count if k is None else whole_number("k", k, least=2)
     if not 2 <= k <= count:
         raise SamefitError(f"k must be from 2 to the number of rows, {count}.")
@@ -67,7 +67,7 @@ def cross_validate(m: Fitted, k: int | None = None, seed: Any = None) -> CrossVa
     folds = np.arange(count) if k == count else np.random.default_rng(seed).permutation(count) % k
     if k == count and _same_columns_without_a_row(m):
         errors = Predictor.of(m).residuals(frame)
-        errors[frame.weighing] /= Deletions(m).free
+        errors[frame.has_weight] /= Deletions(m).free
         if np.isnan(errors).any():
             row = frame.table.row(frame.positions[np.isnan(errors).argmax()])
             warn(f"The others cannot predict {row}, which has leverage 1, so the error is NaN.")

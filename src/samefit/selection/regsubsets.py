@@ -10,16 +10,16 @@ import pandas as pd
 from ..design.rows import Rows
 from ..design.settings import Settings, checked_settings
 from ..display import html
-from ..display.layout import matrix
 from ..display.progress import progress_bar
+from ..display.text import matrix
 from ..errors import SamefitError, choose, listing, whole_number
-from ..formula.deparse import deparse, deparse_lines
 from ..formula.terms import parse_formula, terms_of
-from ..formula.tree import Call, Name, Number
-from ..model.fitted import Fitted, as_data
+from ..linalg.least_squares import norms, solve
+from ..linalg.subsets import best_subsets
+from ..models.fitted import Fitted, as_data
 from ..result import Origin, Result
-from ..solve.solution import norms, solve
-from ..solve.subsets import best_subsets
+from ..rlang.deparse import deparse, deparse_lines
+from ..rlang.tree import Call, Name, Number
 
 MAX_SUBSETS = 2 * 10**9  # 60 columns with nvmax=7, 50 with 8, or 30 with any
 
@@ -49,9 +49,9 @@ class Subsets(Result):
         if (row := whole_number("id", id)) > len(self.which):
             raise SamefitError(f"id must be from 1 to the number of subsets, {len(self.which)}.")
         m, chosen = self.origin.inputs[0], self.which.iloc[row - 1].to_numpy()
-        columns = m.solution.lines[chosen][m.design.intercept :]
+        columns = m.solution.block_columns[chosen][m.design.intercept :]
         return pd.Series(
-            solve(m.factor, m.design.intercept, 0, columns).coefficients, m.names[chosen]
+            solve(m.triangle, m.design.intercept, 0, columns).coefficients, m.names[chosen]
         )
 
     def _marks(self) -> pd.DataFrame:
@@ -120,7 +120,7 @@ def regsubsets(
             f"limit is {MAX_SUBSETS:,}. Lower nvmax, name fewer columns, or use step()."
         )
     r = np.zeros((count + 1, count + 1))
-    r[:-1], r[-1, -1] = solution.whole[first:, first:], solution.residual_norm
+    r[:-1], r[-1, -1] = solution.projections[first:, first:], solution.residual_norm
     lengths = norms(r)
     with progress_bar("regsubsets", total=1) as bar:
         found = [
@@ -130,7 +130,7 @@ def regsubsets(
     which[:, :first] = True
     for row, (_, columns) in zip(which, found):
         row[first + np.array(columns)] = True
-    share, used, n = np.array([rss for rss, _ in found]), which.sum(axis=1), solution.count
+    share, used, n = np.array([rss for rss, _ in found]), which.sum(axis=1), solution.nobs
     with np.errstate(all="ignore"):
         figures = [
             share * lengths[-1] ** 2,

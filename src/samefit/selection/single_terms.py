@@ -8,12 +8,12 @@ import numpy as np
 from scipy import special
 
 from ..errors import SamefitError, choose, suggestion
-from ..formula.deparse import deparse_lines
 from ..formula.terms import Term, Terms, parse_formula
 from ..inference.table import Anova, f_columns, frame, squares
-from ..model.accessors import information
-from ..model.fitted import Fitted, require_model
+from ..models.accessors import information
+from ..models.fitted import Fitted, require_model
 from ..result import Origin
+from ..rlang.deparse import deparse_lines
 from .candidates import Changes, Pool, addable, droppable
 from .update import updated
 
@@ -43,7 +43,7 @@ def change_columns(changes: Changes, sign: int, k: float, test: str) -> dict[str
         "Df": df,
         "Sum of Sq": squares(roots),
         "RSS": squares(residual_norms),
-        "AIC": information(residual_norms, base.rank + sign * np.nan_to_num(df), base.count, k),
+        "AIC": information(residual_norms, base.rank + sign * np.nan_to_num(df), base.nobs, k),
     }
     test = choose("test", test, ["none", "F", "Chisq"])
     if test == "F":
@@ -52,7 +52,7 @@ def change_columns(changes: Changes, sign: int, k: float, test: str) -> dict[str
         sigma = larger / np.sqrt(np.where(df_larger > 0, df_larger, np.nan))
         columns |= f_columns(roots, df, sigma, df_larger)
     elif test == "Chisq":
-        fits = information(residual_norms, 0, base.count, 0)
+        fits = information(residual_norms, 0, base.nobs, 0)
         columns["Pr(>Chi)"] = np.where(df > 0, special.chdtrc(df, np.abs(fits - fits[0])), np.nan)
     return columns
 

@@ -11,11 +11,11 @@ from ..display.coefficients import anova_table
 from ..display.numbers import format_number, round_to
 from ..display.progress import progress_bar
 from ..errors import SamefitError, choose, listing, whole_number
-from ..formula.deparse import deparse_lines
 from ..formula.terms import Term, Terms
 from ..inference.table import frame
-from ..model.accessors import information
-from ..model.fitted import Fitted, require_model
+from ..models.accessors import information
+from ..models.fitted import Fitted, require_model
+from ..rlang.deparse import deparse_lines
 from .candidates import Pool, addable, droppable, term_node, with_terms
 from .single_terms import change_columns, penalty, scope_terms
 from .update import Model
@@ -114,7 +114,7 @@ class _Search:
         self.pool, self.test = Pool(m, upper), test
 
     def announce(self, word: str, terms: Terms, solution: Any) -> float:
-        aic = float(information(solution.residual_norm, solution.rank, solution.count, self.k))
+        aic = float(information(solution.residual_norm, solution.rank, solution.nobs, self.k))
         if self.trace:
             print(
                 f"{word}:  AIC={format_number(float(round_to(aic, 2)))}",

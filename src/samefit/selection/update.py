@@ -7,8 +7,8 @@ from ..design.rows import Rows
 from ..design.settings import Settings, checked_settings
 from ..errors import SamefitError, suggestion
 from ..formula.terms import Terms, expand, parse_formula, sides, substitute
-from ..formula.tree import Chain, Node
-from ..model.fitted import Fitted, as_data, require_model
+from ..models.fitted import Fitted, as_data, require_model
+from ..rlang.tree import Chain, Node
 
 Model = TypeVar("Model", bound=Fitted)
 

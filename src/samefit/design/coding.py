@@ -1,0 +1,157 @@
+"""Which columns each term has, and what R calls them."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..data.vector import Vector
+from ..errors import SamefitError, listing, suggestion
+from ..formula.terms import Terms
+from ..rlang.contrasts import coding, dummies
+from ..rlang.deparse import label_of, quote_name
+from ..rlang.parse import parse
+
+MAX_COLUMNS = 5_000
+INTERCEPT = "(Intercept)"
+
+
+class Part(NamedTuple):
+    """One variable within a term. A factor has a `matrix`: a row a column, a column a level."""
+
+    variable: str
+    suffixes: tuple[str, ...]
+    matrix: np.ndarray | None = None
+    full: bool = False  # a dummy for each level
+
+
+CodedTerm = tuple[Part, ...]
+
+
+def width(term: CodedTerm) -> int:
+    return len(term[0].suffixes) if len(term) == 1 else math.prod(len(p.suffixes) for p in term)
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    """`variables` holds each variable's type and levels, without its rows."""
+
+    terms: tuple[CodedTerm, ...]
+    intercept: bool
+    variables: Mapping[str, Vector]
+
+    @cached_property
+    def names(self) -> list[str]:
+        names = [INTERCEPT] * self.intercept
+        for first, *rest in self.terms:
+            own = [first.variable + suffix for suffix in first.suffixes]
+            for part in rest:  # the first variable varies fastest
+                own = [
+                    f"{name}:{part.variable}{suffix}" for suffix in part.suffixes for name in own
+                ]
+            names += own
+        return names
+
+    @cached_property
+    def assign(self) -> np.ndarray:
+        """The position of each column's term; -1 for the intercept."""
+        widths = [int(self.intercept), *map(width, self.terms)]
+        return np.repeat(np.arange(-1, len(self.terms)), widths)
+
+
+def lay_out(terms: Terms, values: Mapping[str, Vector], contrasts: Mapping[str, Any]) -> Design:
+    """`contrasts` is keyed by the labels of variables, as `resolve_contrasts` leaves it."""
+    if any(value.labels for value in values.values()):
+        return _laid_out(terms, values, contrasts)
+    return _of_plain_numbers(terms, tuple([(label, value.kind) for label, value in values.items()]))
+
+
+@lru_cache(maxsize=64)
+def _of_plain_numbers(terms: Terms, kinds: tuple[tuple[str, str], ...]) -> Design:
+    return _laid_out(terms, {label: Vector(kind, np.empty(0)) for label, kind in kinds}, {})
+
+
+def _laid_out(terms: Terms, values: Mapping[str, Vector], contrasts: Mapping[str, Any]) -> Design:
+    full = _full_dummies(terms, values)
+    if any(value.labels for value in values.values()):
+        _check_levels(terms, values, full)
+    parts: dict[tuple[str, bool], Part] = {}
+    for term, flags in zip(terms.terms, full):
+        for key in zip(term, flags):
+            if key not in parts:
+                parts[key] = _part(*key, values[key[0]], contrasts.get(key[0]))
+    coded = tuple(tuple([parts[key] for key in zip(*pair)]) for pair in zip(terms.terms, full))
+    shapes = {
+        label: Vector(v.kind, np.empty((*v.data.shape[:-1], 0), int), v.labels, v.contrast)
+        for label, v in values.items()
+    }
+    return Design(coded, terms.intercept, shapes)
+
+
+def resolve_contrasts(
+    contrasts: Mapping[str, Any], values: Mapping[str, Vector], strict: bool
+) -> dict[str, Any]:
+    """Keys as the formula's labels, however they were spaced or quoted."""
+    resolved = {}
+    factors = [label for label, value in values.items() if value.coded]
+    for key, contrast in contrasts.items():
+        label = quote_name(str(key))
+        if label not in values and "(" in str(key):
+            label = label_of(parse(key))
+        label = key if key in values else label
+        if strict and label not in factors:
+            raise SamefitError(
+                f"contrasts names {key!r}, which is not a factor in the model. {suggestion(key, factors)}"
+            )
+        resolved[label] = contrast
+    return resolved
+
+
+def _full_dummies(terms: Terms, values: Mapping[str, Vector]) -> list[list[bool]]:
+    full, owed = [], not terms.intercept  # without an intercept, the first factor takes its place
+    for term, margins in zip(terms.terms, terms.has_margin):
+        flags = []
+        for label, has_margin in zip(term, margins):
+            is_factor = values[label].coded
+            flags.append(is_factor and (owed or not has_margin))
+            owed = owed and not is_factor
+        full.append(flags)
+    return full
+
+
+def _check_levels(terms: Terms, values: Mapping[str, Vector], full: list[list[bool]]) -> None:
+    widths = {}
+    for name, term, flags in zip(terms.labels, terms.terms, full):
+        sizes = []
+        for label, is_full in zip(term, flags):
+            value = values[label]
+            if value.coded and len(value.labels) < 2:
+                raise SamefitError(
+                    f"{label} has only one level in the rows used ({listing(value.labels)}), "
+                    "so it has no effect to estimate. Leave it out of the model."
+                )
+            sizes.append(max(1, len(value.labels) - (value.coded and not is_full)))
+        widths[name] = math.prod(sizes)
+    if sum(widths.values()) > MAX_COLUMNS:
+        name = max(widths, key=widths.__getitem__)
+        counts = [(v, values[v]) for v in terms.terms[terms.labels.index(name)]]
+        levels = ", ".join(f"{v} has {len(x.labels):,} levels" for v, x in counts if x.coded)
+        raise SamefitError(
+            f"The model would have {sum(widths.values()):,} columns, and the limit is "
+            f"{MAX_COLUMNS:,}. The widest term is {name}{': ' * bool(levels)}{levels}. "
+            "Leave it out if it is an ID, or convert it if it should be numbers."
+        )
+
+
+def _part(label: str, full: bool, value: Vector, contrast: Any) -> Part:
+    if not value.coded:
+        return Part(label, value.labels if len(value.labels) > 1 else ("",))
+    if contrast is None:
+        contrast = value.contrast or (
+            "contr.poly" if value.kind == "ordered" else "contr.treatment"
+        )
+    matrix, suffixes = dummies(value.labels) if full else coding(label, contrast, value.labels)
+    return Part(label, suffixes, matrix, full)

@@ -1,0 +1,1 @@
+"""R's expressions: parsed, written back as text, and evaluated on a table."""

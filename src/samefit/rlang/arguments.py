@@ -1,0 +1,97 @@
+"""R's matching of arguments to the functions that a formula may call."""
+
+import inspect
+from collections.abc import Callable, Sequence
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from ..data.vector import Vector
+from ..errors import SamefitError, suggestion
+
+Function = Callable[..., Vector]
+
+
+@cache
+def _signature(function: Function) -> inspect.Signature:
+    return inspect.signature(function)
+
+
+def call_as_r(
+    function: Function, first: Any, names: Sequence[str | None], values: list[Any]
+) -> Vector:
+    """Names match exactly or by a prefix, with dots as underscores; the rest go by position."""
+    signature = _signature(function)
+    parameters = list(signature.parameters.values())[1:]
+    dots = any(p.kind is p.VAR_POSITIONAL for p in parameters)
+    known = [p.name for p in parameters if p.kind is not p.VAR_POSITIONAL]
+    open_places = [p.name for p in parameters if p.kind is p.POSITIONAL_OR_KEYWORD]
+    named: dict[str, Any] = {}
+    for name, value in zip(names, values):
+        if name is not None:
+            spelt = name.replace(".", "_")
+            matches = [spelt] if spelt in known else [k for k in known if k.startswith(spelt)]
+            if len(matches) != 1 or matches[0] in named:
+                choices = (k.replace("_", ".").rstrip(".") for k in known)
+                raise SamefitError(
+                    f"Unknown or repeated argument {name!r}. {suggestion(name, choices)}"
+                )
+            named[matches[0]] = value
+    unnamed = [value for name, value in zip(names, values) if name is None]
+    if not dots:
+        open_places = [place for place in open_places if place not in named]
+        if len(unnamed) > len(open_places):
+            raise SamefitError("This call has too many arguments.")
+        named, unnamed = named | dict(zip(open_places, unnamed)), []
+    # NULL stands for an argument left out.
+    named = {name: value for name, value in named.items() if value is not None}
+    unnamed = [value for value in unnamed if value is not None]
+    try:
+        signature.bind(first, *unnamed, **named)
+    except TypeError as error:
+        raise SamefitError(f"This call is {error}.") from None
+    return function(first, *unnamed, **named)
+
+
+def number(value: Vector | None, default: float, name: str) -> float:
+    if value is None:
+        return default
+    if value.coded or value.data.size != 1 or not np.isfinite(value.data).all():
+        raise SamefitError(f"{name} must be a single number.")
+    return float(value.data.item())
+
+
+def count(value: Vector | None, default: int, name: str, most: int, least: int = 1) -> int:
+    found = number(value, default, name)
+    if not least <= found <= most:
+        raise SamefitError(f"{name} must be from {least} to {most:,}, not {found:g}.")
+    return int(found)
+
+
+def flag(value: Vector | None, default: bool, name: str) -> bool:
+    return bool(number(value, default, name))
+
+
+def strings(value: Vector) -> list[str | None]:
+    text = value.as_text()
+    return [text.labels[code] if code >= 0 else None for code in text.data]
+
+
+def string(value: Vector | None, default: str, name: str) -> str:
+    if value is None:
+        return default
+    if value.length != 1 or (found := strings(value)[0]) is None:
+        raise SamefitError(f"{name} must be a single string.")
+    return found
+
+
+def common_length(*vectors: Vector) -> int:
+    """R would recycle a shorter vector, which in a formula is nearly always a slip."""
+    lengths = {vector.length for vector in vectors} - {1}
+    if len(lengths) > 1:
+        raise SamefitError(
+            f"Vectors of lengths {min(lengths)} and {max(lengths)} cannot be combined. "
+            "To test for one of several values, use %in%."
+        )
+    return lengths.pop() if lengths else 1

@@ -1,0 +1,97 @@
+"""A tree back to text, spaced, quoted and broken into lines as R does it."""
+
+import math
+import re
+
+from ..display.numbers import format_number
+from ..display.text import escaped
+from .parse import KEYWORDS, NAME
+from .tree import Call, Chain, Keyword, Name, Node, Number, Text, Unary
+
+_RESERVED = KEYWORDS | {"Inf", "NaN", "NA_complex_", "function", "if", "else", "for", "in"}
+_RESERVED |= {"while", "repeat", "break", "next"}
+_PLAIN_NAME = re.compile(NAME)
+_TIGHT = {"/", "^", ":", "%%", "%/%"}
+
+
+def quote_name(name: str) -> str:
+    if _PLAIN_NAME.fullmatch(name) and name not in _RESERVED:
+        return name
+    return "`" + escaped(name).replace("`", "\\`") + "`"
+
+
+def quote_text(text: str) -> str:
+    return '"' + escaped(text).replace('"', '\\"') + '"'
+
+
+def deparse(node: Node, exact: bool = False) -> str:
+    """One line. With `exact`, numbers keep all their digits instead of R's fifteen."""
+    return _Writer(math.inf, exact).lines_of(node)[0]
+
+
+def label_of(node: Node) -> str:
+    """A variable's name in terms and coefficients, where R writes 4L as 4."""
+    return _Writer(math.inf, exact=False, marks_integers=False).lines_of(node)[0]
+
+
+def deparse_lines(node: Node) -> list[str]:
+    return _Writer(60, exact=False).lines_of(node)
+
+
+class _Writer:
+    def __init__(self, cutoff: float, exact: bool, marks_integers: bool = True) -> None:
+        self.cutoff, self.exact, self.marks_integers = cutoff, exact, marks_integers
+        self.lines: list[list[str]] = [[]]
+        self.width = self.depth = 0
+
+    def lines_of(self, node: Node) -> list[str]:
+        self.node(node)
+        return ["".join(line) for line in self.lines]
+
+    def write(self, text: str) -> None:
+        self.lines[-1].append(text)
+        self.width += len(text.encode(errors="replace"))  # R counts bytes
+
+    def break_if_full(self, depth: int) -> None:
+        """Continue on a new line, one level further in than `depth`."""
+        if self.width > self.cutoff:
+            self.depth, self.width = depth + 1, 0
+            self.lines.append([])
+            self.write(" " * (2 * self.depth + 2 * min(self.depth, 4)))
+
+    def node(self, node: Node) -> None:
+        depth = self.depth
+        match node:
+            case Name(name):
+                self.write(quote_name(name))
+            case Text(value):
+                self.write(quote_text(value))
+            case Keyword(word):
+                self.write(word)
+            case Number(value, integer):
+                text = format_number(value, 15, nan="NaN")
+                if self.exact and math.isfinite(value) and float(text) != value:
+                    text = repr(value)
+                self.write(f"{value:.0f}" + "L" * self.marks_integers if integer else text)
+            case Unary(operator, operand):
+                self.write(operator)
+                self.node(operand)
+                self.write(")" if operator == "(" else "")
+            case Chain(operands, operators):
+                self.node(operands[0])
+                for operator, operand in zip(operators, operands[1:]):
+                    self.write(operator if operator in _TIGHT else f" {operator} ")
+                    if operator not in _TIGHT and operator != "~":
+                        self.break_if_full(depth)
+                    self.node(operand)
+                    self.depth = depth
+            case Call(function, arguments, names):
+                self.write("::".join(map(quote_name, function.split("::", 1))) + "(")
+                for position, (label, argument) in enumerate(zip(names, arguments)):
+                    if position:
+                        self.write(", ")
+                        self.break_if_full(depth)
+                    self.write(f"{quote_name(label)} = " if label else "")
+                    self.node(argument)
+                self.write(")")
+        self.depth = depth

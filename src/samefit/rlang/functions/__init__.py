@@ -1,0 +1,1 @@
+"""The R functions that a formula may call."""

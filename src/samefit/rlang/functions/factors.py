@@ -1,0 +1,174 @@
+"""Making factors: R's levels, in R's order."""
+
+import operator
+import re
+
+import numpy as np
+import pandas as pd
+
+from ...data.collation import collated
+from ...data.vector import Vector, coded, parse_number
+from ...errors import SamefitError, listing, suggestion
+from ..arguments import Function, common_length, count, flag, string, strings
+from ..learning import Learner
+
+MAX_CELLS = 1_000_000
+
+_MISSING_MARK = re.compile(r"n[./]?a\.?|nan|null|none|nil|missing|#.*|[\W_]*", re.IGNORECASE)
+_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
+_SPOILT_NUMBER = re.compile(r"[-+−(]?[$€£¥]? ?[-+]?\d[\d.,' \xa0\u202f]*[%$€£)]?")
+
+
+def as_factor(learner: Learner, x: Vector) -> Vector:
+    """R's `as.factor`: a factor keeps all its levels, and anything else gets the values it has."""
+    if x.kind in ("factor", "ordered"):
+        return x
+    return factor_of_used(learner, x)
+
+
+def factor_of_used(learner: Learner, x: Vector) -> Vector:
+    x = x.single_column()
+    if x.kind == "text":
+        present = learner.learn("values", lambda: set(x.used_labels()), operator.or_)
+        return conform(learner.label, x, collated(present))._replace(kind="factor")
+    if x.coded:
+        used = learner.learn("levels", x.used, operator.or_)
+        return conform(learner.label, x, tuple(np.array(x.labels, dtype=object)[used]))
+    codes, distinct = pd.factorize(x.data)
+    ordered, kind = learner.learn(
+        "values", lambda: (np.sort(distinct), x.kind), lambda a, b: (np.union1d(a[0], b[0]), a[1])
+    )
+    x = x._replace(kind=kind)  # 100000 is "1e+05" or "100000" as it was in the fit
+    levels = tuple(dict.fromkeys(x.labels_of(ordered)))
+    return conform(learner.label, Vector("factor", codes, tuple(x.labels_of(distinct))), levels)
+
+
+def conform(label: str, x: Vector, levels: tuple[str, ...]) -> Vector:
+    """`x` coded by `levels`, which must hold every value that it has."""
+    if x.labels == levels:
+        return x
+    known = set(levels)
+    if not known.issuperset(x.labels) and (new := [v for v in x.used_labels() if v not in known]):
+        raise SamefitError(
+            f"{label} has a level that the model was not fitted with: {listing(new)}. "
+            f"Its levels are {listing(levels)}."
+        )
+    return x.recoded(levels)
+
+
+def check_is_not_numbers(name: str, labels: tuple[str, ...], from_dask: bool) -> None:
+    """Refuse text that is plainly numbers with a few bad cells, or that Dask made of objects."""
+    values = np.array([parse_number(label) for label in labels])
+    others = [label for label, value in zip(labels, values) if np.isnan(value)]
+    values = values[~np.isnan(values)]
+    spoilt = [label for label in others if _SPOILT_NUMBER.fullmatch(label.strip())]
+    marks = [label for label in others if _MISSING_MARK.fullmatch(label.strip())]
+    only_strays = len(spoilt) + len(marks) == len(others) and len(values) + len(spoilt) > 1
+    measured = len(values) > 20 or (len(values) > 5 and bool((values != np.rint(values)).any()))
+    dates = len(labels) > 5 and all(map(_ISO_DATE.match, labels))
+    if from_dask and (dates or (measured and not others)):
+        raise SamefitError(
+            f"{name} is text such as {labels[0]!r}. Dask turns columns of objects into text: "
+            f"give it a type of numbers or dates, or write factor({name}) for categories."
+        )
+    if others and (only_strays or (measured and len(values) > 3 * len(others))):
+        raise SamefitError(
+            f"{name} looks like numbers, but cells such as {(spoilt or others)[0]!r} make it text. "
+            "Correct those cells or declare them missing (na_strings= in read); "
+            f"or write factor({name}) if its values are categories."
+        )
+
+
+def _factor(
+    learner: Learner,
+    x: Vector,
+    levels: Vector | None = None,
+    labels: Vector | None = None,
+    exclude: Vector | None = None,
+    ordered: Vector | None = None,
+) -> Vector:
+    kind = "ordered" if flag(ordered, x.kind == "ordered", "ordered") else "factor"
+    if levels is None:
+        x = factor_of_used(learner, x)
+        names: list[str | None] = list(x.labels)
+    else:
+        names = strings(levels)
+        # Numbers are matched by value: the integer 100000 is the level 1e+05.
+        if {x.kind, levels.kind} == {"integer", "double"}:
+            x = x._replace(kind="double" if (x.data % 1 > 0).any() else levels.kind)
+        x = x.as_text()
+    if exclude and None not in strings(exclude) and levels is None and learner.has_missing(x):
+        raise SamefitError("NA cannot be a level. Add it to exclude, as in exclude = c(NA, ...).")
+    left_out = {None, *(strings(exclude) if exclude else [])}
+    kept = tuple(name for name in names if name is not None and name not in left_out)
+    if len(set(kept)) < len(kept):
+        raise SamefitError("levels has a repeated value.")
+    x = x.recoded(kept)
+    new = list(kept) if labels is None else [str(name) for name in strings(labels)]
+    if len(new) == 1 < len(kept):
+        new = [f"{new[0]}{position + 1}" for position in range(len(kept))]
+    if len(new) != len(kept):
+        raise SamefitError(
+            f"There are {len(new)} labels for the {len(kept)} levels {listing(kept)}."
+        )
+    return coded(kind, x.data, new)
+
+
+def _ordered(
+    learner: Learner, x: Vector, levels: Vector | None = None, labels: Vector | None = None
+) -> Vector:
+    return _factor(learner, x, levels, labels)._replace(kind="ordered")
+
+
+def _relevel(learner: Learner, x: Vector, ref: Vector) -> Vector:
+    if x.kind not in ("factor", "text"):
+        raise SamefitError("relevel() needs an unordered factor: write relevel(factor(x), ...).")
+    x = as_factor(learner, x)
+    first = (
+        string(ref, "", "ref") if ref.coded else x.labels[count(ref, 1, "ref", len(x.labels)) - 1]
+    )
+    if first not in x.labels:
+        raise SamefitError(f"{first!r} is not a level. {suggestion(first, x.labels)}")
+    return x.recoded((first, *(label for label in x.labels if label != first)))
+
+
+def _interaction(
+    learner: Learner,
+    x: Vector,
+    *others: Vector,
+    drop: Vector | None = None,
+    sep: Vector | None = None,
+    lex_order: Vector | None = None,
+) -> Vector:
+    length, glue = common_length(x, *others), string(sep, ".", "sep")
+    parts = [
+        as_factor(learner._replace(label=f"argument {position + 1} of {learner.label}"), part)
+        for position, part in enumerate((x, *others))
+    ]
+    if np.prod([float(len(part.labels)) for part in parts]) > MAX_CELLS:
+        raise SamefitError(f"This has more than the limit of {MAX_CELLS:,} combinations of levels.")
+    codes, labels = np.broadcast_to(parts[0].data, length).astype(np.intp), list(parts[0].labels)
+    for part in parts[1:]:
+        inner = part.data.astype(np.intp)
+        if flag(lex_order, False, "lex.order"):
+            both = codes * len(part.labels) + inner
+            labels = [a + glue + b for a in labels for b in part.labels]
+        else:
+            both = codes + len(labels) * inner
+            labels = [a + glue + b for b in part.labels for a in labels]
+        codes = np.where((codes < 0) | (inner < 0), -1, both)
+    if len(set(labels)) < len(labels):
+        raise SamefitError('Two combinations of levels have the same name. Add sep = "_".')
+    crossed = Vector("factor", codes, tuple(labels))
+    return factor_of_used(learner, crossed) if flag(drop, False, "drop") else crossed
+
+
+FUNCTIONS: dict[str, Function] = {
+    "factor": _factor,
+    "as.factor": as_factor,
+    "ordered": _ordered,
+    "as.ordered": _ordered,
+    "droplevels": factor_of_used,
+    "relevel": _relevel,
+    "interaction": _interaction,
+}

@@ -1,0 +1,141 @@
+"""R's operators, with its logic for NA."""
+
+import operator as py
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..data.collation import collated
+from ..data.vector import Vector, logical
+from ..errors import SamefitError, suggestion
+from .arguments import common_length, number
+from .learning import Learner
+
+MAX_SEQUENCE = 100_000_000
+
+_ARITHMETIC: dict[str, Callable[[Any, Any], Any]] = {"+": py.add, "-": py.sub, "*": py.mul}
+_ARITHMETIC |= {"/": py.truediv, "^": py.pow, "%%": np.mod, "%/%": np.floor_divide}
+_COMPARISONS = {"==": py.eq, "!=": py.ne, "<": py.lt, ">": py.gt, "<=": py.le, ">=": py.ge}
+_WHOLE = {"integer", "logical"}
+
+
+def unary(operator: str, x: Vector) -> Vector:
+    if operator == "!":
+        return Vector("logical", np.where(x.numbers() == 0, 1.0, x.numbers() * 0))
+    sign = -1.0 if operator == "-" else 1.0
+    return x._replace(data=sign * x.numbers(), kind="integer" if x.kind in _WHOLE else x.kind)
+
+
+def binary(learner: Learner, operator: str, a: Vector, b: Vector) -> Vector:
+    if operator == "%in%":
+        return _member(learner, a, b)
+    if operator == ":":
+        return _sequence(a, b)
+    common_length(a, b)
+    if operator in _ARITHMETIC:
+        return _arithmetic(learner, operator, a, b)
+    if operator in _COMPARISONS:
+        return _compare(operator, a.single_column(), b.single_column())
+    if operator in ("&", "|"):
+        x, y = a.single_column().numbers(), b.single_column().numbers()
+        settled = (x == 0) | (y == 0) if operator == "&" else (np.abs(x) > 0) | (np.abs(y) > 0)
+        return logical(settled == (operator == "|"), ~settled & (np.isnan(x) | np.isnan(y)))
+    hint = f" Use {operator[0]} to combine columns." if operator in ("&&", "||") else ""
+    raise SamefitError(f"The operator {operator} is not supported here.{hint}")
+
+
+def _arithmetic(learner: Learner, operator: str, a: Vector, b: Vector) -> Vector:
+    if a.data.ndim == b.data.ndim == 2 and len(a.data) != len(b.data):
+        raise SamefitError("These matrices have different numbers of columns.")
+    x, y = a.numbers(), b.numbers()
+    data = _ARITHMETIC[operator](x, y.item() if y.size == 1 else y)
+    if data.ndim == 2:
+        return Vector("matrix", data, a.labels or b.labels)
+    if a.kind == b.kind == "time" and operator == "-":
+        # R measures a difference of times in the largest unit that fits its smallest value.
+        smallest = learner.extent(np.abs(data))[0]
+        return Vector(
+            "double", data / max(u for u in (1, 60, 3600, 86400) if u <= max(smallest, 1))
+        )
+    if {a.kind, b.kind} == {"date", "time"}:
+        raise SamefitError("A date and a time cannot be combined. Convert the time with as.Date().")
+    dated = [v for v in (a, b) if v.kind in ("date", "time")]
+    if len(dated) == 1 and operator in "+-":
+        return dated[0]._replace(data=data)
+    whole = {a.kind, b.kind} <= _WHOLE and operator not in "/^"
+    return (
+        Vector("integer", np.where(np.isinf(data), np.nan, data))
+        if whole
+        else Vector("double", data)
+    )
+
+
+def _compare(operator: str, a: Vector, b: Vector) -> Vector:
+    a, b = _dated_like(a, b), _dated_like(b, a)
+    missing = a.missing() | b.missing()
+    if not (a.coded or b.coded):
+        return logical(_COMPARISONS[operator](a.data, b.data), missing)
+    ranked = next((v for v in (a, b) if v.kind == "ordered"), None)
+    if operator not in ("==", "!=") and not ranked and not a.kind == b.kind == "text":
+        (a if a.coded else b).numbers()
+    a, b = a.as_text(), b.as_text()
+    if operator in ("==", "!="):
+        labels = tuple(dict.fromkeys(a.labels + b.labels))
+    else:
+        labels = ranked.labels if ranked else collated({*a.labels, *b.labels})
+        for label in {*a.labels, *b.labels}.difference(labels):
+            raise SamefitError(f"{label!r} is not a level. {suggestion(label, labels)}")
+    return logical(_COMPARISONS[operator](a.recoded(labels).data, b.recoded(labels).data), missing)
+
+
+def _dated_like(x: Vector, other: Vector) -> Vector:
+    """Text or a date that meets a date or a time becomes one."""
+    if x.kind == "date" and other.kind == "time":
+        x = x.as_text()
+    if x.kind != "text" or other.kind not in ("date", "time"):
+        return x
+    return parse_times(x, other.kind, other.zone)
+
+
+def parse_times(text: Vector, kind: str, zone: Any = None, layout: str = "ISO8601") -> Vector:
+    times = pd.to_datetime(list(text.labels), format=layout, errors="coerce")
+    for label in np.array(text.labels)[times.isna()]:
+        raise SamefitError(f"{str(label)!r} is not a date such as '2024-01-31'.")
+    if times.tz is None:
+        times = times.tz_localize(zone or "UTC")
+    seconds = (times - pd.Timestamp(0, tz="UTC")).total_seconds().to_numpy()
+    return Vector(
+        kind, text.lookup(seconds // 86400 if kind == "date" else seconds, np.nan), zone=zone
+    )
+
+
+def _member(learner: Learner, x: Vector, choices: Vector) -> Vector:
+    x, choices = x.single_column(), _dated_like(choices.single_column(), x)
+    if x.coded or choices.coded:
+        x, choices = x.as_text(), choices.as_text()
+
+    def distinct() -> set[Any]:
+        present = choices.used_labels() if choices.coded else choices.data[~choices.missing()]
+        return {*present, *([None] if choices.missing().any() else [])}
+
+    wanted = learner.learn("choices", distinct, py.or_)
+    if x.coded:
+        return logical(x.lookup([label in wanted for label in x.labels], None in wanted))
+    return logical(np.isin(x.data, list(wanted - {None})) | (x.missing() & (None in wanted)))
+
+
+def _sequence(a: Vector, b: Vector) -> Vector:
+    if a.coded and b.coded:
+        raise SamefitError("Inside a function, cross factors with interaction(a, b), not a:b.")
+    first, last = number(a, 0, "The start of a:b"), number(b, 0, "The end of a:b")
+    data = first + np.sign(last - first) * steps(abs(last - first))
+    return Vector("integer" if first.is_integer() else "double", data)
+
+
+def steps(last: float) -> np.ndarray:
+    """0, 1, ... up to `last`, allowing for its rounding."""
+    if not 0 <= last < MAX_SEQUENCE:
+        raise SamefitError(f"A sequence must have from 1 to {MAX_SEQUENCE:,} values.")
+    return np.arange(int(last + 1e-10) + 1.0)
