@@ -12,7 +12,7 @@ from ..display import html
 from ..display.names import labels
 from ..display.text import number_table
 from ..errors import SamefitError, choose, listing
-from ..linalg.least_squares import norms, solve
+from ..linalg.least_squares import AliasingRule, norms, solve
 from ..linalg.triangle import Block, Triangle, triangle_of_blocks
 from ..result import Result
 from . import significance
@@ -81,7 +81,7 @@ def _partial(data: Any, method: str, semi: bool) -> PartialCorrelation:
         raise SamefitError(
             f"This needs two or more columns, and more complete rows than columns: there are {n} and {count}."
         )
-    solution = solve(_factor(values, method), intercept=True, tol=1e-7)
+    solution = solve(_factor(values, method), intercept=True, rule=AliasingRule(1e-7))
     if solution.rank <= count:
         first = int(np.delete(np.arange(count + 1), solution.kept)[0])
         shares = np.abs(solution.inverse @ solution.projections[:, first])[1:] * norms(

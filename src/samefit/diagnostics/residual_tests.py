@@ -16,7 +16,7 @@ from ..design.frame import Frame
 from ..errors import SamefitError, choose, whole_number
 from ..formula.terms import expand, parse_formula, sides
 from ..inference.table import f_columns
-from ..linalg.least_squares import Solution, norms, solve
+from ..linalg.least_squares import AliasingRule, Solution, norms, solve
 from ..linalg.nested import gain
 from ..models.fitted import Fitted, require_model
 from ..models.rowwise import Predictor
@@ -48,7 +48,7 @@ def _regress(
     solution = m.solution
     own = solution.block_columns[solution.kept][solution.intercept :]
     columns = [*own, *range(len(solution.centre) - 1, len(triangle.centre) - 1)]
-    return solve(triangle, solution.intercept, min(m.settings.tol, 1e-10), columns)
+    return solve(triangle, solution.intercept, AliasingRule(min(m.settings.tol, 1e-10)), columns)
 
 
 def _root_weights(m: Fitted) -> Any:

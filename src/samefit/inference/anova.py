@@ -8,10 +8,11 @@ from scipy import special
 
 from ..design.frame import Frame
 from ..design.rows import why_rows_differ
+from ..design.solving import aliasing_rule
 from ..errors import SamefitError, choose, listing
 from ..linalg.least_squares import norms, solve
 from ..linalg.nested import gain, loss_norms
-from ..models.fitted import Fitted, require_model, spread_of
+from ..models.fitted import Fitted, require_model
 from ..result import Origin
 from ..rlang.deparse import deparse_lines
 from ..rlang.tree import Name
@@ -89,13 +90,13 @@ def _type_2(m: Fitted, origin: Origin) -> Anova:
         return _type_3(m, origin)
     df = [len(own) for own in m.term_columns]
     roots = np.zeros(len(terms)) if m.aliased else loss_norms(m.solution, m.term_columns)
-    spread = spread_of(m.rows, m.design.terms)
+    rule = aliasing_rule(m.rows, m.design.terms)
     for position, term in enumerate(terms):
         relatives = [i for i, other in enumerate(terms) if term <= other]
         if m.aliased or len(relatives) > 1:
             others = lines[~np.isin(assign, [-1, *relatives])]
             columns = [*others, *lines[assign == position]]
-            solution = solve(m.triangle, m.design.intercept, m.settings.tol, columns, spread)
+            solution = solve(m.triangle, m.design.intercept, rule, columns)
             df[position], roots[position] = gain(solution, m.design.intercept + len(others))
     return _car_table(m, "Anova Table (Type II tests)", list(m.terms.labels), df, roots, origin)
 

@@ -128,12 +128,19 @@ class Solution:
         return np.asarray(~(gaps > slack + 4 * _NOISE * offsets[:, None]).any(axis=0))
 
 
+@dataclass(frozen=True)
+class AliasingRule:
+    """When a column counts as a combination of those before it."""
+
+    tol: float
+    spread: Callable[[], np.ndarray] | None = None
+
+
 def solve(
     triangle: Triangle,
     intercept: bool,
-    tol: float,
+    rule: AliasingRule,
     columns: Sequence[int] | np.ndarray | None = None,
-    spread: Callable[[], np.ndarray] | None = None,
 ) -> Solution:
     """Regress the triangle's last column on `columns`, or on all but the first.
 
@@ -141,6 +148,7 @@ def solve(
     its length about its mean, or to within rounding. `spread` gives each of the triangle's columns
     a share of its length to use instead, where that is less.
     """
+    tol, spread = rule.tol, rule.spread
     last = len(triangle.centre) - 1
     if columns is None:
         block_columns = np.arange(1 - intercept, last)

@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property, lru_cache, partial
+from functools import cached_property, partial
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -11,18 +11,17 @@ import pandas as pd
 
 from ..data.partitions import Partitions
 from ..data.table import Table, is_dask
-from ..design.blocks import blocks, relative_spread, triangle_of
-from ..design.coding import CodedTerm, Design, lay_out, resolve_contrasts
+from ..design.blocks import triangle_of
+from ..design.coding import Design, lay_out, resolve_contrasts
 from ..design.frame import Frame
 from ..design.rows import Rows
 from ..design.settings import Settings
+from ..design.solving import solve_rows
 from ..display.names import labels
 from ..errors import SamefitError
 from ..formula.terms import Terms
-from ..linalg import refine
-from ..linalg.least_squares import Solution, solve
+from ..linalg.least_squares import Solution
 from ..linalg.triangle import Triangle, merge
-from ..rlang.deparse import deparse
 from ..rlang.parse import parse
 from ..rlang.tree import Call, Name, Node, Text
 
@@ -110,19 +109,7 @@ class Fitted:
         design, triangle, dropped = rows.reduce(partial(_fold, terms, settings), _combine)
         if check_contrasts and settings.contrasts:
             resolve_contrasts(settings.contrasts, design.variables, strict=True)
-        if not triangle.nobs:
-            raise SamefitError("No rows are left: each is missing, left out or of zero weight.")
-        if not np.isfinite(triangle.r).all():
-            raise SamefitError(
-                f"The columns of {deparse(written)} overflow. Rescale the variables."
-            )
-        spread = spread_of(rows, design.terms)
-        solution = solve(triangle, terms.intercept, settings.tol, spread=spread)
-        if terms.intercept and solution.constant_response:
-            triangle.r[1:, -1] = 0  # rounding noise, from which R makes an R squared
-            solution = solve(triangle, True, settings.tol, spread=spread)
-        elif refine.at_risk(solution):
-            solution = refine.refine(solution, partial(_over_blocks, rows, design.terms))
+        solution = solve_rows(rows, design, triangle)
         return cls(written, rows, design, triangle, solution, dropped)
 
     def refit(self, terms: Terms | None = None, **settings: Any) -> Self:
@@ -148,17 +135,6 @@ def _fold(terms: Terms, settings: Settings, frame: Frame) -> _Folded:
 
 def _combine(parts: Sequence[_Folded]) -> _Folded:
     return _Folded(parts[0].design, merge(p.triangle for p in parts), sum(p.dropped for p in parts))
-
-
-def _over_blocks(rows: Rows, terms: Sequence[CodedTerm], function: Any, combine: Any) -> Any:
-    return rows.reduce(lambda frame: function(blocks(terms, frame.with_weight)), combine)
-
-
-def spread_of(rows: Rows, terms: Sequence[CodedTerm]) -> Any:
-    """`solve`'s `spread`, where a product of variables makes it matter."""
-    if not any(len(term) > 1 and any(part.matrix is None for part in term) for term in terms):
-        return None
-    return lru_cache(lambda: rows.reduce(partial(relative_spread, terms), partial(np.min, axis=0)))
 
 
 def as_data(data: Any, argument: str = "data") -> Table | Partitions:

@@ -10,12 +10,13 @@ from ..design.blocks import term_starts, triangle_of
 from ..design.coding import CodedTerm
 from ..design.frame import Frame
 from ..design.rows import Rows, why_rows_differ
+from ..design.solving import aliasing_rule
 from ..errors import SamefitError
 from ..formula.terms import Term, Terms, expand
 from ..linalg.least_squares import Solution, solve
 from ..linalg.nested import gain, loss_norms
 from ..linalg.triangle import merge
-from ..models.fitted import Fitted, design_of, spread_of
+from ..models.fitted import Fitted, design_of
 from ..rlang.tree import Chain, Node, joined
 
 
@@ -82,7 +83,7 @@ class Pool:
     def _index(self) -> None:
         ends = term_starts(self.coded.values())
         self.lines = {key: range(start, end) for key, start, end in zip(self.coded, ends, ends[1:])}
-        self.spread = spread_of(self.rows, list(self.coded.values()))
+        self.rule = aliasing_rule(self.rows, list(self.coded.values()))
 
     def _extend(self, terms: Sequence[CodedTerm]) -> None:
         self.coded = self.coded | {
@@ -102,7 +103,7 @@ class Pool:
 
     def solve(self, groups: Sequence[range]) -> Solution:
         m, columns = self.model, [line for group in groups for line in group]
-        return solve(self.triangle, m.design.intercept, m.settings.tol, columns, self.spread)
+        return solve(self.triangle, m.design.intercept, self.rule, columns)
 
     def deletions(self, terms: Terms, candidates: Sequence[Term]) -> Changes:
         """As in R, the other terms keep the columns that they have."""

@@ -14,7 +14,7 @@ from ..display.progress import progress_bar
 from ..display.text import matrix
 from ..errors import SamefitError, choose, listing, whole_number
 from ..formula.terms import parse_formula, terms_of
-from ..linalg.least_squares import norms, solve
+from ..linalg.least_squares import AliasingRule, norms, solve
 from ..linalg.subsets import best_subsets
 from ..models.fitted import Fitted, as_data
 from ..result import Origin, Result
@@ -51,7 +51,8 @@ class Subsets(Result):
         m, chosen = self.origin.inputs[0], self.which.iloc[row - 1].to_numpy()
         columns = m.solution.block_columns[chosen][m.design.intercept :]
         return pd.Series(
-            solve(m.triangle, m.design.intercept, 0, columns).coefficients, m.names[chosen]
+            solve(m.triangle, m.design.intercept, AliasingRule(0), columns).coefficients,
+            m.names[chosen],
         )
 
     def _marks(self) -> pd.DataFrame:
