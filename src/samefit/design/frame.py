@@ -25,7 +25,8 @@ from .settings import OFFSET, SUBSET, WEIGHTS, Settings, check_length
 class Frame:
     """Vectors keep the table's length; `rows` says which of its rows count (None for all).
 
-    `chosen` is the rows before those with missing values were dropped.
+    `chosen` is the rows before those with missing values were dropped. `response_values` is the
+    response of any kind; `response` is its numbers, and None for a factor or a matrix.
     """
 
     table: Table
@@ -35,6 +36,7 @@ class Frame:
     offset: np.ndarray | None = None
     rows: np.ndarray | None = None
     chosen: np.ndarray | None = None
+    response_values: Vector | None = None
 
     @property
     def length(self) -> int:
@@ -76,7 +78,7 @@ class Frame:
 
 def model_frame(scope: Scope, terms: Terms, settings: Settings) -> Frame:
     table = scope.table
-    used = {label for term in terms.terms for label in term}
+    used = terms.used
     sources: dict[str, Node | Vector] = dict(terms.variables)
     for key, given in (
         (WEIGHTS, settings.weights),
@@ -85,19 +87,29 @@ def model_frame(scope: Scope, terms: Terms, settings: Settings) -> Frame:
     ):
         if given is not None:
             sources[key] = parse(given) if isinstance(given, str) else given
-    values = _evaluate(scope, sources, used)
+    values = _evaluate(scope, sources, used, terms.response_label)
     if scope.mode == "partition" and SUBSET in values and values[SUBSET].kind != "logical":
         raise SamefitError(f"{SUBSET} must be a condition, as the rows have no numbers.")
     chosen = chosen_rows(values.pop(SUBSET), table) if SUBSET in values else None
-    response = _response(terms, values[terms.response_label])
     needed = used | {terms.response_label, *terms.offsets, WEIGHTS, OFFSET}
     rows = complete_rows(table, values, needed, chosen, settings.na_action)
-    frame = Frame(table, {}, response, rows=rows, chosen=chosen)
+    frame = Frame(table, {}, rows=rows, chosen=chosen)
     weights = checked_weights(frame, values[WEIGHTS]) if WEIGHTS in values else None
     if scope.mode == "fit" and not frame.length:
         raise no_rows_error(values, chosen)
     coded = _drop_unused(scope, frame, {label: v for label, v in values.items() if label in used})
-    return Frame(table, coded, response, weights, _offset(terms, values), rows, chosen)
+    response = values[terms.response_label]
+    if response.coded:
+        response = _drop_unused(scope, frame, {terms.response_label: response}).popitem()[1]
+    one_column = not response.coded and len(response.labels) <= 1
+    return replace(
+        frame,
+        values=coded,
+        response=response.single_column().data if one_column else None,
+        response_values=response,
+        weights=weights,
+        offset=_offset(terms, values),
+    )
 
 
 def new_frame(
@@ -121,7 +133,7 @@ def new_frame(
 
 
 def _evaluate(
-    scope: Scope, sources: dict[str, Node | Vector], used: Iterable[str]
+    scope: Scope, sources: dict[str, Node | Vector], used: Iterable[str], response: str = ""
 ) -> dict[str, Vector]:
     """Text and logicals among the `used` variables become factors."""
     values: dict[str, Vector] = {}
@@ -136,6 +148,8 @@ def _evaluate(
                 value = as_factor(scope.learner(label + " "), value)
                 if not isinstance(source, Vector) and column_name(source):
                     check_is_not_numbers(label, value.labels, scope.mode == "partition")
+            elif value.kind == "text" and label == response:
+                value = as_factor(scope.learner(label + " "), value)
             values[label] = value
         except Unlearned as unlearned:  # go on, so that one pass serves every variable
             shares |= unlearned.shares
@@ -158,11 +172,23 @@ def _numbers(label: str, value: Vector) -> np.ndarray:
     return value.single_column().data
 
 
-def _response(terms: Terms, value: Vector) -> np.ndarray:
-    node = terms.response
-    if node and len(value.labels) > 1 and not value.coded:
-        raise node.place.error("Models with several responses are not supported. Fit each one.")
+def numeric_response(terms: Terms, frame: Frame) -> np.ndarray:
+    """The response of a model that needs one column of numbers."""
+    if frame.response is not None:
+        return frame.response
+    node, value = terms.response, frame.response_values
+    assert node is not None and value is not None
+    if not value.coded:
+        raise node.place.error("This needs one response, not several. Fit each one.")
+    name = column_name(node)
+    if name is not None and name in frame.table and frame.table[name].kind == "text":
+        value = value.as_text()
     return _numbers(f"The response {terms.response_label}", value)
+
+
+def refuse_error_term(terms: Terms) -> None:
+    if terms.error:
+        raise terms.error.place.error("Error strata need aov(), which takes the same arguments.")
 
 
 def _offset(terms: Terms, values: dict[str, Vector]) -> np.ndarray | None:

@@ -39,7 +39,7 @@ def chosen_rows(subset: Vector, table: Table) -> np.ndarray:
 def complete_rows(
     table: Table,
     values: dict[str, Vector],
-    needed: set[str],
+    needed: frozenset[str],
     chosen: np.ndarray | None,
     action: str,
 ) -> np.ndarray | None:

@@ -29,7 +29,7 @@ _TERM_OPERATORS = {"+", "-", "*", "/", ":", "^", "%in%"}
 _OTHER_MODELS = dict.fromkeys(
     ["s", "te", "ti", "lo"], "Smooth terms (use ns() or bs() for a spline)"
 )
-_OTHER_MODELS |= {"Error": "Error strata", "Surv": "Survival models"}
+_OTHER_MODELS |= {"Surv": "Survival models"}
 
 Term = tuple[str, ...]  # the labels of the variables that are multiplied
 
@@ -45,6 +45,7 @@ class Terms:
     offsets: tuple[str, ...]
     intercept: bool
     subtracted: tuple[str, ...]  # offsets after a minus sign, which R's lm applies all the same
+    error: Node | None = None  # what is inside Error(), for aov
 
     @property
     def formula(self) -> Node:
@@ -59,6 +60,12 @@ class Terms:
     @cached_property
     def response_label(self) -> str:
         return label_of(self.response) if self.response else ""
+
+    @cached_property
+    def used(self) -> frozenset[str]:
+        """The variables that are in a term, or in the error strata."""
+        in_strata = expand(Unary("~", self.error)).variables if self.error else ()
+        return frozenset(label for term in self.terms for label in term).union(in_strata)
 
     @cached_property
     def has_margin(self) -> tuple[tuple[bool, ...], ...]:
@@ -84,6 +91,8 @@ class Terms:
         """The formula with its terms written out one by one, as R's `update` leaves it."""
         parts = [joined(":", [self.variables[label] for label in term]) for term in self.terms]
         parts += [self.variables[label] for label in self.offsets if label not in self.subtracted]
+        if self.error:
+            parts.append(Call("Error", (self.error,), (None,)))
         right = joined("+", parts or [Number(1)])
         if not self.intercept:
             right = Chain((enclosed(right, strength("==")), Number(1)), ("-",))
@@ -128,10 +137,38 @@ def expand(formula: Node, columns: Sequence[str] = ()) -> Terms:
     dropped = sum(expansion.bits[label] for label in offsets)
     subtracted = tuple(label for label in offsets if not expansion.bits[label] & _union(masks))
     ordered = sorted((m for m in masks if not m & dropped and m != own), key=int.bit_count)
-    terms = tuple(tuple(labels[bit] for bit in _bits(mask)) for mask in ordered)
+    terms = [tuple(labels[bit] for bit in _bits(mask)) for mask in ordered]
+    error = _error_strata(terms, expansion.nodes)
+    variables = {label: node for label, node in expansion.nodes.items() if not _is_error(node)}
+    if error:
+        variables |= expand(Unary("~", error)).variables
     return Terms(
-        response, right, expansion.nodes, terms, tuple(offsets), expansion.intercept, subtracted
+        response=response,
+        right=right,
+        variables=variables,
+        terms=tuple(term for term in terms if term[0] in variables),
+        offsets=tuple(offsets),
+        intercept=expansion.intercept,
+        subtracted=subtracted,
+        error=error,
     )
+
+
+def _is_error(node: Node) -> bool:
+    return isinstance(node, Call) and node.function == "Error"
+
+
+def _error_strata(terms: list[Term], nodes: dict[str, Node]) -> Node | None:
+    """What is inside the formula's Error(), if it has one."""
+    strata = None
+    for term in terms:
+        for node in filter(_is_error, (nodes[label] for label in term)):
+            if strata or len(term) > 1 or len(node.children) != 1:
+                raise node.place.error(
+                    "A formula has one Error(), added as a term, as in y ~ a + Error(subject/a)."
+                )
+            (strata,) = node.children
+    return strata
 
 
 def substitute(node: Node, replacement: Node, inside_calls: bool = False) -> Node:
