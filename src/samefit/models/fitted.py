@@ -13,7 +13,7 @@ from ..data.partitions import Partitions
 from ..data.table import Table, is_dask
 from ..design.blocks import triangle_of
 from ..design.coding import Design, lay_out, resolve_contrasts
-from ..design.frame import Frame
+from ..design.frame import Frame, numeric_response, refuse_error_term
 from ..design.rows import Rows
 from ..design.settings import Settings
 from ..design.solving import solve_rows
@@ -129,6 +129,8 @@ def design_of(terms: Terms, settings: Settings, variables: Mapping[str, Any]) ->
 
 
 def _fold(terms: Terms, settings: Settings, frame: Frame) -> _Folded:
+    refuse_error_term(terms)
+    numeric_response(terms, frame)
     design = design_of(terms, settings, frame.values)
     return _Folded(design, triangle_of(design.terms, frame), frame.dropped)
 
