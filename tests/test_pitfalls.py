@@ -87,17 +87,6 @@ def test_levels_sort_as_in_r(r):
     )
 
 
-@pytest.mark.parametrize("right", ["{t}", "{t} * g", "g + {t} + x"])
-def test_an_offset_alone_never_aliases_a_column(right):
-    d = pd.DataFrame(
-        {"s": 60.0 * I[:9], "g": list("abababbab"), "x": np.cos(I[:9]), "y": np.sin(I[:9])}
-    )
-    d["stamp"] = 1.7e9 + d.s
-    far, near = (sf.fit("y ~ " + right.format(t=t), d) for t in ("stamp", "s"))
-    assert far.rank == near.rank == len(near.coefficients)
-    assert_same(far.coefficients["stamp"], near.coefficients["s"], rtol=1e-7)
-
-
 @pytest.mark.parametrize(
     "column", ["I(wt + 0.3 - wt)", "I(wt / wt * 0.1)", "I(sin(wt)^2 + cos(wt)^2)"]
 )

@@ -92,7 +92,7 @@ def fit(
     na_action: "omit", "exclude" (which keeps dropped rows as NaN in residuals) or "fail".
     contrasts: for each factor a name such as "contr.sum", a matrix or a patsy contrast.
     env: constants and functions that the formula may name.
-    tol: a column that earlier ones explain to within this share of its spread is aliased.
+    tol: a column that earlier ones explain to within this share of its length is aliased.
     """
     written, source = parse_formula(formula), as_data(data)
     given = {"weights": weights, "subset": subset, "offset": offset, "na_action": na_action}

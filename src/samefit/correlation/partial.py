@@ -81,7 +81,9 @@ def _partial(data: Any, method: str, semi: bool) -> PartialCorrelation:
         raise SamefitError(
             f"This needs two or more columns, and more complete rows than columns: there are {n} and {count}."
         )
-    solution = solve(_factor(values, method), intercept=True, rule=AliasingRule(1e-7))
+    solution = solve(
+        _factor(values, method), intercept=True, rule=AliasingRule(1e-7, about_mean=True)
+    )
     if solution.rank <= count:
         first = int(np.delete(np.arange(count + 1), solution.kept)[0])
         shares = np.abs(solution.inverse @ solution.projections[:, first])[1:] * norms(

@@ -116,24 +116,3 @@ def _without(variable: str, term: CodedTerm) -> CodedTerm:
 
 def _key(term: CodedTerm) -> tuple[tuple[str, bool], ...]:
     return tuple((part.variable, part.full) for part in term)
-
-
-def relative_spread(terms: Sequence[CodedTerm], frame: Frame) -> np.ndarray:
-    """For each line of a block, the share of its size that is not its variables' offsets.
-
-    A time stamp times a dummy is large only because time stamps are, and must not alias for that.
-    """
-    shares = [np.ones(1)]
-    sample = frame.positions[:: frame.length // 256 + 1]
-    for term in terms:
-        share = np.ones(1)
-        for part in term:
-            own = np.ones(len(part.suffixes))
-            if part.matrix is None and len(term) > 1 and len(sample):
-                values = np.atleast_2d(_lines(part, frame, sample)).astype(float)
-                low, high = values.min(axis=1), values.max(axis=1)
-                np.divide(high - low, np.maximum(high, -low), out=own, where=high > low)
-            # Ordinary data keeps R's rule unchanged.
-            share = np.outer(np.minimum(1, 10 * own), share).ravel()
-        shares.append(share)
-    return np.concatenate([*shares, [1]])

@@ -2,17 +2,19 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache, partial
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from ..errors import SamefitError
+from ..errors import SamefitError, listing, warn
 from ..linalg import refine
-from ..linalg.least_squares import AliasingRule, Solution, solve
+from ..linalg.aliasing import AliasingRule, ColumnFacts
+from ..linalg.least_squares import Solution, solve
 from ..linalg.triangle import Block, Triangle
 from ..rlang.deparse import deparse
-from .blocks import blocks, relative_spread
+from .blocks import blocks
 from .coding import CodedTerm, Design
+from .frame import Frame
 from .rows import Rows
 
 T = TypeVar("T")
@@ -27,6 +29,13 @@ def solve_rows(rows: Rows, design: Design, triangle: Triangle) -> Solution:
         raise SamefitError(f"The columns of {formula} overflow. Rescale the variables.")
     rule = aliasing_rule(rows, design.terms)
     solution = solve(triangle, design.intercept, rule)
+    if solution.dropped_for_offset:
+        names = listing(design.names[j] for j in solution.dropped_for_offset)
+        warn(
+            f"The coefficient of {names} is NA, as in R, only because the values vary so little "
+            "beside their distance from zero. If that variation is not rounding, centre the "
+            "variable, as in I(x - mean(x))."
+        )
     if design.intercept and solution.constant_response:
         triangle.r[1:, -1] = 0  # This is rounding noise, from which R makes an R squared.
         return solve(triangle, True, rule)
@@ -37,10 +46,63 @@ def solve_rows(rows: Rows, design: Design, triangle: Triangle) -> Solution:
 
 def aliasing_rule(rows: Rows, terms: Sequence[CodedTerm]) -> AliasingRule:
     """The rule for a triangle of these terms. It reads the rows only if a column is in doubt."""
-    if not any(len(term) > 1 and any(part.matrix is None for part in term) for term in terms):
-        return AliasingRule(rows.settings.tol)
-    spread = partial(rows.reduce, partial(relative_spread, terms), partial(np.min, axis=0))
-    return AliasingRule(rows.settings.tol, cache(spread))
+    return AliasingRule(rows.settings.tol, cache(partial(_column_facts, rows, terms)))
+
+
+class _Extent(NamedTuple):
+    """For each column of a numeric variable: its extremes, and whether it carries no rounding."""
+
+    low: np.ndarray
+    high: np.ndarray
+    exact: np.ndarray
+
+
+def _column_facts(rows: Rows, terms: Sequence[CodedTerm]) -> ColumnFacts:
+    numeric = {part.variable for term in terms for part in term if part.matrix is None}
+    extents = rows.reduce(partial(_extents, numeric), _widest)
+    exact, relative_range = [np.ones(1, bool)], [np.ones(1)]
+    for term in terms:
+        term_exact, term_range = np.ones(1, bool), np.ones(1)
+        for part in term:
+            part_exact, part_range = np.ones(len(part.suffixes), bool), np.ones(len(part.suffixes))
+            if part.matrix is None:
+                low, high, part_exact = extents[part.variable]
+                np.divide(high - low, np.maximum(high, -low), out=part_range, where=high > low)
+            # The first variable of a term varies fastest along its columns.
+            term_exact = np.outer(part_exact, term_exact).ravel()
+            term_range = np.outer(part_range, term_range).ravel()
+        exact.append(term_exact)
+        relative_range.append(term_range)
+    return ColumnFacts(np.concatenate(exact), np.concatenate(relative_range))
+
+
+def _extents(variables: Iterable[str], frame: Frame) -> dict[str, _Extent]:
+    frame = frame.with_weight
+    extents = {}
+    for label in variables:
+        variable = frame.values[label]
+        stored = np.atleast_2d(frame.at_rows(variable.data))
+        values = stored.astype(float, copy=False)
+        # From this size on, a float cannot hold every whole number.
+        largest = 2.0 ** (np.finfo(stored.dtype if stored.dtype.kind == "f" else float).nmant + 1)
+        whole = ((values == np.rint(values)) & (np.abs(values) < largest)).all(axis=1)
+        extents[label] = _Extent(
+            low=values.min(axis=1, initial=np.inf),
+            high=values.max(axis=1, initial=-np.inf),
+            exact=whole | (variable.kind in ("date", "time")),
+        )
+    return extents
+
+
+def _widest(parts: Sequence[dict[str, _Extent]]) -> dict[str, _Extent]:
+    return {
+        label: _Extent(
+            low=np.min([part[label].low for part in parts], axis=0),
+            high=np.max([part[label].high for part in parts], axis=0),
+            exact=np.all([part[label].exact for part in parts], axis=0),
+        )
+        for label in parts[0]
+    }
 
 
 def _over_blocks(

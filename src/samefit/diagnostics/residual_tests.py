@@ -48,7 +48,8 @@ def _regress(
     solution = m.solution
     own = solution.block_columns[solution.kept][solution.intercept :]
     columns = [*own, *range(len(solution.centre) - 1, len(triangle.centre) - 1)]
-    return solve(triangle, solution.intercept, AliasingRule(min(m.settings.tol, 1e-10)), columns)
+    rule = AliasingRule(min(m.settings.tol, 1e-10), about_mean=True)
+    return solve(triangle, solution.intercept, rule, columns)
 
 
 def _root_weights(m: Fitted) -> Any:

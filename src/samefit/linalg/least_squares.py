@@ -1,46 +1,39 @@
-"""The least-squares solution that a triangle holds, with R's choice of aliased columns."""
+"""The least-squares solution that a triangle holds."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 from scipy.linalg import blas, lapack
 
-from .triangle import Triangle, fold, triangulate
+from .aliasing import AliasingRule, Offered, choose_columns
+from .lengths import EPSILON, NOISE, norms
+from .triangle import Triangle, triangulate
 
-EPSILON = 2.0**-52
-_NOISE = 4 * EPSILON  # of a value that came out of a few operations
-_FACTOR_NOISE = 1e-12  # of the triangle itself, at worst
-
-
-def norms(matrix: np.ndarray, axis: int = 0) -> np.ndarray:
-    """Euclidean lengths that neither overflow nor vanish at 1e200 and 1e-200."""
-    if matrix.size < 1000:
-        return np.asarray(np.hypot.reduce(matrix, axis, initial=0))
-    largest = np.abs(matrix).max(axis, keepdims=True, initial=1e-300)
-    return np.asarray(np.linalg.norm(matrix / largest, axis=axis) * largest.squeeze(axis))
+__all__ = ["EPSILON", "AliasingRule", "Solution", "norms", "solve"]
 
 
 @dataclass(frozen=True, eq=False)
 class Solution:
-    """Arrays cover the columns that were kept, about `centre` unless it is said otherwise."""
+    """Arrays cover the columns that were kept, about `centre`, unless it is said otherwise."""
 
     intercept: bool
     nobs: int
-    block_columns: np.ndarray  # where each of the model's columns lies in a block
-    kept: np.ndarray  # which of the model's columns are not aliased
-    centre: np.ndarray  # of every line of a block; zero without an intercept
-    projections: (
-        np.ndarray
-    )  # a row for each kept column; a column for every column and the response
+    block_columns: np.ndarray  # Where each of the model's columns lies in a block.
+    kept: np.ndarray  # Which of the model's columns are not aliased.
+    centre: np.ndarray  # Of every column of a block. It is zero without an intercept.
+    projections: np.ndarray  # Of every column and the response, on each kept column in turn.
     r: np.ndarray
     inverse: np.ndarray
-    column_norms: np.ndarray  # lengths of every column and the response, before centring
+    column_norms: np.ndarray  # The lengths of every column and the response, before centring.
+    remainders: np.ndarray  # The length of what those before it leave of every column.
     centred_coefficients: np.ndarray
-    coefficients: np.ndarray  # for the columns as they are
+    coefficients: np.ndarray  # For the columns as they are.
     residual_norm: float
+    kept_despite_offset: bool  # Whether a column was kept that R drops.
+    dropped_for_offset: tuple[int, ...]  # The aliased columns that centring would save.
 
     @property
     def rank(self) -> int:
@@ -69,10 +62,8 @@ class Solution:
 
     @property
     def constant_response(self) -> bool:
-        return (
-            math.hypot(self.explained_norm, self.residual_norm)
-            <= _NOISE / 2 * self.column_norms[-1]
-        )
+        variation = math.hypot(self.explained_norm, self.residual_norm)
+        return bool(variation <= NOISE / 2 * self.column_norms[-1])
 
     @cached_property
     def kept_centre(self) -> np.ndarray:
@@ -92,7 +83,7 @@ class Solution:
         return norms(self.cov_root, axis=1)
 
     def kept_columns(self, centred: np.ndarray) -> np.ndarray:
-        """The kept columns' block_columns of a block."""
+        """The part of a block that holds the kept columns."""
         if self.rank == len(centred) - 2 + self.intercept:
             return centred[1 - self.intercept : -1]
         return np.asarray(centred[self.block_columns[self.kept]])
@@ -118,22 +109,17 @@ class Solution:
         """
         aliased = np.delete(np.arange(len(self.block_columns)), self.kept)
         relation = self.inverse @ self.projections[:, aliased]
-        own, others = centred[self.block_columns[aliased]], self.kept_columns(centred)
-        typical = norms(self.projections[:, aliased]) / math.sqrt(weight)
-        offsets = np.abs(self.centre[self.block_columns[aliased]]) + np.abs(
-            self.kept_centre
-        ) @ np.abs(relation)
-        slack = 1e-6 * (np.abs(relation.T) @ np.abs(others) + typical[:, None])
-        gaps = np.abs(own - relation.T @ others)
-        return np.asarray(~(gaps > slack + 4 * _NOISE * offsets[:, None]).any(axis=0))
-
-
-@dataclass(frozen=True)
-class AliasingRule:
-    """When a column counts as a combination of those before it."""
-
-    tol: float
-    spread: Callable[[], np.ndarray] | None = None
+        actual = centred[self.block_columns[aliased]]
+        others = self.kept_columns(centred)
+        gaps = np.abs(actual - relation.T @ others)
+        spread = norms(self.projections[:, aliased]) / math.sqrt(weight)
+        offsets = np.abs(self.centre[self.block_columns[aliased]])
+        offsets += np.abs(self.kept_centre) @ np.abs(relation)
+        # A rounded copy keeps to its relation only roughly, in the fitted rows and in new ones.
+        fitted_gaps = self.remainders[aliased] / math.sqrt(weight)
+        slack = 1e-6 * spread + 4 * NOISE * offsets + 100 * fitted_gaps
+        row_slack = 1e-6 * np.abs(relation.T) @ np.abs(others)
+        return np.asarray(~(gaps > slack[:, None] + row_slack).any(axis=0))
 
 
 def solve(
@@ -142,79 +128,47 @@ def solve(
     rule: AliasingRule,
     columns: Sequence[int] | np.ndarray | None = None,
 ) -> Solution:
-    """Regress the triangle's last column on `columns`, or on all but the first.
-
-    Columns are taken left to right. One is aliased if those before explain it to within `tol` of
-    its length about its mean, or to within rounding. `spread` gives each of the triangle's columns
-    a share of its length to use instead, where that is less.
-    """
-    tol, spread = rule.tol, rule.spread
+    """Regress the triangle's last column on `columns`, or on all the others but the ones."""
     last = len(triangle.centre) - 1
     if columns is None:
-        block_columns = np.arange(1 - intercept, last)
+        block_columns = np.arange(0 if intercept else 1, last)
     else:
-        block_columns = np.array([*[0] * intercept, *columns], dtype=np.intp)
-    raw = triangle.about(0.0)
-    if columns is None and intercept:
-        r, centre = triangle.r, triangle.centre
-    else:
+        block_columns = np.array([0, *columns] if intercept else columns, dtype=np.intp)
+    r, uncentred = triangle.r, triangle.about(0.0)
+    if columns is not None or not intercept:
         chosen = np.append(block_columns, last)
-        raw = raw[:, chosen]
-        r = triangulate(triangle.r[:, chosen] if intercept else raw.copy())
-        centre = triangle.centre if intercept else np.zeros(last + 1)
-    column_norms = norms(raw)
-    kept, projections, own = np.arange(len(block_columns)), r, r[:-1, :-1]
-    inverse = _inverse(own) if (np.abs(own.diagonal()) > tol * column_norms[:-1]).all() else None
-    if (
-        inverse is None
-        or len(block_columns) > triangle.nobs
-        or _first_noise(inverse, column_norms[:-1]) is not None
-    ):
-        centred = norms(raw[1:, :-1])
-        scale = (
-            centred
-            if spread is None
-            else np.minimum(centred, column_norms[:-1] * spread()[block_columns])
-        )
-        limits = np.maximum(tol * scale, min(tol, _FACTOR_NOISE) * norms(r[:, :-1]) * (scale > 0))
-        kept, projections, inverse = _without_aliased(r, limits, column_norms, triangle.nobs)
-        own = projections[:-1, kept]
-    residual_norm = abs(float(projections[-1, -1])) if triangle.nobs > len(kept) else 0.0
-    shifted = lapack.dtrtrs(own, projections[:-1, -1])[0] if len(kept) else np.empty(0)
-    coefficients = shifted.copy()
+        uncentred = uncentred[:, chosen]
+        r = triangulate(r[:, chosen] if intercept else uncentred.copy())
+    centre = triangle.centre if intercept else np.zeros(last + 1)
+    column_norms = norms(uncentred)
+    offered = Offered(
+        r=r,
+        uncentred=uncentred[:, :-1],
+        lengths=column_norms[:-1],
+        block_columns=block_columns,
+        nobs=triangle.nobs,
+        root_weight=abs(triangle.r[0, 0]),
+    )
+    choice = choose_columns(offered, rule)
+    rank = len(choice.kept)
+    centred = lapack.dtrtrs(choice.r, choice.projections[:, -1])[0] if rank else np.empty(0)
+    coefficients = centred.copy()
     if intercept:
-        coefficients[0] += centre[-1] - centre[block_columns[kept]] @ shifted
+        coefficients[0] += centre[-1] - centre[block_columns[choice.kept]] @ centred
     return Solution(
-        intercept, triangle.nobs, block_columns, kept, centre, projections[:-1], own, inverse, column_norms,
-        shifted, coefficients, residual_norm,
-    )  # fmt: skip
-
-
-def _inverse(r: np.ndarray) -> np.ndarray:
-    return np.asarray(lapack.dtrtri(r)[0]) if len(r) else r
-
-
-def _first_noise(inverse: np.ndarray, column_norms: np.ndarray) -> int | None:
-    """The first column whose own part is no more than the rounding in it and those before it."""
-    growth = column_norms @ np.abs(inverse)
-    return None if growth.max(initial=0) < 1 / _NOISE else int(np.argmin(growth < 1 / _NOISE))
-
-
-def _without_aliased(
-    r: np.ndarray, limits: np.ndarray, column_norms: np.ndarray, count: int
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The kept columns, their rows of the triangle with the response's, and the inverse."""
-    limits = np.maximum(limits, _NOISE * column_norms[:-1])
-    while True:
-        work, kept = r.copy(order="F"), list[int]()
-        for j, limit in enumerate(limits):
-            if abs(work[j, j]) > limit and len(kept) < count:
-                kept.append(j)
-            elif work[j, j + 1 :].any():  # hand the row's share on to the later columns
-                work[j + 1 :, j + 1 :] = fold(
-                    work[j + 1 :, j + 1 :], work[j : j + 1, j + 1 :].copy()
-                )
-        inverse = _inverse(work[np.ix_(kept, kept)])
-        if (noise := _first_noise(inverse, column_norms[kept])) is None:
-            return np.array(kept, dtype=np.intp), work[[*kept, -1]], inverse
-        limits[kept[noise]] = np.inf
+        intercept=intercept,
+        nobs=triangle.nobs,
+        block_columns=block_columns,
+        kept=choice.kept,
+        centre=centre,
+        projections=choice.projections,
+        r=choice.r,
+        inverse=choice.inverse,
+        column_norms=column_norms,
+        remainders=choice.remainders,
+        centred_coefficients=centred,
+        coefficients=coefficients,
+        residual_norm=abs(float(choice.residuals[0, 0])) if triangle.nobs > rank else 0.0,
+        kept_despite_offset=choice.kept_despite_offset,
+        dropped_for_offset=choice.dropped_for_offset,
+    )

@@ -1,9 +1,12 @@
 """What some columns add to a fit, from its triangle alone."""
 
+import math
+
 import numpy as np
 from scipy.linalg import lapack
 
-from .least_squares import Solution, norms
+from .least_squares import Solution
+from .lengths import norms
 from .triangle import triangulate
 
 
@@ -32,3 +35,17 @@ def gain(solution: Solution, first: int) -> tuple[int, float]:
     """The rank, and the root of the sum of squares, that the columns from `first` on add."""
     added = solution.effects[np.searchsorted(solution.kept, first) :]
     return len(added), float(norms(added))
+
+
+def gain_within(model: Solution, reordered: Solution, first: int) -> tuple[int, float]:
+    """`gain` of `reordered`, which has `model`'s columns with those in question moved last.
+
+    A rounded copy can be aliased in one order and not in another. The model's own order decides.
+    """
+    rank, root = gain(reordered, first)
+    if reordered.rank == model.rank:
+        return rank, root
+    without = math.hypot(reordered.residual_norm, root)
+    gap = max(without - model.residual_norm, 0)
+    root = math.sqrt(gap) * math.sqrt(without + model.residual_norm)
+    return max(rank + model.rank - reordered.rank, 0), root

@@ -14,7 +14,7 @@ from ..design.solving import aliasing_rule
 from ..errors import SamefitError
 from ..formula.terms import Term, Terms, expand
 from ..linalg.least_squares import Solution, solve
-from ..linalg.nested import gain, loss_norms
+from ..linalg.nested import gain, gain_within, loss_norms
 from ..linalg.triangle import merge
 from ..models.fitted import Fitted, design_of
 from ..rlang.tree import Chain, Node, joined
@@ -122,7 +122,7 @@ class Pool:
                 last = self.solve(
                     [*(own for other, own in columns.items() if other != term), columns[term]]
                 )
-                tables.append(gain(last, len(last.block_columns) - len(columns[term])))
+                tables.append(gain_within(base, last, len(last.block_columns) - len(columns[term])))
             df, roots = np.array(tables).reshape(-1, 2).T
         return Changes(base, df, roots, np.hypot(base.residual_norm, roots))
 
