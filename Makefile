@@ -34,8 +34,10 @@ lint: .envs/plain/.installed
 	"$(PLAIN)/bin/ruff" format --check .
 	"$(PLAIN)/bin/mypy"
 
+# Records afresh, which drops the answers that no test asks for. `pytest --record FILE` adds to them.
 record: .envs/r/.installed
-	$(IN_R) pytest --record -m "not live_r" $(ARGS)
+	rm -f fixtures/*.json
+	$(IN_R) pytest -n 2 --dist loadfile --record --recorded-only
 
 bench: .envs/r/.installed
 	$(IN_R) pip install --quiet polars-ols
@@ -47,11 +49,15 @@ bench: .envs/r/.installed
 	"$(PLAIN)/bin/pip" install --quiet --editable .
 	touch $@
 
-.envs/r/bin/R:
+# The file is named after the list of packages, so a changed list is installed into an old environment.
+R_STAMP := .envs/r/.packages-$(firstword $(shell echo $(R_PACKAGES) | cksum))
+$(R_STAMP):
 	@test -n "$(CONDA)" || { echo "This needs R 4.5: install micromamba, mamba or conda."; exit 1; }
-	"$(CONDA)" create --quiet --yes --prefix "$(WITH_R)" --override-channels --channel conda-forge \
+	"$(CONDA)" $(if $(wildcard $(WITH_R)/conda-meta),install,create) --quiet --yes --prefix "$(WITH_R)" \
+		--override-channels --channel conda-forge \
 		python=3.12 pip r-base=4.5 rpy2 $(addprefix r-,$(R_PACKAGES))
+	touch $@
 
-.envs/r/.installed: pyproject.toml | .envs/r/bin/R
+.envs/r/.installed: pyproject.toml $(R_STAMP)
 	$(IN_R) pip install --quiet --editable ".[test]"
 	touch $@

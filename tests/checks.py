@@ -2,11 +2,10 @@
 
 import contextlib
 import io
-import re
 import warnings
 
 import numpy as np
-from oracle import assert_same
+from oracle import assert_same, only_rounding
 
 import samefit as sf
 
@@ -117,8 +116,9 @@ TESTS = {
     ),
     "bptest": (
         lambda m: figures(sf.bptest(m)),
-        """{ stopifnot(ncol(X) > 1); s <- resid(moved)^2; s <- s - mean(s); bp <- nrow(X) * sum(qr.fitted(qr(X), s)^2) / sum(s^2)
-        c(bp, ncol(X) - 1, pchisq(bp, ncol(X) - 1, lower = FALSE)) }""",
+        """{ stopifnot(ncol(X) > 1)
+        figures(if (is.null(plain$weights) && is.null(plain$offset)) lmtest::bptest(plain) else
+          lmtest::bptest(moved, ~ 0 + X, data = data.frame(X = I(X)))) }""",
     ),
     "bgtest": (lambda m: figures(sf.bgtest(m, 2)), "figures(lmtest::bgtest(moved, 2))"),
     "dwtest": (
@@ -174,35 +174,7 @@ def compare(name, ours, theirs, rtol=1e-8, floor=1e-12):
         # A whole column can be zero, so noise is judged against the whole matrix.
         assert_same(list(ours.columns), list(theirs.columns), where=name)
         assert_same(ours.to_numpy(), theirs.to_numpy(), rtol, floor, where=name)
+    elif name in ("bptest", "bgtest", "outliers"):
+        assert_same(ours, theirs, rtol, floor=0, where=name)  # these hold p-values
     elif np.size(theirs) or np.size(ours):
         assert_same(ours, theirs, rtol, floor, where=name)
-
-
-_NUMBER = re.compile(r"(?<![\w.])-?\d+\.?\d*(?:e[-+]\d+)?(?![\w.])")
-
-
-def only_rounding(ours, theirs, most=2, floor=1e-12):
-    """Whether two texts differ only by noise about zero, or in `most` last digits (halves)."""
-    a, b = _NUMBER.findall(ours), _NUMBER.findall(theirs)
-    if len(a) != len(b) or sorted(_NUMBER.sub("", ours).split()) != sorted(
-        _NUMBER.sub("", theirs).split()
-    ):
-        return False
-    noise = floor * max((abs(float(x)) for x in b), default=0)
-    halves = zeros = 0
-    for x, y in set(zip(a, b)):
-        if float(x) == float(y):
-            continue
-        last_place = 10.0 ** max(_exponent(x), _exponent(y))
-        if max(abs(float(x)), abs(float(y))) < noise:
-            zeros += 1
-        elif abs(float(x) - float(y)) <= 1.001 * last_place:
-            halves += 1
-        else:
-            return False
-    return zeros > 0 or 0 < halves <= (most or halves)
-
-
-def _exponent(text):
-    mantissa, _, power = text.partition("e")
-    return int(power or 0) - len(mantissa.partition(".")[2])

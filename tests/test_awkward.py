@@ -79,32 +79,55 @@ def test_pickles(name):
     np.testing.assert_array_equal(sf.predict(again, cars()[:5]), sf.predict(m, cars()[:5]))
 
 
+OTHER_CALLS = {
+    "tidy": sf.tidy,
+    "glance": sf.glance,
+    "augment": sf.augment,
+    "tukey_hsd": sf.tukey_hsd,
+    "resettest": sf.resettest,
+    "cross_validate": sf.cross_validate,
+    "dwtest": sf.dwtest,
+    "step": lambda m: sf.step(m, trace=False),
+    "add1": lambda m: sf.add1(m, "~ . + disp", test="F"),
+    "type 1": lambda m: sf.anova(m, type=1),
+    "type 2": lambda m: sf.anova(m, type=2),
+    "type 3": lambda m: sf.anova(m, type=3),
+    "overall": lambda m: sf.anova(m, type="overall"),
+    "summary": sf.summary,
+    "outlier_test": sf.outlier_test,
+    "influence_measures": sf.influence_measures,
+    "clustered": lambda m: sf.vcov(m, cluster="gear"),
+}
+# For each call, the fits that it refuses, and words of the reason that it gives.
+WITH_FACTOR = ["plain", "interaction", "empty cell", "leverage one", "no intercept"]
+OTHERS_REFUSED = {
+    "tukey_hsd": {name: "needs a factor" for name in AWKWARD if name not in WITH_FACTOR},
+    "resettest": {
+        "empty cell": "no degrees of freedom",
+        "intercept only": "no degrees of freedom",
+        "no coefficients": "no degrees of freedom",
+        "no residual df": "perfect",
+    },
+    "dwtest": {"no residual df": "perfect"},
+    "step": {"no residual df": "perfect", "missing": "gappy", "excluded": "gappy"},
+    "type 2": {"no residual df": "no residual degrees"},
+    "type 3": {
+        "aliased": "cannot be estimated",
+        "empty cell": "cannot be estimated",
+        "no residual df": "no residual degrees",
+    },
+    "outlier_test": {"no residual df": "residual degrees"},
+    "influence_measures": {"no coefficients": "coefficients", "no residual df": "residual degrees"},
+}
+
+
 @pytest.mark.parametrize("name", AWKWARD)
 def test_every_other_call_works_or_says_why_not(name):
     m = awkward_fit(name)
-    calls = [
-        sf.tidy,
-        sf.glance,
-        sf.augment,
-        sf.tukey_hsd,
-        sf.resettest,
-        sf.cross_validate,
-        sf.dwtest,
-    ]
-    calls += [lambda m: sf.step(m, trace=False), lambda m: sf.add1(m, "~ . + disp", test="F")]
-    calls += [lambda m, kind=kind: sf.anova(m, type=kind) for kind in (1, 2, 3, "overall")]
-    calls += [
-        sf.summary,
-        sf.outlier_test,
-        sf.influence_measures,
-        lambda m: sf.vcov(m, cluster="gear"),
-    ]
-    answered = 0
-    for call in calls:
-        try:
+    for key, call in OTHER_CALLS.items():
+        if reason := OTHERS_REFUSED.get(key, {}).get(name):
+            with pytest.raises(sf.SamefitError, match=reason):
+                checks.run((call,), m)
+        else:
             result = checks.run((call,), m)
-        except sf.SamefitError:
-            continue
-        answered += 1
-        assert str(result) and "<" in result._repr_html_()
-    assert answered >= 7
+            assert str(result) and "<" in result._repr_html_(), key

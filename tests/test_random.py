@@ -25,8 +25,13 @@ def step_trace(m):
     return checks.printed(lambda: sf.step(m).rank)
 
 
-_SANDWICH = """{{ qr <- qr(Xw, tol = 1e-14); Q <- qr.Q(qr); h <- rowSums(Q^2); e <- qr.resid(qr, yw)
-  V <- tcrossprod(backsolve(qr.R(qr), t(Q * e {}))); dimnames(V) <- list(colnames(X), colnames(X)); V }}"""
+# sandwich squares the condition number, and takes residuals under 2e-16 for zero whatever their
+# scale. Where either matters, it gets orthonormal columns and a response in units of sigma.
+_SANDWICH = """{{ if (kappa(scale(Xw, FALSE), exact = TRUE) < 100 && sigma(plain) * min(sqrt(colMeans(Xw^2))) > 1e-4)
+    sandwich::vcovHC(plain, "{0}")
+  else {{ qr <- qr(Xw, tol = 1e-14); back <- backsolve(qr.R(qr), diag(ncol(X))) * sigma(plain)
+    V <- back %*% sandwich::vcovHC(lm(I(yw / sigma(plain)) ~ 0 + qr.Q(qr)), "{0}") %*% t(back)
+    `dimnames<-`(V, list(colnames(X), colnames(X))) }} }}"""
 CHECKS = checks.CORE | checks.MORE | checks.INFLUENCE | checks.TESTS
 CHECKS |= {
     "predict": (
@@ -56,20 +61,20 @@ CHECKS |= {
         lambda m: sf.rstandard(m, "predictive"),
         "unname(rstandard(m, type = 'predictive'))",
     ),
-    # sandwich takes residuals under 2e-16 for zero whatever their scale, so its formula is written out.
-    "HC1": (checks.TESTS["HC1"][0], _SANDWICH.format("* sqrt(nrow(X) / plain$df.residual)")),
-    "HC3 matrix": (
-        lambda m: sf.vcov(m, "HC3"),
-        _SANDWICH.format("/ ifelse(h > 1 - 1e-13, NaN, 1 - h)"),
-    ),
-    # car misjudges ranks when columns differ much in scale, so the models are compared outright.
+    "HC1": (checks.TESTS["HC1"][0], _SANDWICH.format("HC1")),
+    "HC3 matrix": (lambda m: sf.vcov(m, "HC3"), _SANDWICH.format("HC3")),
+    # car misjudges ranks when columns are aliased or differ much in scale, and refuses a tiny
+    # residual sum of squares. There, R's anova adds each term to those that do not contain it.
     "type 2": (
         lambda m: sf.anova(m, type=2).table.iloc[:-1, :2].to_numpy(),
-        """{ A <- model.matrix(plain); a <- attr(A, "assign"); f <- attr(terms(plain), "factors") > 0
+        """if (!anyNA(coef(plain)) && kappa(Xw, exact = TRUE) < 1e3 && deviance(plain) > 1e-6)
+          unname(head(table(car::Anova(plain)), -1)[, 1:2, drop = FALSE])
+        else { A <- model.matrix(plain); a <- attr(A, "assign"); f <- attr(terms(plain), "factors") > 0
         t(sapply(seq_len(ncol(f)), function(j) {
-          others <- !a %in% which(colSums(f[f[, j], , drop = FALSE]) == sum(f[, j]))
-          qr <- qr(cbind(A[, others], A[, a == j]) * sqrt(w)); own <- which(qr$pivot[seq_len(qr$rank)] > sum(others))
-          c(if (length(own)) sum(qr.qty(qr, yw)[own]^2) else NA, length(own)) })) }""",
+          containing <- which(colSums(f[f[, j], , drop = FALSE]) == sum(f[, j]))
+          others <- cbind(0, A[, !a %in% containing]); own <- A[, a == j]
+          added <- table(anova(lm(y ~ 0 + others + own, weights = w)))
+          if ("own" %in% rownames(added)) unname(added["own", 2:1]) else c(NA, 0) })) }""",
     ),
     "drop1 text": (
         checks.TESTS["drop1 text"][0],
