@@ -108,3 +108,62 @@ def test_calls(call, message):
 def test_honest_factors_and_unused_duplicates_pass():
     data = pd.concat([D.assign(kids=["0", "1", "2", "3+"] * 8), D.hp], axis=1)
     assert sf.fit("mpg ~ kids + factor(marked)", data).rank == 7
+
+
+@pytest.mark.parametrize(
+    "levels",
+    [
+        [*"0123456789", "10+"],
+        ["<1", "1", "2", "3", "4", "5 or more"],
+        ["1", "2", "3", "other"],
+        ["1", "2", "3a", "3b"],
+        ["2020-01-01", "2020-02-01", "2020-03-01"],
+    ],
+)
+def test_categories_among_numbers_stay_a_factor(levels):
+    assert sf.fit("mpg ~ x", D.assign(x=np.resize(levels, 32))).rank == len(levels)
+
+
+@pytest.mark.parametrize(
+    ("sound", "odd"),
+    [
+        (range(2001, 2011), "MI"),
+        ([2001, 2002, 2003], "2OO2"),
+        ([23, 35, 41], "unknown"),
+        ([0.2, 0.5, 1.4], "<0.1"),
+        (pd.date_range("2021-02-01", periods=9).date, "2021-02-30"),
+        (pd.date_range("2021-02-01", periods=3).date, "2021-O2-03"),
+        (["1/2/2021", "2/2/2021", "13/2/2021"], "3/2/201"),
+    ],
+)
+def test_one_odd_cell_is_shown(sound, odd):
+    data = D.assign(x=[*np.resize(list(map(str, sound)), 31), odd])
+    with pytest.raises(sf.SamefitError, match=f"'{odd}'.*factor"):
+        sf.fit("mpg ~ x", data)
+
+
+A, B = CARS.mpg.drop("Mazda RX4"), CARS.wt.drop("Volvo 142E")
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda: sf.cor(A, B),
+        lambda: sf.cor_test(A, B),
+        lambda: sf.fit("mpg ~ 1", A.to_frame(), weights=B),
+        lambda: sf.fit("mpg ~ 1", A.to_frame(), subset=B > 2),
+        lambda: sf.fit("a ~ b", {"a": A, "b": B}),
+        lambda: sf.fit("mpg ~ b", A.to_frame(), env={"b": B}),
+        lambda: sf.fit("mpg ~ wt", CARS, weights=CARS.hp.reset_index(drop=True)),
+    ],
+)
+def test_series_with_other_labels_are_never_paired_by_position(call):
+    with pytest.raises(sf.SamefitError, match=r"labels.*reindex.*to_numpy"):
+        call()
+
+
+def test_a_message_names_a_row_by_its_label():
+    data = CARS.reset_index(drop=True)
+    for table in (data, data.sort_values("wt")):
+        with pytest.raises(sf.SamefitError, match=r"infinite in row 30\."):
+            sf.fit("mpg ~ log(8 - carb)", table)

@@ -209,3 +209,24 @@ def test_a_worker_lost_mid_fit(client, tmp_path):
         m = sf.fit("y ~ x * z", partitioned().map_partitions(fatal_once, meta=D[:0]))
     assert marker.exists()
     same(sf.summary(m).coefficients, sf.summary(sf.fit("y ~ x * z", D)).coefficients)
+
+
+@pytest.mark.parametrize(
+    "values", [[1, 2, 10], [0.5, 2.0], [True, False], pd.date_range("2020", periods=3).date]
+)
+def test_objects_that_dask_made_text_are_not_taken_for_a_factor(values):
+    d = pd.DataFrame({"y": D.y[:30], "v": pd.Series(list(values) * 15, dtype=object)[:30]})
+    with pytest.raises(sf.SamefitError, match="Dask turns columns of objects into text"):
+        sf.fit("y ~ v", dd.from_pandas(d, npartitions=3))
+    with dask.config.set({"dataframe.convert-string": False}):
+        m = sf.fit("y ~ v", dd.from_pandas(d, npartitions=3))
+    same(m.coefficients, sf.fit("y ~ v", d).coefficients)
+
+
+def test_long_ids_and_odd_cells_across_partitions():
+    ids = pd.array([None, 7, *(1234567890123456789 + i % 3 for i in range(28))], "Int64")
+    d = pd.DataFrame({"y": D.y[:30], "id": ids, "year": ["2001", "2002"] * 14 + ["2001", "MI"]})
+    frame = dd.from_pandas(d, npartitions=15)
+    same(sf.fit("y ~ factor(id)", frame).coefficients, sf.fit("y ~ factor(id)", d).coefficients)
+    with pytest.raises(sf.SamefitError, match="'MI'"):
+        sf.fit("y ~ year", frame)

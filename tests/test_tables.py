@@ -2,6 +2,7 @@
 
 import datetime
 import decimal
+import pickle
 
 import numpy as np
 import pandas as pd
@@ -178,3 +179,147 @@ def test_a_polars_frame_changed_in_place():
     m = sf.fit("mpg ~ wt", table)
     table[0, "wt"] = 99.0
     assert_same(m.residuals, sf.fit("mpg ~ wt", CARS).residuals)
+
+
+def through_pandas(reach):
+    def share(columns):
+        frame = pd.DataFrame(columns)
+        return frame, {name: reach(frame[name]) for name in columns}
+
+    return share
+
+
+def writable(series):
+    values = series.values
+    values.flags.writeable = True
+    return values
+
+
+def by_rows(columns):
+    matrix = np.column_stack(list(columns.values()))
+    return pd.DataFrame(matrix, columns=list(columns), copy=False), dict(zip(columns, matrix.T))
+
+
+SHARERS = {
+    "polars": lambda c: (pl.DataFrame(c), c),
+    "arrow": lambda c: (pa.table(c), c),
+    "copy=False": lambda c: (pd.DataFrame(c, copy=False), c),
+    "a matrix": by_rows,
+    ".array": through_pandas(lambda series: np.asarray(series.array)),
+    ".values": through_pandas(writable),
+    "Series": lambda c: ({name: pd.Series(v, copy=False) for name, v in c.items()}, c),
+}
+CHANGES = {
+    "one cell": lambda x: np.put(x, -7, np.nextafter(x[-7], 9) + 1e-9),
+    "two signs": lambda x: np.put(x, [-3, -4], -x[[-3, -4]]),
+    "a swap": lambda x: np.put(x, [-3, -4], x[[-4, -3]]),
+}
+
+
+def shared(kind, rows):
+    columns = dict(zip("yxz", np.random.default_rng(0).normal(size=(3, rows))))
+    columns["x"][5] = np.nan
+    return SHARERS[kind](columns)
+
+
+def unchanged_or_refused(call, before, rows):
+    try:
+        assert np.array_equal(call(), before)
+    except sf.SamefitError as error:
+        assert rows > 1000
+        assert "data has changed" in str(error)
+
+
+@pytest.mark.parametrize("rows", [50, 100_000])
+@pytest.mark.parametrize("kind", SHARERS)
+@pytest.mark.parametrize("change", CHANGES)
+def test_writing_to_shared_memory_never_changes_a_result(kind, rows, change):
+    data, memory = shared(kind, rows)
+    m = sf.fit("y ~ x", data)
+    calls = [
+        lambda: sf.residuals(m),
+        lambda: sf.hatvalues(m),
+        lambda: sf.vcov(m, "HC3"),
+        lambda: sf.update(m, "~ . - 1").coefficients,
+        lambda: pickle.loads(pickle.dumps(m)).residuals,
+    ]
+    before = [call() for call in calls]
+    CHANGES[change](memory["x"])
+    for call, answer in zip(calls, before):
+        unchanged_or_refused(call, answer, rows)
+
+
+@pytest.mark.parametrize("rows", [50, 100_000])
+@pytest.mark.parametrize("kind", SHARERS)
+def test_rescaling_a_column_that_the_fit_did_not_read(kind, rows):
+    data, memory = shared(kind, rows)
+    m, before = sf.fit("y ~ x", data), sf.fit("y ~ x + z", data).coefficients
+    memory["z"] *= 10
+    unchanged_or_refused(lambda: sf.update(m, "~ . + z").coefficients, before, rows)
+
+
+def test_fits_share_nothing_that_can_be_changed():
+    for formula in ("mpg ~ wt", "mpg ~ wt + factor(cyl)"):
+        m = sf.fit(formula, CARS)
+        before = m.coefficients
+        m.design.names[1] = "z"
+        m.terms.variables.clear()
+        if (contrast := m.design.terms[-1][0].matrix) is not None:
+            contrast[:] = 7
+        pd.testing.assert_series_equal(sf.fit(formula, CARS).coefficients, before)
+
+
+IDS = [None, *(1234567890123456789 + 100 * (i % 6) for i in range(31))]
+
+
+@pytest.mark.parametrize(
+    "column",
+    [
+        pd.array(IDS, "Int64"),
+        pd.array(IDS, "UInt64"),
+        pd.array(IDS, "int64[pyarrow]"),
+        np.array(IDS, dtype=object),
+        IDS,
+        pl.Series(IDS),
+        pl.Series(IDS, dtype=pl.Int128),
+        pa.array(IDS),
+        pa.array(IDS).dictionary_encode(),
+    ],
+    ids=range(9),
+)
+def test_long_ids_beside_a_missing_one_stay_apart(column):
+    data = {"y": CARS.mpg, "x": CARS.wt, "id": column, "k": [None, *(i % 6 for i in range(31))]}
+    m = sf.fit("y ~ 0 + factor(id)", data)
+    assert list(m.coefficients.index) == [f"factor(id){i}" for i in IDS[1:7]]
+    assert_same(sf.predict(m, {"id": IDS[1:7]}).to_numpy(), m.coefficients.to_numpy())
+    m = sf.fit("y ~ x", data, subset="!is.na(id)")
+    assert_same(sf.vcov(m, cluster="id"), sf.vcov(m, cluster="k"))
+
+
+@pytest.mark.parametrize(
+    "wrap", [list, pd.Series, pd.Categorical, pl.Series, lambda g: pa.array(g).dictionary_encode()]
+)
+def test_an_accent_written_two_ways_is_one_level(wrap):
+    m = sf.fit("y ~ 0 + g", {"y": [1, 3, 5, 9], "g": wrap(["caf\xe9", "cafe\u0301", "b", "b"])})
+    assert m.coefficients.to_dict() == pytest.approx({"gb": 7, "gcaf\xe9": 2})
+    assert_same(sf.predict(m, {"g": ["cafe\u0301"]}), 2.0)
+
+
+@pytest.mark.parametrize("ordered", [False, True])
+def test_a_dictionary_of_string_views(ordered):
+    def table(kind):
+        levels = pa.array(["b", "a", "c"], kind)
+        g = pa.DictionaryArray.from_arrays(pa.array([0, 1, 2, None] * 8), levels, ordered=ordered)
+        return pa.table({"y": CARS.mpg, "g": g})
+
+    views, plain = (sf.fit("y ~ g", table(kind)) for kind in (pa.string_view(), pa.string()))
+    assert_same(views.coefficients, plain.coefficients)
+
+
+def test_negative_row_numbers_need_labels_that_cannot_be_mistaken_for_them():
+    expected = sf.fit("mpg ~ wt", CARS.drop(2)).coefficients
+    for data in (CARS.set_axis(CARS.index + 1), sf.dataset("mtcars")):
+        assert_same(sf.fit("mpg ~ wt", data, subset="-3").coefficients, expected)
+    for data in (CARS, CARS.set_axis(CARS.index + 1)[::-1], pl.from_pandas(CARS)):
+        with pytest.raises(sf.SamefitError, match=r"drop=.*d.index \+= 1"):
+            sf.fit("mpg ~ wt", data, subset="-3")

@@ -1,7 +1,7 @@
 """One column of any library and dtype, as an R vector."""
 
 import sys
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -9,35 +9,37 @@ import pyarrow as pa
 
 from ..errors import SamefitError
 from .collation import collated
-from .vector import Vector, coded
+from .vector import LARGEST_EXACT, Vector, coded, integers
+
+if TYPE_CHECKING:
+    import narwhals as nw
 
 _PLAIN = {"f": "double", "i": "integer", "u": "integer", "b": "logical"}
 _SECOND = np.timedelta64(1, "s")
 
 
-def as_vector(values: Any, name: str) -> Vector:
+def as_vector(values: object, name: str) -> Vector:
     """A Series, an array or a list. The result may share memory with `values`."""
-    if type(values) is np.ndarray:
-        return _from_array(values, name)
     if isinstance(values, pd.Series):
         plain = isinstance(values.dtype, np.dtype)
         return _from_array(values.to_numpy(), name) if plain else _from_extension(values, name)
-    if isinstance(values, pd.Categorical) or isinstance(
-        getattr(values, "dtype", None), pd.StringDtype
-    ):
-        return _from_extension(getattr(values, "array", values), name)
     if isinstance(values, pd.Index | pd.api.extensions.ExtensionArray):
         return as_vector(pd.Series(values, copy=False), name)
+    if isinstance(values, pa.Array):
+        values = pa.chunked_array([values])
     if is_foreign(values):
         import narwhals as nw
 
-        return from_narwhals(nw.from_native(values, series_only=True), name)
-    if np.ma.isMaskedArray(values):
+        return from_narwhals(nw.from_native(values, series_only=True), name)  # type: ignore[call-overload]
+    if isinstance(values, np.ma.MaskedArray):
         return _from_array(np.array(values.tolist(), dtype=object), name)
     if isinstance(values, np.ndarray):
         return _from_array(np.asarray(values), name)
     if isinstance(values, list | tuple | range):
-        return as_vector(pd.Series(values), name)
+        series = pd.Series(values)
+        if series.dtype == float and (series.abs() >= LARGEST_EXACT).any():
+            series = pd.Series(values, dtype=object)  # or pandas rounds long IDs beside a None
+        return as_vector(series, name)
     if hasattr(values, "__dask_graph__"):
         raise SamefitError(f"This needs {name} in memory. Call .compute() on it if it fits.")
     if hasattr(values, "to_pandas"):
@@ -47,7 +49,7 @@ def as_vector(values: Any, name: str) -> Vector:
     )
 
 
-def is_foreign(values: Any) -> bool:
+def is_foreign(values: object) -> bool:
     """Whether this is a polars or Arrow column. Asks without importing either."""
     kinds = [("polars", "Series"), ("pyarrow", "ChunkedArray")]
     return any(isinstance(values, getattr(sys.modules.get(lib), kind, ())) for lib, kind in kinds)
@@ -84,12 +86,12 @@ def _from_objects(array: np.ndarray, name: str) -> Vector:
         raise _unusable(name, "lists or other containers") from None
     holds = pd.api.types.infer_dtype(distinct)
     if holds == "string":
-        return Vector("text", codes, tuple(distinct))
-    if holds in ("integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty"):
-        exact = holds == "integer" and all(abs(value) < 2**63 for value in distinct)
-        if exact and codes.min() >= 0:
-            return Vector("integer", distinct.astype(np.int64)[codes])
-        kind = "integer" if exact else "logical" if holds == "boolean" else "double"
+        return coded("text", codes, distinct)
+    if holds == "integer":
+        fits = all(abs(int(value)) < 2**63 for value in distinct)
+        return integers((distinct.astype(np.int64) if fits else distinct)[codes], codes < 0)
+    if holds in ("floating", "mixed-integer-float", "decimal", "boolean", "empty"):
+        kind = "logical" if holds == "boolean" else "double"
         return Vector(kind, np.append(distinct.astype(float), np.nan)[codes])
     if holds == "date":
         return _from_array(np.array([*distinct, None], dtype="datetime64[D]")[codes], name)
@@ -102,8 +104,7 @@ def _from_objects(array: np.ndarray, name: str) -> Vector:
     return coded("text", codes, map(str, distinct))
 
 
-def _from_extension(series: Any, name: str) -> Vector:
-    """A Series; or, of a categorical or text, its bare array."""
+def _from_extension(series: pd.Series, name: str) -> Vector:
     dtype = series.dtype
     if isinstance(dtype, pd.CategoricalDtype):
         if isinstance(dtype.categories, pd.IntervalIndex | pd.PeriodIndex):
@@ -111,64 +112,88 @@ def _from_extension(series: Any, name: str) -> Vector:
         else:
             levels = as_vector(dtype.categories, name).as_text()
             labels = [levels.labels[code] for code in levels.data]
-        return coded(
-            "ordered" if dtype.ordered else "factor", getattr(series, "array", series).codes, labels
-        )
+        return coded("ordered" if dtype.ordered else "factor", series.array.codes, labels)
     if isinstance(dtype, pd.ArrowDtype):
         return as_vector(pa.chunked_array(pa.array(series)), name)
     if isinstance(dtype, pd.DatetimeTZDtype):
         return as_vector(series.dt.tz_convert(None), name)._replace(zone=dtype.tz)
     if isinstance(dtype, pd.SparseDtype):
         return as_vector(series.sparse.to_dense(), name)
+    if dtype.kind in "iu":
+        whole = series.to_numpy(dtype.numpy_dtype, na_value=0)
+        return integers(whole, series.isna().to_numpy())
     if dtype.kind in _PLAIN:
         plain = series.to_numpy(float, na_value=np.nan) if series.hasnans else series.to_numpy()
         return Vector(_PLAIN[dtype.kind], plain)
     if isinstance(dtype, pd.StringDtype):
         if dtype.storage == "python":
             return _from_objects(series.to_numpy(object), name)
-        return _from_strings(getattr(series, "array", series).__arrow_array__())
+        return _from_strings(series.array.__arrow_array__())
     if isinstance(dtype, pd.IntervalDtype | pd.PeriodDtype):  # which have an order of their own
         return as_vector(series.astype("category"), name)
     return _from_objects(series.to_numpy(object), name)
 
 
-def from_narwhals(series: Any, name: str) -> Vector:
+def from_narwhals(series: "nw.Series[pa.ChunkedArray]", name: str) -> Vector:
     import narwhals as nw
 
     dtype = series.dtype
-    if dtype.is_integer() and "128" in str(dtype):
-        series, dtype = series.cast(nw.Float64), nw.Float64()
-    if (is_float := dtype.is_float()) or dtype.is_integer():
-        return Vector("double" if is_float else "integer", series.to_numpy())
+    if dtype.is_float():
+        return Vector("double", series.to_numpy())
+    if dtype.is_integer() and "128" in str(dtype):  # which numpy does not have
+        return _from_objects(np.array(series.to_list(), dtype=object), name)
+    if dtype.is_integer() and series.null_count():
+        return integers(series.fill_null(0).to_numpy(), series.is_null().to_numpy())
+    if dtype.is_integer():
+        return Vector("integer", series.to_numpy())
     if dtype == nw.String:
         return _from_strings(series.to_arrow())
     if dtype == nw.Boolean and series.null_count():
         return Vector("logical", series.cast(nw.Float64).to_numpy())
     if dtype == nw.Date or getattr(series.to_native(), "type", None) == pa.date64():
         return _from_array(series.to_numpy().astype("datetime64[D]"), name)
-    if dtype == nw.Datetime:
+    if isinstance(dtype, nw.Datetime):
         return _from_array(series.to_numpy(), name)._replace(zone=dtype.time_zone)
-    if dtype == nw.Enum:
+    if isinstance(dtype, nw.Enum):
+        levels = coded("factor", np.empty(0, int), dtype.categories).labels
         text = _from_strings(series.cast(nw.String).to_arrow())
-        return text.recoded(tuple(dtype.categories))._replace(kind="factor")
+        return text.recoded(levels)._replace(kind="factor")
+    if dtype == nw.Categorical and series.implementation.is_pyarrow():
+        return _from_dictionary(series.to_native(), name)
     if dtype == nw.Categorical:
-        native = series.to_native()
-        if getattr(getattr(native, "type", None), "ordered", False):
-            return as_vector(native.to_pandas(), name)
-        # These list their levels in order of appearance, which means nothing.
-        if series.implementation.is_pyarrow():
-            text = as_vector(native.cast(native.type.value_type), name)
-        else:
-            text = _from_strings(series.cast(nw.String).to_arrow())
-        if not text.coded:
-            return as_vector(pd.Categorical(series.to_list()), name)
-        return text.recoded(collated(text.labels))._replace(kind="factor")
+        return _sorted_factor(_from_strings(series.cast(nw.String).to_arrow()))
     if dtype.is_nested():
         raise _unusable(name, "lists or other containers")
     return _from_array(series.to_numpy(), name)
 
 
-def _from_strings(strings: Any) -> Vector:
+def _from_dictionary(column: pa.ChunkedArray, name: str) -> Vector:
+    kind = column.type
+    if pa.types.is_string_view(kind.value_type):  # which Arrow can neither decode nor convert
+        chunks = [
+            pa.DictionaryArray.from_arrays(
+                chunk.indices,
+                pa.array(chunk.dictionary.to_pylist(), pa.string()),
+                ordered=kind.ordered,
+            )
+            for chunk in column.chunks
+        ]
+        column = pa.chunked_array(chunks, pa.dictionary(kind.index_type, pa.string(), kind.ordered))
+    if kind.ordered:
+        return as_vector(column.to_pandas(), name)
+    return _sorted_factor(as_vector(column.cast(column.type.value_type), name))
+
+
+def _sorted_factor(values: Vector) -> Vector:
+    """For categories that are listed in order of appearance, which means nothing."""
+    if values.coded:
+        levels = collated(values.labels)
+    else:
+        levels = tuple(dict.fromkeys(values.labels_of(np.sort(values.factorized()[1]))))
+    return values.as_text().recoded(levels)._replace(kind="factor")
+
+
+def _from_strings(strings: pa.Array | pa.ChunkedArray) -> Vector:
     """Arrow text, whether it came from pandas, polars or Arrow itself."""
     if not len(strings):
         return Vector("text", np.empty(0, dtype=int))
@@ -176,14 +201,14 @@ def _from_strings(strings: Any) -> Vector:
     if isinstance(encoded, pa.ChunkedArray):
         encoded = encoded.chunk(0) if encoded.num_chunks == 1 else encoded.combine_chunks()
     codes = encoded.indices.fill_null(-1) if encoded.null_count else encoded.indices
-    return Vector("text", codes.to_numpy(), tuple(encoded.dictionary.to_pylist()))
+    return coded("text", codes.to_numpy(), encoded.dictionary.to_pylist())
 
 
 def _unusable(name: str, what: str) -> SamefitError:
     return SamefitError(f"{name!r} holds {what}. Convert it to numbers, text or dates.")
 
 
-def to_pandas(vector: Vector) -> Any:
+def to_pandas(vector: Vector) -> np.ndarray | pd.api.extensions.ExtensionArray | pd.Index:
     """A copy that pandas can hold as a column."""
     if vector.kind == "text":
         return vector.lookup(vector.labels, None)
@@ -196,4 +221,6 @@ def to_pandas(vector: Vector) -> Any:
         return times if vector.zone is None else times.tz_localize("UTC").tz_convert(vector.zone)
     if vector.kind == "logical" and not vector.missing().any():
         return vector.data.astype(bool)
+    if vector.exact is not None:
+        return pd.array(np.where(vector.missing(), None, vector.exact))  # type: ignore[call-overload]
     return vector.data.copy()

@@ -1,130 +1,121 @@
-"""The user's table, of whichever library, held so that later changes to it do not reach us."""
+"""The user's table, of whichever library, as named vectors with a label for each row."""
 
 import copy
 import sys
-from collections.abc import Iterator, Mapping
-from typing import Any
+from collections.abc import Hashable, Iterator, Mapping, Sized
 
 import numpy as np
 import pandas as pd
 
 from ..errors import SamefitError, suggestion
-from .columns import as_vector, from_narwhals
+from .source import Data, Source
 from .vector import Vector
 
-_COPY_ON_WRITE = int(pd.__version__.split(".")[0]) >= 3
 
-
-def is_dask(data: Any) -> bool:
+def is_dask(data: object) -> bool:
     return isinstance(data, getattr(sys.modules.get("dask.dataframe"), "DataFrame", ()))
 
 
 class Table:
-    """Columns by name. `index` labels the rows; `numbered` says that it is just 0, 1, 2, ..."""
+    """Columns by name. `index` labels the rows: by position from 0 if the data has no labels."""
 
-    def __init__(self, data: Any, argument: str = "data") -> None:
-        self._data: Any
-        self._rows: np.ndarray | None = None
-        self._sharer = None
+    def __init__(self, data: object, argument: str = "data") -> None:
+        columns: Data
         if isinstance(data, pd.DataFrame):
-            names, self.index = _as_list(data.columns), data.index.view()
-            # This private method is 30 times quicker than making a Series of each column.
-            self._data = [data._get_column_array(j) for j in range(len(names))]
-            if _COPY_ON_WRITE and len(data) > 2000:
-                self._sharer = data.copy(deep=False)  # while it lives, pandas copies before writing
-            else:
-                self._data = [column.copy() for column in self._data]
+            columns, names, index = data, data.columns.tolist(), data.index.view()
         elif isinstance(data, Mapping):
-            columns, self.index = _from_mapping(data)
-            names, self._data = list(columns), list(columns.values())
+            names = list(data)
+            columns, index = _from_mapping(data)
         else:
-            self._data = _from_foreign(data, argument)
-            names, self.index = self._data.columns, pd.RangeIndex(len(self._data))
+            columns, names = _from_foreign(data, argument)
+            index = pd.RangeIndex(len(columns))
         self.names = tuple(map(str, names))
-        self._keys = dict(zip(self.names, range(len(names))))
-        self.length = len(self.index)
-
-    def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_sharer": None}
+        self.index: pd.Index = index
+        self.length = len(index)
+        self._positions = {name: position for position, name in enumerate(self.names)}
+        self._source = Source(columns, self.names, self.length)
+        self._rows: np.ndarray | None = None
 
     def __contains__(self, name: str) -> bool:
-        return name in self._keys
+        return name in self._positions
 
     def __getitem__(self, name: str) -> Vector:
-        if name not in self._keys:
+        if name not in self:
             raise SamefitError(f"There is no column {name!r}. {suggestion(name, self.names)}")
-        if len(self._keys) < len(self.names) and self.names.count(name) > 1:
+        if len(self._positions) < len(self.names) and self.names.count(name) > 1:
             raise SamefitError(f"More than one column is named {name!r}. Rename or drop one.")
-        return self.column(self._keys[name])
+        return self.column(self._positions[name])
 
     def column(self, position: int) -> Vector:
-        name, data = self.names[position], self._data
-        if isinstance(data, list):
-            column = as_vector(data[position], name)
-        else:
-            column = from_narwhals(data.get_column(name), name)
+        column = self._source.column(position)
         return column if self._rows is None else column.take(self._rows)
 
     def take(self, rows: np.ndarray) -> "Table":
-        part = Table.__new__(Table)
-        vars(part).update(vars(self))
+        part = copy.copy(self)
         part._rows = rows if self._rows is None else self._rows[rows]
-        part.index, part.length = self.index[rows], len(rows)
+        part.index = self.index[rows]
+        part.length = len(rows)
         return part
+
+    def check_unchanged(self) -> None:
+        """Raise if a column that was read has been written to since the first such check."""
+        self._source.check_unchanged()
+
+    def is_known_finite(self, values: np.ndarray) -> bool:
+        return self._source.is_known_finite(values)
 
     @property
     def numbered(self) -> bool:
         return bool(self.index.equals(pd.RangeIndex(self.length)))
 
     def row(self, position: int) -> str:
-        """Words that point to a row, for a message."""
-        if self.numbered:
-            return f"row {position + 1} (index {position})"
+        """Words that point to a row by its label, for a message."""
         return f"row {self.index[position : position + 1].tolist()[0]!r}"
 
 
-def _as_list(names: pd.Index) -> list[Any]:
-    if getattr(names.dtype, "storage", None) == "pyarrow":  # five times quicker than tolist
-        listed = names.array.__arrow_array__().to_pylist()
-        if None not in listed:  # pandas has its own word for a missing name
-            return listed
-    return names.tolist()
-
-
-def check_alignment(index: Any, values: Any, name: str) -> None:
-    """Rows are paired by position, which is surely a mistake if the labels say otherwise."""
+def check_alignment(index: object, values: object, name: str) -> None:
+    """Rows are paired by position, which is surely a mistake if their labels say otherwise."""
     other = getattr(values, "index", None)
-    if other is index or not (isinstance(other, pd.Index) and isinstance(index, pd.Index)):
+    if not (isinstance(other, pd.Index) and isinstance(index, pd.Index)):
         return
     if len(other) != len(index) or other.equals(index):
         return
-    if other.nlevels == index.nlevels and other.isin(index).all() and index.isin(other).all():
+    pairs = zip(other.tolist(), index.tolist())
+    differing = ((a, b) for a, b in pairs if a is not b and (pd.isna(a) or pd.isna(b) or a != b))
+    if pair := next(differing, None):
         raise SamefitError(
-            f"{name} has the same row labels as the other data, in another order. Align them "
-            "with .reindex(...), or pass arrays (.to_numpy()) to pair the rows by position."
+            f"The row labels of {name} differ from those of the other data: it has {pair[0]!r} "
+            f"where that has {pair[1]!r}. Pair the rows by label with .reindex(...) or "
+            ".align(...), or by position with .to_numpy()."
         )
 
 
-def _from_mapping(data: Mapping[Any, Any]) -> tuple[dict[Any, Any], pd.Index]:
+def _from_mapping(data: Mapping[Hashable, object]) -> tuple[list[object], pd.Index]:
     """Columns of one length. A single value stands for a whole column, as in R's `data.frame`."""
-    columns = {
-        key: list(values) if isinstance(values, Iterator) else copy.copy(values)
-        for key, values in data.items()
+    columns = {key: _own_copy(values) for key, values in data.items()}
+    lengths = {
+        key: len(values)
+        for key, values in columns.items()
+        if isinstance(values, Sized) and not isinstance(values, str)
     }
-    single = [key for key, v in columns.items() if isinstance(v, str) or not hasattr(v, "__len__")]
-    lengths = {key: len(values) for key, values in columns.items() if key not in single}
-    length = max(lengths.values(), default=int(bool(single)))
+    length = max(lengths.values(), default=1 if columns else 0)
     for key, count in lengths.items():
         if count != length:
             raise SamefitError(f"Column {key!r} has {count} values, but another has {length}.")
     series = {key: values for key, values in columns.items() if isinstance(values, pd.Series)}
     index = next((values.index for values in series.values()), pd.RangeIndex(length))
     for key, values in series.items():
-        check_alignment(index, values, f"Column {key!r}")
-    return columns | {key: [columns[key]] * length for key in single}, index
+        check_alignment(index, values, f"column {key!r}")
+    return [v if key in lengths else [v] * length for key, v in columns.items()], index
 
 
-def _from_foreign(data: Any, argument: str) -> Any:
+def _own_copy(values: object) -> object:
+    if isinstance(values, Iterator):
+        return list(values)
+    return values.copy() if isinstance(values, pd.Series) else copy.copy(values)
+
+
+def _from_foreign(data: object, argument: str) -> tuple[Data, list[str]]:
     if is_dask(data):
         raise SamefitError(
             f"This needs {argument} in memory. Pass {argument}.compute() if it fits."
@@ -132,13 +123,17 @@ def _from_foreign(data: Any, argument: str) -> Any:
     import narwhals as nw
 
     try:
-        return nw.from_native(data, eager_only=True).clone()
+        frame = nw.from_native(data, eager_only=True)  # type: ignore[call-overload]
     except nw.exceptions.DuplicateError as error:
         raise SamefitError(f"Column names are repeated. Rename or drop one. {error}") from None
     except TypeError:
-        hint = " Read a file with samefit.read(path)." if isinstance(data, str) else ""
-        hint = " Call .collect() on it first." if hasattr(data, "collect") else hint
+        hint = ""
+        if isinstance(data, str):
+            hint = " Read a file with samefit.read(path)."
+        elif hasattr(data, "collect"):
+            hint = " Call .collect() on it first."
         raise SamefitError(
             f"{argument} must be a pandas, polars or pyarrow table or a dict of columns, "
             f"not {type(data).__name__}.{hint}"
         ) from None
+    return frame, frame.columns

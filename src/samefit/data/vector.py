@@ -1,15 +1,19 @@
 """R's vectors: numbers, logicals, dates, text and factors, each with NA."""
 
+import datetime
+import unicodedata
 from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from ..display.numbers import format_number
 from ..errors import SamefitError
 
 CODED = ("text", "factor", "ordered")
+LARGEST_EXACT = 2**53  # beyond this, a float cannot tell all whole numbers apart
 
 
 class Vector(NamedTuple):
@@ -17,14 +21,15 @@ class Vector(NamedTuple):
 
     Kinds in `CODED` hold positions in `labels`, with -1 for NA. The others (double, integer,
     logical, date in days, time in seconds) hold numbers of any dtype, with NaN for NA; a matrix
-    holds a row of numbers for each of its `labels`.
+    has a column for each of its `labels`, and `data[j]` is column j.
     """
 
     kind: str
     data: np.ndarray
     labels: tuple[str, ...] = ()
-    contrast: Any = None  # set by C()
-    zone: Any = None  # of a time
+    contrast: object = None  # set by C()
+    zone: datetime.tzinfo | str | None = None  # of a time
+    exact: np.ndarray | None = None  # long whole numbers, where NA has made `data` floats
 
     @property
     def length(self) -> int:
@@ -52,9 +57,27 @@ class Vector(NamedTuple):
 
     def take(self, rows: np.ndarray | slice) -> "Vector":
         data = self.data[..., rows] if isinstance(rows, slice) else self.data.take(rows, axis=-1)
-        return self._replace(data=data)
+        return self._replace(data=data, exact=None if self.exact is None else self.exact[rows])
 
-    def lookup(self, per_label: Sequence[Any] | np.ndarray, na: Any) -> np.ndarray:
+    def with_numbers(self, data: np.ndarray) -> "Vector":
+        """Other numbers of the same kind."""
+        return self._replace(data=data, exact=None)
+
+    def factorized(self) -> tuple[np.ndarray, np.ndarray]:
+        """A code for each element, with -1 for NA, and the distinct values that they stand for."""
+        if self.exact is None and not self.coded:
+            codes, distinct = pd.factorize(self.data)
+        else:
+            present = ~self.missing()
+            codes = np.full(self.length, -1)
+            values = self.data if self.exact is None else self.exact
+            codes[present], distinct = pd.factorize(values[present])
+        whole = self.kind == "integer" and distinct.dtype.kind == "f"
+        if whole and (np.abs(distinct) < LARGEST_EXACT).all():
+            distinct = distinct.astype(np.int64)
+        return codes, distinct
+
+    def lookup(self, per_label: Sequence[object] | np.ndarray, na: object) -> np.ndarray:
         """A value for each element, given one for each label."""
         return np.array([*per_label, na]).take(self.data)
 
@@ -81,7 +104,7 @@ class Vector(NamedTuple):
             return Vector("text", self.data, self.labels)
         if self.data.ndim == 2:
             return self.single_column().as_text()
-        codes, distinct = pd.factorize(self.data)
+        codes, distinct = self.factorized()
         return coded("text", codes, self.labels_of(distinct))
 
     def single_column(self) -> "Vector":
@@ -95,7 +118,7 @@ class Vector(NamedTuple):
         """Numbers of this vector's kind as R names them."""
         if self.kind == "logical":
             return ["TRUE" if value else "FALSE" for value in values]
-        if self.kind == "integer" and np.isfinite(values).all():
+        if self.kind == "integer" and np.isfinite(values.astype(float)).all():
             return [str(int(value)) for value in values]
         if self.kind == "date":
             return list(map(str, values.astype("int64").astype("datetime64[D]")))
@@ -107,16 +130,26 @@ class Vector(NamedTuple):
 
 def coded(kind: str, codes: np.ndarray, labels: Iterable[str]) -> Vector:
     """A coded vector in which labels that read the same are one."""
-    vector = Vector(kind, codes, tuple(labels))
+    # An accent may be part of its letter, or a character after it.
+    vector = Vector(kind, codes, tuple(unicodedata.normalize("NFC", label) for label in labels))
     return vector.recoded(tuple(dict.fromkeys(vector.labels)))
 
 
 def texts(values: Sequence[str | None]) -> Vector:
     codes, labels = pd.factorize(np.array(values, dtype=object))
-    return Vector("text", codes, tuple(labels))
+    return coded("text", codes, labels)
 
 
-def doubles(values: Any) -> Vector:
+def integers(values: np.ndarray, missing: np.ndarray) -> Vector:
+    """Whole numbers of any size. `values` holds anything where they are `missing`."""
+    if values.dtype != object and not missing.any():
+        return Vector("integer", values)
+    data = np.where(missing, np.nan, values.astype(float))
+    is_long = (np.abs(data) >= LARGEST_EXACT).any()
+    return Vector("integer", data, exact=values if is_long else None)
+
+
+def doubles(values: ArrayLike) -> Vector:
     return Vector("double", np.atleast_1d(np.asarray(values, dtype=float)))
 
 

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -64,17 +64,6 @@ class Design:
 
 def lay_out(terms: Terms, values: Mapping[str, Vector], contrasts: Mapping[str, Any]) -> Design:
     """`contrasts` is keyed by the labels of variables, as `resolve_contrasts` leaves it."""
-    if any(value.labels for value in values.values()):
-        return _laid_out(terms, values, contrasts)
-    return _of_plain_numbers(terms, tuple([(label, value.kind) for label, value in values.items()]))
-
-
-@lru_cache(maxsize=64)
-def _of_plain_numbers(terms: Terms, kinds: tuple[tuple[str, str], ...]) -> Design:
-    return _laid_out(terms, {label: Vector(kind, np.empty(0)) for label, kind in kinds}, {})
-
-
-def _laid_out(terms: Terms, values: Mapping[str, Vector], contrasts: Mapping[str, Any]) -> Design:
     full = _full_dummies(terms, values)
     if any(value.labels for value in values.values()):
         _check_levels(terms, values, full)

@@ -1,7 +1,7 @@
 """The model frame: each variable evaluated, and the rows that the fit uses."""
 
 import operator
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -13,12 +13,14 @@ from ..data.vector import Vector, first_non_number
 from ..errors import SamefitError
 from ..formula.terms import Terms
 from ..rlang.evaluate import Scope
-from ..rlang.functions.factors import as_factor, check_is_not_numbers, conform
+from ..rlang.functions.factors import as_factor, conform, text_as_factor
 from ..rlang.learning import Shares, Unlearned
 from ..rlang.parse import parse
 from ..rlang.tree import Node, column_name
-from .kept_rows import chosen_rows, complete_rows, no_rows_error
+from .kept_rows import chosen_rows, complete_rows, no_rows_error, without_labels
 from .settings import OFFSET, SUBSET, WEIGHTS, Settings, check_length
+
+LEVELS_IN_USE = "levels in use"
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,10 +89,14 @@ def model_frame(scope: Scope, terms: Terms, settings: Settings) -> Frame:
     ):
         if given is not None:
             sources[key] = parse(given) if isinstance(given, str) else given
-    values = _evaluate(scope, sources, used, terms.response_label)
+    values = _evaluate(scope, sources, used | {terms.response_label})
+    if scope.mode == "fit":
+        table.check_unchanged()
     if scope.mode == "partition" and SUBSET in values and values[SUBSET].kind != "logical":
         raise SamefitError(f"{SUBSET} must be a condition, as the rows have no numbers.")
     chosen = chosen_rows(values.pop(SUBSET), table) if SUBSET in values else None
+    if settings.drop:
+        chosen = without_labels(chosen, settings.drop, table)
     needed = used | {terms.response_label, *terms.offsets, WEIGHTS, OFFSET}
     rows = complete_rows(table, values, needed, chosen, settings.na_action)
     frame = Frame(table, {}, rows=rows, chosen=chosen)
@@ -133,9 +139,9 @@ def new_frame(
 
 
 def _evaluate(
-    scope: Scope, sources: dict[str, Node | Vector], used: Iterable[str], response: str = ""
+    scope: Scope, sources: dict[str, Node | Vector], used: Container[str]
 ) -> dict[str, Vector]:
-    """Text and logicals among the `used` variables become factors."""
+    """Text among the `used` variables becomes factors."""
     values: dict[str, Vector] = {}
     shares: Shares = {}
     for label, source in sources.items():
@@ -145,11 +151,11 @@ def _evaluate(
             else:
                 value = scope.value(source) if label == SUBSET else scope.variable(source)
             if value.kind == "text" and label in used:
-                value = as_factor(scope.learner(label + " "), value)
-                if not isinstance(source, Vector) and column_name(source):
-                    check_is_not_numbers(label, value.labels, scope.mode == "partition")
-            elif value.kind == "text" and label == response:
-                value = as_factor(scope.learner(label + " "), value)
+                learner = scope.learner(label + " ")
+                if isinstance(source, Node) and column_name(source):
+                    value = text_as_factor(learner, label, value)
+                else:
+                    value = as_factor(learner, value)
             values[label] = value
         except Unlearned as unlearned:  # go on, so that one pass serves every variable
             shares |= unlearned.shares
@@ -216,7 +222,7 @@ def _drop_unused(scope: Scope, frame: Frame, values: dict[str, Vector]) -> dict[
         elif value.coded:
             in_use = value._replace(data=frame.at_rows(value.data)).used
             try:
-                used = scope.learner(label).learn("levels in use", in_use, operator.or_)
+                used = scope.learner(label).learn(LEVELS_IN_USE, in_use, operator.or_)
                 if not used.any():
                     raise SamefitError("No rows are left: each is missing or left out.")
                 values[label] = value.recoded(

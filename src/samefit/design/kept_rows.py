@@ -1,9 +1,10 @@
 """Which rows a fit uses: those of the subset in which nothing is missing."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable, Sequence
 
 import numpy as np
+import pandas as pd
 from scipy.linalg import blas
 
 from ..data.table import Table
@@ -27,13 +28,38 @@ def chosen_rows(subset: Vector, table: Table) -> np.ndarray:
         return subset.lookup([position[label] for label in subset.labels], -1)
     numbers = subset.single_column().numbers()
     sizes = np.abs(numbers)
-    if ((sizes >= 1) & (sizes <= table.length)).all() and len(set(np.sign(numbers))) <= 1:
-        positions = sizes.astype(np.intp) - 1
-        return np.delete(np.arange(table.length), positions) if (numbers < 0).any() else positions
-    raise SamefitError(
-        f"{SUBSET} must be a condition, or row numbers counted from 1 to {table.length} as in R "
-        "(all negative to leave rows out)."
-    )
+    if not ((sizes >= 1) & (sizes <= table.length)).all() or len(set(np.sign(numbers))) > 1:
+        raise SamefitError(
+            f"{SUBSET} must be a condition, or row numbers counted from 1 to {table.length} as in "
+            "R (all negative to leave rows out). To leave rows out by label, use "
+            "update(m, drop=[...])."
+        )
+    positions = sizes.astype(np.intp) - 1
+    if not (numbers < 0).any():
+        return positions
+    if _labels_look_like_other_numbers(table.index):
+        raise SamefitError(
+            f"Negative numbers in {SUBSET} could mean the rows' labels or their places counted "
+            "from 1, and here those differ. Leave rows out by label with update(m, drop=[...]); "
+            "or number the rows as R does, with d.index += 1 if they count from 0."
+        )
+    return np.delete(np.arange(table.length), positions)
+
+
+def _labels_look_like_other_numbers(index: pd.Index) -> bool:
+    labels = np.asarray(index)
+    if pd.api.types.infer_dtype(labels) not in ("integer", "floating", "mixed-integer-float"):
+        return False
+    numbers = pd.Series(labels).dropna().to_numpy(float)
+    return bool((numbers % 1 == 0).all()) and not np.array_equal(numbers, np.arange(len(index)) + 1)
+
+
+def without_labels(
+    chosen: np.ndarray | None, labels: Sequence[Hashable], table: Table
+) -> np.ndarray:
+    """The chosen rows, less those that have one of the labels."""
+    rows = np.arange(table.length) if chosen is None else chosen
+    return rows[~np.isin(rows, np.flatnonzero(table.index.isin(labels)))]
 
 
 def complete_rows(
@@ -43,7 +69,11 @@ def complete_rows(
     chosen: np.ndarray | None,
     action: str,
 ) -> np.ndarray | None:
-    doubtful = {label: value for label, value in values.items() if not _surely_finite(value)}
+    doubtful = {
+        label: value
+        for label, value in values.items()
+        if not (table.is_known_finite(value.data) or _surely_finite(value))
+    }
     if chosen is None and not doubtful:
         return None
     sound = _finite_rows(doubtful.values(), table.length)
@@ -60,9 +90,9 @@ def complete_rows(
         if action == "fail" and missing.any():
             row = table.row(suspects[missing.argmax()])
             raise SamefitError(f"{label} is missing in {row}, and na_action is 'fail'.")
-    for label in suspect.keys() & needed if not missing.all() else ():
-        infinite = np.atleast_2d(np.isinf(suspect[label].data)).any(axis=0) & ~missing
-        if infinite.any():
+    for label, value in suspect.items():
+        infinite = np.atleast_2d(np.isinf(value.data)).any(axis=0) & ~missing
+        if label in needed and infinite.any():
             row = table.row(suspects[infinite.argmax()])
             raise SamefitError(
                 f"{label} is infinite in {row}. Correct it, or leave it out with subset=."

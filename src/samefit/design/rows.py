@@ -4,6 +4,8 @@ import math
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
+import numpy as np
+
 from ..data.partitions import Partitions
 from ..data.table import Table
 from ..errors import SamefitError, listing
@@ -12,10 +14,11 @@ from ..rlang.evaluate import NOT_COLUMNS, Scope
 from ..rlang.learning import Memory, Unlearned
 from ..rlang.parse import parse
 from ..rlang.tree import names_in
-from .frame import Frame, model_frame
+from .frame import LEVELS_IN_USE, Frame, model_frame
 from .settings import Settings
 
 T = TypeVar("T")
+_ABOUT_LEVELS = {"kind", "categories", "values", "levels", "odd cells", LEVELS_IN_USE}
 
 
 class Rows:
@@ -48,6 +51,7 @@ class Rows:
                 "This needs the data in memory, and the model was fitted on a Dask frame. "
                 "Fit it on data.compute(), or on a sample, for this."
             )
+        self._frame.table.check_unchanged()
         return self._frame
 
     def columns(self) -> list[str]:
@@ -55,6 +59,28 @@ class Rows:
         given = (self.settings.weights, self.settings.subset, self.settings.offset)
         nodes = [*self.terms.variables.values(), *(parse(x) for x in given if isinstance(x, str))]
         return [name for node in nodes for name in names_in(node)]
+
+    def scope(self, table: Table, mode: str = "predict") -> Scope:
+        """For evaluating expressions on a table, with what was learned from these rows."""
+        return Scope(table, self.settings.env, dict(self.memory), mode)
+
+    def text_columns(self) -> list[str]:
+        """The columns in use that hold text, whose levels were therefore sorted here."""
+        names = dict.fromkeys(self.columns())
+        return [name for name in names if self.memory.get((name, "kind")) == "text"]
+
+    def lost_levels(self, label: str) -> bool:
+        """Whether a factor has levels that none of the kept rows has."""
+        return not np.all(self.memory.get((label, LEVELS_IN_USE), True))
+
+    @property
+    def is_row_wise(self) -> bool:
+        """Whether the variables can be evaluated on other rows, which `rank(x)` cannot."""
+        return all(fact for (_, what), fact in self.memory.items() if what == "independence")
+
+    def learning_expressions(self) -> list[str]:
+        """The expressions that learned more than types and levels, such as a mean or knots."""
+        return [label for label, what in self.memory if what not in _ABOUT_LEVELS]
 
     def reduce(self, function: Callable[[Frame], T], combine: Callable[[Sequence[T]], T]) -> T:
         """`function` of each frame, combined. On partitions, earlier passes learn what is needed."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property
 
 from ..errors import SamefitError
 from ..rlang.deparse import label_of
@@ -118,7 +118,6 @@ def sides(formula: Node) -> tuple[Node | None, Node]:
     raise formula.place.error("A formula needs a ~, as in y ~ x.")
 
 
-@lru_cache(maxsize=256)
 def terms_of(text: str, columns: tuple[str, ...]) -> Terms:
     return expand(parse_formula(text), columns)
 

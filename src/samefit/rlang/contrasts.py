@@ -1,6 +1,5 @@
 """Contrast matrices: patsy's numbers under R's column names."""
 
-from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -57,7 +56,7 @@ def coding(label: str, contrast: Any, levels: tuple[str, ...]) -> Coding:
     if isinstance(contrast, str):
         if contrast not in NAMED:
             raise SamefitError(f"Unknown contrast {contrast!r}. {suggestion(contrast, NAMED)}")
-        return (_remembered if len(levels) < 100 else _from_patsy)(label, NAMED[contrast], levels)
+        return _from_patsy(label, NAMED[contrast], levels)
     if hasattr(contrast, "code_without_intercept"):
         return _from_patsy(label, contrast() if isinstance(contrast, type) else contrast, levels)
     given = _from_matrix(label, contrast, levels)
@@ -85,9 +84,6 @@ def _from_patsy(label: str, contrast: Any, levels: tuple[str, ...]) -> Coding:
     elif isinstance(contrast, patsy.Poly):
         suffixes = [".L", ".Q", ".C", *(f"^{j}" for j in range(4, len(levels)))][: len(matrix)]
     return Coding(matrix, tuple(suffixes))
-
-
-_remembered = lru_cache(maxsize=128)(_from_patsy)
 
 
 def _from_matrix(label: str, contrast: Any, levels: tuple[str, ...]) -> Coding:

@@ -31,6 +31,8 @@ def deparse(node: Node, exact: bool = False) -> str:
 
 def label_of(node: Node) -> str:
     """A variable's name in terms and coefficients, where R writes 4L as 4."""
+    if isinstance(node, Name):
+        return quote_name(node.name)
     return _Writer(math.inf, exact=False, marks_integers=False).lines_of(node)[0]
 
 

@@ -25,7 +25,9 @@ def unary(operator: str, x: Vector) -> Vector:
     if operator == "!":
         return Vector("logical", np.where(x.numbers() == 0, 1.0, x.numbers() * 0))
     sign = -1.0 if operator == "-" else 1.0
-    return x._replace(data=sign * x.numbers(), kind="integer" if x.kind in _WHOLE else x.kind)
+    return x.with_numbers(sign * x.numbers())._replace(
+        kind="integer" if x.kind in _WHOLE else x.kind
+    )
 
 
 def binary(learner: Learner, operator: str, a: Vector, b: Vector) -> Vector:
@@ -76,7 +78,8 @@ def _compare(operator: str, a: Vector, b: Vector) -> Vector:
     a, b = _dated_like(a, b), _dated_like(b, a)
     missing = a.missing() | b.missing()
     if not (a.coded or b.coded):
-        return logical(_COMPARISONS[operator](a.data, b.data), missing)
+        x, y = (v.data if v.exact is None else v.exact for v in (a, b))
+        return logical(_COMPARISONS[operator](x, y), missing)
     ranked = next((v for v in (a, b) if v.kind == "ordered"), None)
     if operator not in ("==", "!=") and not ranked and not a.kind == b.kind == "text":
         (a if a.coded else b).numbers()

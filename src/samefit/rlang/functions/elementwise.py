@@ -54,7 +54,7 @@ def _log(learner: Learner, x: Vector, base: Vector | None = None) -> Vector:
 
 
 def _round(learner: Learner, x: Vector, digits: Vector | None = None) -> Vector:
-    return x._replace(data=round_to(x.numbers(), np.floor(number(digits, 0, "digits") + 0.5)))
+    return x.with_numbers(round_to(x.numbers(), np.floor(number(digits, 0, "digits") + 0.5)))
 
 
 def _signif(learner: Learner, x: Vector, digits: Vector | None = None) -> Vector:
@@ -62,7 +62,7 @@ def _signif(learner: Learner, x: Vector, digits: Vector | None = None) -> Vector
     places = max(1, round(number(digits, 6, "digits"))) - 1 - np.floor(np.log10(np.abs(values)))
     up, down = 10 ** np.maximum(places, 0), 10 ** np.maximum(-places, 0)
     rounded = np.rint(values * up / down) * down / up
-    return x._replace(data=np.where(np.isfinite(rounded), rounded, values))
+    return x.with_numbers(np.where(np.isfinite(rounded), rounded, values))
 
 
 def _parallel(strict: np.ufunc, lenient: np.ufunc) -> Function:

@@ -1,22 +1,17 @@
 """Making factors: R's levels, in R's order."""
 
 import operator
-import re
 
 import numpy as np
-import pandas as pd
 
 from ...data.collation import collated
-from ...data.vector import Vector, coded, parse_number
+from ...data.odd_cells import refuse_converted_objects, refuse_odd_cells
+from ...data.vector import Vector, coded
 from ...errors import SamefitError, listing, suggestion
 from ..arguments import Function, common_length, count, flag, string, strings
 from ..learning import Learner
 
 MAX_CELLS = 1_000_000
-
-_MISSING_MARK = re.compile(r"n[./]?a\.?|nan|null|none|nil|missing|#.*|[\W_]*", re.IGNORECASE)
-_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
-_SPOILT_NUMBER = re.compile(r"[-+−(]?[$€£¥]? ?[-+]?\d[\d.,' \xa0\u202f]*[%$€£)]?")
 
 
 def as_factor(learner: Learner, x: Vector) -> Vector:
@@ -34,7 +29,7 @@ def factor_of_used(learner: Learner, x: Vector) -> Vector:
     if x.coded:
         used = learner.learn("levels", x.used, operator.or_)
         return conform(learner.label, x, tuple(np.array(x.labels, dtype=object)[used]))
-    codes, distinct = pd.factorize(x.data)
+    codes, distinct = x.factorized()
     ordered, kind = learner.learn(
         "values", lambda: (np.sort(distinct), x.kind), lambda a, b: (np.union1d(a[0], b[0]), a[1])
     )
@@ -56,27 +51,19 @@ def conform(label: str, x: Vector, levels: tuple[str, ...]) -> Vector:
     return x.recoded(levels)
 
 
-def check_is_not_numbers(name: str, labels: tuple[str, ...], from_dask: bool) -> None:
-    """Refuse text that is plainly numbers with a few bad cells, or that Dask made of objects."""
-    values = np.array([parse_number(label) for label in labels])
-    others = [label for label, value in zip(labels, values) if np.isnan(value)]
-    values = values[~np.isnan(values)]
-    spoilt = [label for label in others if _SPOILT_NUMBER.fullmatch(label.strip())]
-    marks = [label for label in others if _MISSING_MARK.fullmatch(label.strip())]
-    only_strays = len(spoilt) + len(marks) == len(others) and len(values) + len(spoilt) > 1
-    measured = len(values) > 20 or (len(values) > 5 and bool((values != np.rint(values)).any()))
-    dates = len(labels) > 5 and all(map(_ISO_DATE.match, labels))
-    if from_dask and (dates or (measured and not others)):
-        raise SamefitError(
-            f"{name} is text such as {labels[0]!r}. Dask turns columns of objects into text: "
-            f"give it a type of numbers or dates, or write factor({name}) for categories."
-        )
-    if others and (only_strays or (measured and len(values) > 3 * len(others))):
-        raise SamefitError(
-            f"{name} looks like numbers, but cells such as {(spoilt or others)[0]!r} make it text. "
-            "Correct those cells or declare them missing (na_strings= in read); "
-            f"or write factor({name}) if its values are categories."
-        )
+def text_as_factor(learner: Learner, name: str, column: Vector) -> Vector:
+    """A column of text that a formula names bare, unless it was meant as numbers or dates."""
+    factor = as_factor(learner, column)
+
+    def are_rare(labels: list[str]) -> bool:
+        is_odd = factor.lookup(np.isin(factor.labels, labels), False)
+        odd, rows = learner.total("odd cells", lambda: [is_odd, ~factor.missing()])
+        return bool(odd <= max(1, rows / 100) and rows > len(factor.labels))
+
+    refuse_odd_cells(name, factor.labels, are_rare)
+    if learner.mode == "partition":
+        refuse_converted_objects(name, factor.labels)
+    return factor
 
 
 def _factor(

@@ -1,0 +1,138 @@
+"""The columns of the user's table, held so that no later change to it passes unnoticed.
+
+A short table is copied. A long one shares its memory with the user's, and each column that is read
+gets a checksum.
+"""
+
+import math
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, TypeAlias
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from scipy.linalg import blas
+from xxhash import xxh3_64_intdigest
+
+from ..errors import SamefitError
+from .calls import outermost_call
+from .columns import as_vector, from_narwhals
+from .vector import Vector
+
+if TYPE_CHECKING:
+    import narwhals as nw
+
+Data: TypeAlias = "pd.DataFrame | nw.DataFrame[pa.Table] | list[object]"
+
+_COPY_ON_WRITE = int(pd.__version__.split(".")[0]) >= 3
+_MOST_CELLS_COPIED = 250_000
+_HEAD_ROWS = 100
+_SCAN_ROWS = 32_768  # few enough to be in the cache still when they are read a second time
+
+
+class Source:
+    """`data` is a pandas or narwhals frame, or a list of columns that are already our own."""
+
+    def __init__(self, data: Data, names: tuple[str, ...], length: int) -> None:
+        self._names = names
+        self._is_short = length <= _HEAD_ROWS or length * len(names) <= _MOST_CELLS_COPIED
+        self._columns: dict[int, Vector] = {}
+        self._checksums: dict[int, int] = {}
+        self._finite: set[int] = set()  # the ids of arrays in `_columns`
+        self._head = None
+        if isinstance(data, list):
+            self._data: Data = data
+        elif self._is_short or (isinstance(data, pd.DataFrame) and not _COPY_ON_WRITE):
+            self._data = _copy_of_rows(data, length)
+        else:
+            # While this view lives, pandas and polars copy a column before they write to it.
+            self._data = data.copy(deep=False) if isinstance(data, pd.DataFrame) else data.clone()
+            self._head = _copy_of_rows(data, _HEAD_ROWS)
+
+    def __getstate__(self) -> dict[str, object]:
+        if self._checksums:
+            self.check_unchanged()
+        return vars(self) | {"_columns": {}, "_checksums": {}, "_finite": set(), "_head": None}
+
+    def column(self, position: int) -> Vector:
+        if position not in self._columns:
+            column = _column_of(self._data, position, self._names[position])
+            if self._checksums:
+                self._check_head(position, column)
+            values = column.data.copy() if self._is_short else column.data.view()
+            values.flags.writeable = False
+            self._columns[position] = column._replace(data=values)
+        return self._columns[position]
+
+    def check_unchanged(self) -> None:
+        """Compare each column read so far with its checksum, or take its first."""
+        if self._is_short:
+            return
+        positions = [*self._columns]
+        # The user's code cannot run within one call of ours, so one check a call is enough.
+        checked = outermost_call().f_locals.setdefault("checked sources", set())
+        if self in checked:
+            positions = [position for position in positions if position not in self._checksums]
+        arrays = [self._columns[position].data for position in positions]
+        for position, array, (checksum, finite) in zip(positions, arrays, _scan(arrays)):
+            if self._checksums.setdefault(position, checksum) != checksum:
+                raise self._changed(position)
+            if finite:
+                self._finite.add(id(array))
+        checked.add(self)
+
+    def is_known_finite(self, array: np.ndarray) -> bool:
+        """Whether this is a column in which taking the checksum found no NaN and no Inf."""
+        return id(array) in self._finite
+
+    def _check_head(self, position: int, column: Vector) -> None:
+        """A column that the fit did not read has no checksum, but its first rows were copied."""
+        if self._head is None:
+            return
+        before = _column_of(self._head, position, self._names[position])
+        now = column.take(slice(_HEAD_ROWS))
+        if before.coded != now.coded:
+            return  # a column of objects, whose first rows do not show its type
+        if not np.array_equal(now.recoded(before.labels).data, before.data, equal_nan=True):
+            raise self._changed(position)
+
+    def _changed(self, position: int) -> SamefitError:
+        return SamefitError(
+            f"The data has changed since the fit: column {self._names[position]!r} was written "
+            "to in place. Fit again, or fit a copy of the data if you mean to change it."
+        )
+
+
+def _column_of(data: Data, position: int, name: str) -> Vector:
+    if isinstance(data, list):
+        return as_vector(data[position], name)
+    if not isinstance(data, pd.DataFrame):
+        return from_narwhals(data.get_column(name), name)
+    by_name = data.columns.is_unique and name in data.columns
+    return as_vector(data[name] if by_name else data.iloc[:, position], name)
+
+
+def _copy_of_rows(data: "pd.DataFrame | nw.DataFrame[pa.Table]", count: int) -> Data:
+    """The first rows, in memory of their own."""
+    if isinstance(data, pd.DataFrame):
+        return data.copy() if count == len(data) else data.head(count).copy()
+    if not data.implementation.is_pyarrow():
+        return data[np.arange(count)]
+    return [
+        pa.chunked_array([pa.concat_arrays([chunk]) for chunk in column.chunks], column.type)
+        for column in data.to_native().slice(0, count).columns
+    ]
+
+
+def _scan(arrays: Sequence[np.ndarray]) -> list[tuple[int, bool]]:
+    """Each array's checksum, and whether it is surely finite: NaN and Inf survive a sum."""
+    checksums = [0] * len(arrays)
+    sums = [0.0 if array.dtype == float else math.nan for array in arrays]
+    # Rows are the outer loop, for the sake of a table that is stored row by row.
+    for start in range(0, arrays[0].shape[-1] if arrays else 0, _SCAN_ROWS):
+        for j, array in enumerate(arrays):
+            part = np.ascontiguousarray(array[..., start : start + _SCAN_ROWS])
+            checksums[j] = xxh3_64_intdigest(part, seed=checksums[j])
+            if math.isfinite(sums[j]):
+                sums[j] += blas.dasum(part.ravel())
+    return [(checksum, math.isfinite(total)) for checksum, total in zip(checksums, sums)]
