@@ -1,15 +1,21 @@
-"""What all figures share: making them, drawing many points, and keeping text as text."""
+"""Making figures, showing each once in a notebook, and keeping text as text."""
 
+from __future__ import annotations
+
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from functools import partial
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ..errors import SamefitError
 
-MOST_POINTS = 10_000
-INK, ACCENT, FAINT = "#3b4a5a", "#c8432f", "#8a949e"
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
 _WIDE_FONTS = [
     "Noto Sans CJK SC",
     "Noto Sans CJK JP",
@@ -21,59 +27,126 @@ _WIDE_FONTS = [
 
 @contextmanager
 def canvas(
-    rows: int, columns: int, size: tuple[float, float], ax: Any = None, **options: Any
-) -> Iterator[tuple[Any, Any]]:
-    """A figure and its flat array of axes; or the caller's own `ax`."""
-    from matplotlib import font_manager, pyplot
+    ax: Axes | None, size: tuple[float, float] = (6.4, 4.6), measured: bool = True
+) -> Iterator[Figure]:
+    """The figure of the caller's `ax`, or a new one of `size` inches, with our fonts in force.
 
-    if ax is not None and not isinstance(ax, pyplot.Axes):
+    A `measured` figure fits its margins to its labels, which doubles the time to draw it.
+    """
+    from matplotlib import font_manager, pyplot
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+    if ax is None:
+        # The first figure starts the backend, whose settings rc_context would undo.
+        figure = pyplot.figure(figsize=size, layout="constrained" if measured else "none")
+    elif isinstance(ax, Axes) and isinstance(ax.figure.figure, Figure):
+        figure = ax.figure.figure
+    else:
         raise SamefitError(f"ax must be one matplotlib Axes, not {type(ax).__name__}.")
-    if ax is not None and rows * columns > 1:
-        raise SamefitError("ax takes one panel. Choose it, as in which=1.")
     installed = set(font_manager.get_font_names())
     fonts = [*pyplot.rcParams["font.family"], *(font for font in _WIDE_FONTS if font in installed)]
-    with pyplot.rc_context({"font.family": fonts, "text.usetex": False}):
-        if ax is not None:
-            yield ax.figure, np.array([ax])
-            return
-        options = {"layout": "constrained"} | options
-        figure, axes = pyplot.subplots(rows, columns, figsize=size, squeeze=False, **options)
-        yield figure, axes.ravel()
+    try:
+        with pyplot.rc_context({"font.family": fonts, "text.usetex": False}):
+            yield figure
+    except BaseException:
+        if ax is None:
+            pyplot.close(figure)
+        raise
     if "inline" in pyplot.get_backend():
-        pyplot.close(figure)  # a notebook would show it twice: as the value, and as left open
+        show = partial(_show_once, figure, ours=ax is None, queued=pyplot.isinteractive())
+        vars(figure).setdefault("_ipython_display_", show)
+
+
+def _show_once(figure: Figure, ours: bool, queued: bool) -> None:
+    """A notebook shows a cell's value and then every open figure, and ours would be both."""
+    from IPython import get_ipython
+    from IPython.display import display
+    from matplotlib import pyplot
+    from matplotlib._pylab_helpers import Gcf
+
+    del vars(figure)["_ipython_display_"]
+    # A closed figure's number may have passed to another.
+    is_open = any(manager.canvas.figure is figure for manager in Gcf.get_all_fig_managers())
+    # ipykernel holds this message only while it shows a cell's value.
+    is_value = getattr(get_ipython().displayhook, "msg", None) is not None
+    if is_value and is_open and queued:
+        return  # the end of the cell shows it, in its turn
+    display(figure)
+    if ours:
+        pyplot.close(figure)
+
+
+@contextmanager
+def panel(ax: Axes | None, size: tuple[float, float] = (6.4, 4.6)) -> Iterator[tuple[Figure, Axes]]:
+    """One panel: the caller's `ax`, or that of a new figure."""
+    with canvas(ax, size) as figure:
+        yield figure, ax or figure.add_subplot()
+
+
+@contextmanager
+def panels(
+    count: int, ax: Axes | None, choice: str, measured: bool = False
+) -> Iterator[tuple[Figure, list[Axes]]]:
+    """A grid of `count` panels. `choice` is an argument that would choose one of them."""
+    if ax is not None and count > 1:
+        raise SamefitError(f"ax takes one panel, not {count}. Choose it, as in {choice}.")
+    columns = 2 if count == 4 else min(count, 3 if count <= 9 else 4)
+    rows = math.ceil(count / columns)
+    width, height = (4.5, 3.6) if columns <= 2 else (3.9, 3.1)
+    with canvas(ax, (width * columns, height * rows), measured) as figure:
+        if ax is not None:
+            yield figure, [ax]
+        elif measured:
+            yield figure, [figure.add_subplot(rows, columns, i + 1) for i in range(count)]
+        else:
+            yield figure, _fixed_grid(figure, rows, columns, count)
+
+
+def _fixed_grid(figure: Figure, rows: int, columns: int, count: int) -> list[Axes]:
+    """Panels with room for a title, axis labels and numbers, whose places need no measuring."""
+    from matplotlib import rcParams
+    from matplotlib.transforms import offset_copy
+
+    em = min(rcParams["font.size"], 18) / 72  # inches
+    left, right, bottom, top = np.array([6.2, 1.9, 4.2, 2.8]) * em
+    width, height = figure.get_size_inches()
+    inner_width = width / columns - left - right
+    inner_height = height / rows - bottom - top
+    grid = figure.add_gridspec(
+        rows,
+        columns,
+        left=left / width,
+        right=1 - right / width,
+        bottom=bottom / height,
+        top=1 - top / height,
+        wspace=(left + right) / inner_width,
+        hspace=(bottom + top) / inner_height,
+    )
+    axes = [figure.add_subplot(grid[i]) for i in range(count)]
+    for ax in axes:
+        ax.locator_params(nbins=5)
+        ax.ticklabel_format(scilimits=(-3, 5))
+        ax.set_title("", y=1)
+        ax.xaxis.set_label_coords(0.5, 0, offset_copy(ax.transAxes, figure, y=-2.2 * em))
+        ax.yaxis.set_label_coords(0, 0.5, offset_copy(ax.transAxes, figure, x=-4.7 * em))
+    return axes
 
 
 def plain(text: object, most: int = 60) -> str:
-    """Short, and with no dollar sign that matplotlib would read as mathematics."""
+    """At most `most` characters, and no dollar sign that matplotlib would read as mathematics."""
     text = str(text)
-    return (text if len(text) <= most else text[: most - 1] + "…").replace("$", r"\$")
+    if len(text) > most:  # long names often differ only at the end
+        ending = most // 3
+        text = text[: most - ending - 1] + "…" + text[-ending:]
+    return text.replace("$", r"\$")
 
 
-def points(
-    ax: Any, x: np.ndarray, y: np.ndarray, colour: Any = INK, size: float = 16, cells: int = 200
-) -> None:
-    """A scatter; or, of very many points, their density, in which a lone point still shows."""
-    shown = np.isfinite(x) & np.isfinite(y)
-    if not shown.all():
-        x, y = x[shown], y[shown]
-    if len(x) > MOST_POINTS:
-        places = [
-            ((v - v.min()) * ((cells - 1) / (np.ptp(v) or 1))).astype(np.int32) for v in (x, y)
-        ]
-        cell = places[0] * cells + places[1]
-        member = np.empty(cells * cells, dtype=np.intp)
-        member[cell] = np.arange(len(x))
-        counts = np.bincount(cell, minlength=cells * cells)
-        member, counts = member[counts > 0], counts[counts > 0]
-        shades = 0.25 + 0.75 * np.log(counts) / np.log(counts.max(initial=2))
-        ax.scatter(
-            x[member],
-            y[member],
-            s=size / 5,
-            color=colour,
-            alpha=shades,
-            linewidths=0,
-            rasterized=True,
-        )
-    else:
-        ax.scatter(x, y, s=size, color=colour, alpha=0.75 if len(x) < 500 else 0.35, linewidths=0)
+def name_axes(ax: Axes, x: object, y: object, title: str = "") -> None:
+    """Label the axes, with no more characters than there is room for."""
+    width, height = ax.bbox.size / ax.figure.dpi
+    per_inch = 140 / float(ax.xaxis.label.get_fontsize())
+    ax.set_xlabel(plain(x, max(12, int(width * per_inch))))
+    ax.set_ylabel(plain(y, max(26, int(height * per_inch))))
+    if title:
+        ax.set_title(plain(title), y=1)

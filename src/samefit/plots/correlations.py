@@ -1,57 +1,52 @@
 """The scatter-plot matrix and the correlation heat map."""
 
-from typing import Any
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ..correlation.corrtest import CorrTest
-from ..data.collation import collated
 from ..data.table import Table
+from ..data.vector import Vector
 from ..display.coefficients import stars
 from ..errors import SamefitError
-from .canvas import canvas, plain, points
+from .canvas import canvas, panel, plain
+from .marks import points
+from .variables import in_order
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
 
 MOST_PAIRS_COLUMNS = 20
 
 
-def pairs(data: Any) -> Any:
-    """A scatter plot for every pair of columns, as a Figure. Factors are drawn as their codes."""
+def pairs(data: object) -> Figure:
+    """A scatter plot for every pair of columns. Factors are drawn as their codes.
+
+    R: `pairs(data)`
+
+    >>> figure = pairs(dataset("trees"))
+    """
     table = Table(data)
     count = len(table.names)
     if not 2 <= count <= MOST_PAIRS_COLUMNS:
         raise SamefitError(
-            f"pairs takes 2 to {MOST_PAIRS_COLUMNS} columns, not {count}. For more, use plot(corrtest(data))."
+            f"pairs takes 2 to {MOST_PAIRS_COLUMNS} columns, not {count}. "
+            "For more, use plot(corrtest(data))."
         )
-    columns = []
-    for vector in (table[name] for name in table.names):
-        vector = vector.recoded(collated(vector.labels)) if vector.kind == "text" else vector
-        columns.append(
-            np.where(vector.data < 0, np.nan, vector.data + 1.0)
-            if vector.coded
-            else vector.numbers()
-        )
+    columns = [_codes_or_numbers(in_order(table[name])) for name in table.names]
     side = min(12, 1.8 * count + 1)
-    spacing = {
-        "left": 0.6 / side,
-        "bottom": 0.5 / side,
-        "right": 0.98,
-        "top": 0.98,
-        "wspace": 0.08,
-        "hspace": 0.08,
-    }
-    with canvas(
-        count, count, (side, side), layout=None, gridspec_kw=spacing, sharex="col", sharey="row"
-    ) as (figure, axes):
-        for (row, column), ax in np.ndenumerate(axes.reshape(count, count)):
+    with canvas(None, (side, side), measured=False) as figure:
+        grid = figure.add_gridspec(
+            count, count, left=0.6 / side, bottom=0.5 / side, right=0.98, top=0.98
+        )
+        grid.update(wspace=0.08, hspace=0.08)
+        for (row, column), ax in np.ndenumerate(grid.subplots(sharex="col", sharey="row")):
             if row == column:
-                ax.text(
-                    0.5,
-                    0.5,
-                    plain(table.names[row], 16),
-                    ha="center",
-                    va="center",
-                    transform=ax.transAxes,
-                )
+                name = plain(table.names[row], 16)
+                ax.text(0.5, 0.5, name, ha="center", va="center", transform=ax.transAxes)
             else:
                 points(ax, columns[column], columns[row], size=10, cells=70)
             ax.locator_params(nbins=3)
@@ -59,30 +54,33 @@ def pairs(data: Any) -> Any:
     return figure
 
 
-def heat_map(result: CorrTest, ax: Any) -> Any:
-    r, p = result.r.to_numpy(), result.p_adjusted.to_numpy()
-    count = len(r)
+def _codes_or_numbers(column: Vector) -> np.ndarray:
+    if column.coded:
+        return np.where(column.missing(), np.nan, column.data + 1.0)
+    return column.numbers()
+
+
+def heat_map(result: CorrTest, *, ax: Axes | None = None) -> Figure:
+    count = len(result.r)
     side = min(11, 3 + 0.5 * count)
-    with canvas(1, 1, (side + 1, side), ax) as (figure, (ax,)):
-        image = ax.imshow(r, cmap="RdBu", vmin=-1, vmax=1, interpolation="nearest")
-        figure.colorbar(image, ax=ax, shrink=0.8, label=f"{result.method.title()} correlation")
+    with panel(ax, (side + 1, side)) as (figure, ax):
+        image = ax.imshow(result.r, cmap="RdBu", vmin=-1, vmax=1, interpolation="nearest")
+        ax.figure.colorbar(image, ax=ax, shrink=0.8, label=f"{result.method.title()} correlation")
         ticks = range(0, count, count // 60 + 1)
         names = [plain(result.r.index[i], 24) for i in ticks]
         ax.set_xticks(ticks, names, rotation=45, ha="right", rotation_mode="anchor")
         ax.set_yticks(ticks, names)
         if count <= 16:
-            for (i, j), value in np.ndenumerate(r):
-                if i != j and not np.isnan(value):
-                    colour = "white" if abs(value) > 0.6 else "black"
-                    ax.text(
-                        j,
-                        i,
-                        f"{value:.2f}\n{stars(p[i, j])}",
-                        ha="center",
-                        va="center",
-                        fontsize=8,
-                        color=colour,
-                    )
-            adjusted = "" if result.adjust == "none" else f", {result.adjust}-adjusted"
-            ax.set_title(f"*** p < 0.001, ** 0.01, * 0.05, . 0.1{adjusted}", fontsize=9)
+            _write_cells(ax, result)
     return figure
+
+
+def _write_cells(ax: Axes, result: CorrTest) -> None:
+    p_values = result.p_adjusted.to_numpy()
+    for (row, column), r in np.ndenumerate(result.r.to_numpy()):
+        if row != column and not np.isnan(r):
+            text = f"{r:.2f}\n{stars(p_values[row, column])}"
+            colour = "white" if abs(r) > 0.6 else "black"
+            ax.text(column, row, text, ha="center", va="center", fontsize=8, color=colour)
+    adjusted = "" if result.adjust == "none" else f", {result.adjust}-adjusted"
+    ax.set_title(f"*** p < 0.001, ** 0.01, * 0.05, . 0.1{adjusted}", fontsize=9)

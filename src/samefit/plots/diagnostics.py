@@ -1,201 +1,151 @@
-"""R's diagnostic panels for a linear model."""
+"""R's diagnostic panels for a model."""
 
-from typing import Any
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy import special
 
 from ..diagnostics.influence import Deletions
-from ..display.text import row_names
 from ..errors import SamefitError, warn, whole_number
 from ..models.fitted import Fitted
 from ..models.rowwise import Predictor
-from .canvas import ACCENT, FAINT, INK, canvas, plain, points
+from .canvas import name_axes, panels
+from .marks import FAINT, ink, label_rows, largest, name_levels, points, smooth, zero_line
+from .quantiles import plotting_positions
 
-_SMOOTHED_POINTS = 3_000
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+_MOST_SPIKES = 2_000
 
 
-def diagnostic_panels(m: Fitted, which: Any, ax: Any, id_n: int) -> Any:
-    chosen = list(which) if np.iterable(which) else [which]
+def diagnostic_panels(
+    m: Fitted, which: int | Iterable[int] = (1, 2, 3, 5), *, ax: Axes | None = None, id_n: int = 3
+) -> Figure:
+    chosen = list(which) if isinstance(which, Iterable) else [which]
     if not chosen or any(number not in range(1, 7) for number in chosen):
         raise SamefitError(f"which must be numbers from 1 to 6, not {which!r}.")
-    panels = _Panels(m, whole_number("id_n", id_n, least=0))
-    draw = [
-        panels.residuals,
-        panels.normal,
-        panels.scale,
-        panels.cook,
-        panels.leverage,
-        panels.cook_by_leverage,
-    ]
-    columns = 1 if len(chosen) == 1 else 2 if len(chosen) in (2, 4) else 3
-    rows = -(-len(chosen) // columns)
-    with canvas(rows, columns, (4.8 * columns, 3.8 * rows), ax) as (figure, axes):
-        for number, own in zip(chosen, axes):
-            draw[int(number) - 1](own)
-        for spare in axes[len(chosen) :]:
-            spare.remove()
+    own = _Panels(m, whole_number("id_n", id_n, least=0))
+    by_levels = 5 in chosen and own.is_balanced()
+    draw = {
+        1: own.residuals,
+        2: own.normal,
+        3: own.scale,
+        4: own.cook,
+        5: own.factor_levels if by_levels else own.leverage,
+        6: own.cook_by_leverage,
+    }
+    crowded = by_levels and sum(len(level) + 2 for level in own.factors[0][1].labels) > 24
+    with panels(len(chosen), ax, "which=1", measured=crowded) as (figure, axes):
+        for number, axis in zip(chosen, axes):
+            draw[number](axis)
     return figure
 
 
 class _Panels:
-    def __init__(self, m: Fitted, labelled: int) -> None:
+    def __init__(self, m: Fitted, id_n: int) -> None:
         if not (m.solution.df_residual and m.solution.residual_norm):
             raise SamefitError("The fit is perfect, so there are no residuals to plot.")
-        frame, rows = m.frame.with_weight, Deletions(m)
-        self.index, self.labelled, self.rank = frame.index, labelled, m.solution.rank
-        self.numbered = frame.table.numbered
-        self.fitted, self.raw = Predictor.of(m).fitted(frame), Predictor.of(m).residuals(frame)
-        self.standard, self.distance = rows.standardized(), rows.cooks_distance()
-        self.hat = np.where(rows.leverage < 1, rows.leverage, np.nan)
+        self.frame = m.frame.with_weight
+        self.factors = [(name, v) for name, v in self.frame.values.items() if v.coded]
+        self.id_n = id_n
+        self.rank = m.solution.rank
+        self.fitted = Predictor.of(m).fitted(self.frame)
+        self.raw = Predictor.of(m).residuals(self.frame)
+        deletions = Deletions(m)
+        self.standardized = deletions.standardized()
+        self.distance = deletions.cooks_distance()
+        self.hat = np.where(deletions.leverage < 1, deletions.leverage, np.nan)
         if ones := int(np.isnan(self.hat).sum()):
             warn(f"{ones} of the rows have leverage 1, and appear only in the first panel.")
 
-    def _finish(
-        self, ax: Any, x: np.ndarray, y: np.ndarray, extremity: np.ndarray, *words: str
-    ) -> None:
-        ax.set(**dict(zip(("title", "xlabel", "ylabel"), words)))
-        ax.margins(y=0.08)
-        if not np.isfinite(x + y).any():
-            return
-        size, middle = np.nan_to_num(np.abs(extremity), nan=-1), (np.nanmin(x) + np.nanmax(x)) / 2
-        count = min(self.labelled, int((size >= 0).sum()))
-        gap, taken = (np.nanmax(y) - np.nanmin(y)) / 20, {-1: np.inf, 1: np.inf}
-        for i in sorted(np.argpartition(-size, count - 1)[:count], key=lambda i: -y[i]):
-            side = -1 if x[i] > middle else 1
-            height = taken[side] = min(y[i], taken[side] - gap)  # clear of the label above
-            (name,) = row_names(self.index[i : i + 1], self.numbered)
-            ax.annotate(
-                plain(name, 24), (x[i], height), (4 * side, 0), textcoords="offset points",
-                fontsize=8, va="center", ha="left" if side > 0 else "right",
-            )  # fmt: skip
+    def is_balanced(self) -> bool:
+        """Whether there are factors, and every row has the same leverage."""
+        return bool(self.factors) and np.ptp(self.hat) < 1e-10 * self.hat.mean()
 
-    def residuals(self, ax: Any) -> None:
-        _smoothed(ax, self.fitted, self.raw)
-        ax.axhline(0, color=FAINT, linestyle=":")
-        self._finish(
-            ax, self.fitted, self.raw, self.raw, "Residuals vs Fitted", "Fitted values", "Residuals"
-        )
+    def _label(self, ax: Axes, x: np.ndarray, y: np.ndarray, extremity: np.ndarray) -> None:
+        label_rows(ax, x, y, self.frame.index, largest(extremity, self.id_n))
 
-    def normal(self, ax: Any) -> None:
-        count = int(np.isfinite(self.standard).sum())
-        shift, expected = 3 / 8 if count <= 10 else 1 / 2, np.full(len(self.standard), np.nan)
-        expected[self.standard.argsort()[:count]] = special.ndtri(
-            (np.arange(1, count + 1) - shift) / (count + 1 - 2 * shift)
-        )
-        points(ax, expected, self.standard)
-        lower, upper = zip(special.ndtri([0.25, 0.75]), np.nanquantile(self.standard, [0.25, 0.75]))
+    def _scatter(self, ax: Axes, x: np.ndarray, y: np.ndarray, extremity: np.ndarray) -> None:
+        points(ax, x, y)
+        smooth(ax, x, y)
+        self._label(ax, x, y, extremity)
+
+    def residuals(self, ax: Axes) -> None:
+        self._scatter(ax, self.fitted, self.raw, self.raw)
+        zero_line(ax)
+        name_axes(ax, "Fitted values", "Residuals", "Residuals vs Fitted")
+
+    def normal(self, ax: Axes) -> None:
+        observed = self.standardized
+        expected = special.ndtri(plotting_positions(observed))
+        points(ax, expected, observed)
+        quartiles = [0.25, 0.75]
+        lower, upper = zip(special.ndtri(quartiles), np.nanquantile(observed, quartiles))
         ax.axline(lower, upper, color=FAINT, linestyle=":")
-        self._finish(
-            ax,
-            expected,
-            self.standard,
-            self.standard,
-            "Q-Q Residuals",
-            "Theoretical Quantiles",
-            "Standardized residuals",
-        )
+        self._label(ax, expected, observed, observed)
+        name_axes(ax, "Theoretical Quantiles", "Standardized residuals", "Q-Q Residuals")
 
-    def scale(self, ax: Any) -> None:
-        roots = np.sqrt(np.abs(self.standard))
-        _smoothed(ax, self.fitted, roots)
-        self._finish(
-            ax,
-            self.fitted,
-            roots,
-            roots,
-            "Scale-Location",
-            "Fitted values",
-            "√|Standardized residuals|",
-        )
+    def scale(self, ax: Axes) -> None:
+        roots = np.sqrt(np.abs(self.standardized))
+        self._scatter(ax, self.fitted, roots, roots)
+        name_axes(ax, "Fitted values", "√|Standardized residuals|", "Scale-Location")
         ax.set_ylim(bottom=0)
 
-    def cook(self, ax: Any) -> None:
-        numbers, heights = np.arange(1.0, len(self.distance) + 1), np.nan_to_num(self.distance)
-        starts = np.arange(
-            0, len(heights), len(heights) // 2000 + 1
-        )  # the tallest in each stretch hides the rest
-        ax.vlines(numbers[starts], 0, np.maximum.reduceat(heights, starts), color=INK, linewidth=1)
-        self._finish(
-            ax,
-            numbers,
-            self.distance,
-            self.distance,
-            "Cook's distance",
-            "Obs. number",
-            "Cook's distance",
-        )
+    def cook(self, ax: Axes) -> None:
+        numbers = np.arange(len(self.distance), dtype=float)
+        # Among very many spikes, the tallest in each stretch hides the rest.
+        starts = np.arange(0, len(numbers), len(numbers) // _MOST_SPIKES + 1)
+        heights = np.maximum.reduceat(np.nan_to_num(self.distance), starts)
+        ax.vlines(numbers[starts], 0, heights, color=ink(), linewidth=1)
+        self._label(ax, numbers, self.distance, self.distance)
+        name_axes(ax, "Position in the fit, from 0", "Cook's distance", "Cook's distance")
         ax.set_ylim(bottom=0)
 
-    def leverage(self, ax: Any) -> None:
-        _smoothed(ax, self.hat, self.standard)
-        ax.axhline(0, color=FAINT, linestyle=":")
-        self._finish(
-            ax,
-            self.hat,
-            self.standard,
-            self.distance,
-            "Residuals vs Leverage",
-            "Leverage",
-            "Standardized residuals",
-        )
-        right, (bottom, top) = min(1.08 * np.nanmax(self.hat), 1) or 1, ax.get_ylim()
-        h = np.linspace(right / 100, right, 100)
-        for level in (0.5, 1):
-            for sign in (1, -1):
-                contour = sign * np.sqrt(level * self.rank * (1 - h) / h)
-                ax.plot(
-                    h,
-                    contour,
-                    color=FAINT,
-                    linestyle="--",
-                    linewidth=1,
-                    label="Cook's distance" * (level * sign == 1),
-                )
+    def leverage(self, ax: Axes) -> None:
+        self._scatter(ax, self.hat, self.standardized, self.distance)
+        zero_line(ax)
+        name_axes(ax, "Leverage", "Standardized residuals", "Residuals vs Leverage")
+        right = min(1.08 * np.nanmax(self.hat), 1) or 1
+        bottom, top = ax.get_ylim()
+        hat = np.linspace(right / 100, right, 100)
+        for distance in (0.5, 1):
+            upper = np.sqrt(distance * self.rank * (1 - hat) / hat)
+            for contour in (upper, -upper):
+                ax.plot(hat, contour, color=FAINT, linestyle="--", linewidth=1)
                 if bottom < contour[-1] < top:
-                    ax.annotate(
-                        f" {level}",
-                        (right, contour[-1]),
-                        color=FAINT,
-                        fontsize=8,
-                        va="center",
-                        annotation_clip=False,
-                    )
+                    ax.text(right, contour[-1], f" {distance}", color=FAINT, size=8, va="center")
         ax.set(xlim=(0, right), ylim=(bottom, top))
-        ax.legend(loc="lower left", frameon=False, fontsize=8)
+        ax.text(0.02, 0.02, "- - Cook's distance", color=FAINT, size=8, transform=ax.transAxes)
 
-    def cook_by_leverage(self, ax: Any) -> None:
-        odds = self.hat / (1 - self.hat)
-        _smoothed(ax, odds, self.distance)
-        self._finish(
-            ax,
-            odds,
-            self.distance,
-            self.distance,
-            "Cook's dist vs Leverage",
-            "Leverage h / (1 - h)",
-            "Cook's distance",
-        )
-        ax.set(xlim=(0, ax.get_xlim()[1]), ylim=(0, ax.get_ylim()[1]))
-        for size in (0.5, 1, 1.5, 2, 3):  # of the standardized residual
-            ax.axline(
-                (0, 0),
-                slope=size**2 / max(1, self.rank),
-                color=FAINT,
-                linestyle="--",
-                linewidth=0.8,
-            )
+    def factor_levels(self, ax: Axes) -> None:
+        """In place of a constant leverage, each combination of levels. The first varies slowest."""
+        cell = np.zeros(self.frame.length)
+        cells = 1.0
+        for _, factor in self.factors:
+            cell = cell * len(factor.labels) + self.frame.at_rows(factor.data)
+            cells *= len(factor.labels)
+        self._scatter(ax, cell, self.standardized, self.standardized)
+        zero_line(ax)
+        first = self.factors[0][1]
+        edges = np.linspace(-0.5, cells - 0.5, len(first.labels) + 1)
+        ax.vlines(edges[1:-1], 0, 1, FAINT, "dashed", lw=0.6, transform=ax.get_xaxis_transform())
+        name_levels(ax, (edges[:-1] + edges[1:]) / 2, first.labels)
+        ax.set_xlim(edges[0], edges[-1])
+        names = ", then ".join(name for name, _ in self.factors)
+        name_axes(ax, names, "Standardized residuals", "Residuals vs Factor Levels")
 
-
-def _smoothed(ax: Any, x: np.ndarray, y: np.ndarray) -> None:
-    """Points and R's lowess line, which for many points follows an even sample of them."""
-    from statsmodels.nonparametric.smoothers_lowess import lowess
-
-    points(ax, x, y)
-    rows = np.flatnonzero(np.isfinite(x + y))
-    if len(rows) > _SMOOTHED_POINTS:
-        rows = np.random.default_rng(0).choice(rows, _SMOOTHED_POINTS)
-    if len(rows) > 2 and (extent := np.ptp(x[rows])) > 1e-10 * np.abs(x[rows]).max():
-        with np.errstate(all="ignore"):
-            line = lowess(y[rows], x[rows], frac=2 / 3, it=3, delta=0.01 * extent)
-        ax.plot(*line.T, color=ACCENT, linewidth=1.3)
+    def cook_by_leverage(self, ax: Axes) -> None:
+        self._scatter(ax, self.hat / (1 - self.hat), self.distance, self.distance)
+        name_axes(ax, "Leverage h / (1 - h)", "Cook's distance", "Cook's dist vs Leverage")
+        right, top = ax.get_xlim()[1], ax.get_ylim()[1]
+        ax.set(xlim=(0, right), ylim=(0, top))
+        for residual in (0.5, 1, 1.5, 2, 3):
+            slope = residual**2 / max(1, self.rank)
+            end = min(right, top / slope)
+            ax.plot([0, end], [0, slope * end], color=FAINT, linestyle="--", linewidth=0.8)
+            ax.text(end, slope * end, f"{residual} ", color=FAINT, size=8, ha="right", va="top")

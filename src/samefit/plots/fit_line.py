@@ -1,132 +1,177 @@
-"""The data with the fitted line and its bands."""
+"""The data with the fitted line and its bands, or with each group's mean and interval."""
+
+from __future__ import annotations
 
 import warnings
-from typing import Any
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from ..data.collation import collated
 from ..data.columns import to_pandas
 from ..data.vector import Vector
 from ..errors import SamefitWarning, probability
 from ..inference.intervals import predict
 from ..models.fitted import Fitted, require_model
 from ..models.rowwise import Predictor
-from ..rlang.arguments import strings
 from ..rlang.parse import parse
 from ..rlang.tree import names_in
-from .canvas import ACCENT, INK, canvas, plain, points
+from .canvas import name_axes, panel, plain
+from .marks import ACCENT, name_levels, points
+from .variables import DATES, as_levels, mark_dates, places
+
+if TYPE_CHECKING:
+    from matplotlib.artist import Artist
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
 
 MOST_GROUPS = 10
+_CURVE_POINTS = 200
 
 
-def plot_fit(m: Fitted, *, level: float = 0.95, ax: Any = None) -> Any:
-    """The scatter with the fitted line and its confidence and prediction bands, as a Figure.
+def plot_fit(m: Fitted, *, level: float = 0.95, ax: Axes | None = None) -> Figure:
+    """The data with the fit and its confidence and prediction bands.
 
-    With factors there is a line for each group. Any other model shows observed against fitted.
-    A weighted fit has no prediction band, since that depends on each new row's weight.
+    One numeric predictor gives a line for each group, and factors alone give each group's mean.
+    Any other model shows observed against fitted. A weighted fit has no prediction band, since
+    that depends on each new row's weight.
+
+    R: `plot(y ~ x, d); matlines(x, predict(m, interval = "prediction"))`
+
+    >>> figure = plot_fit(fit("dist ~ speed", dataset("cars")))
     """
     require_model(m)
-    level, frame = probability("level", level), m.frame.with_weight
-    y = frame.at_rows(frame.response).astype(float)  # type: ignore[arg-type]
-    with canvas(1, 1, (6.4, 4.6), ax) as (figure, (ax,)):
-        if (layout := _one_predictor(m)) is None:
+    level = probability("level", level)
+    frame = m.frame.with_weight
+    assert frame.response is not None
+    response = frame.at_rows(frame.response).astype(float)
+    view = _view_of(m)
+    with panel(ax) as (figure, ax):
+        if view is None:
             fitted = Predictor.of(m).fitted(frame)
-            points(ax, fitted, y)
+            points(ax, fitted, response)
             ax.axline((fitted[0], fitted[0]), slope=1, color=ACCENT, linewidth=1.3)
-            ax.set(xlabel="Fitted values", title="Observed against fitted")
-        else:
-            _lines(ax, m, y, level, *layout)
-        ax.set_ylabel(plain(m.terms.response_label))
+            name_axes(ax, "Fitted values", m.terms.response_label, "Observed against fitted")
+            return figure
+        draw = _curves if view.is_numeric else _means
+        legend = draw(ax, m, view, response, level)
+        ax.legend(
+            legend.values(), map(plain, legend), frameon=False, fontsize=9, loc=_place(frame.length)
+        )
+        name_axes(ax, view.name, m.terms.response_label)
     return figure
 
 
-def _one_predictor(m: Fitted) -> tuple[str, Vector, dict[str, Vector], np.ndarray] | None:
-    """The one numeric column, the columns that make groups, and each row's group; if so it is."""
-    frame, offset = m.frame.with_weight, m.settings.offset
+def _place(rows: int) -> str:
+    """Looking for the emptiest corner is slow among many points."""
+    return "best" if rows < 2_000 else "upper left"
+
+
+class _Group(NamedTuple):
+    name: str
+    rows: np.ndarray
+    colour: str | None
+
+
+class _View(NamedTuple):
+    """The data's columns that a model uses. `name` is the one along the x axis."""
+
+    name: str
+    is_numeric: bool
+    columns: dict[str, Vector]
+    groups: list[_Group]
+
+
+def _view_of(m: Fitted) -> _View | None:
+    """None unless the fit is a function of one column within each of a few groups."""
+    frame = m.frame.with_weight
+    offset = m.settings.offset
     nodes = [(m.terms.variables[label], v.coded) for label, v in m.design.variables.items()]
     nodes += [(m.terms.variables[label], False) for label in m.terms.offsets]
-    nodes += [(parse(offset), False)] if isinstance(offset, str) else []
-    uses = [(name, coded) for node, coded in nodes for name in names_in(node)]
-    columns = {
-        name: frame.table[name].take(frame.positions) for name, _ in uses if name in frame.table
-    }
-    numeric = {
-        name for name, coded in uses if name in columns and not coded and not columns[name].coded
-    }
-    numeric = numeric or {
-        name for name, v in columns.items() if not v.coded and len(pd.unique(v.data)) > MOST_GROUPS
-    }
+    if isinstance(offset, str):
+        nodes.append((parse(offset), False))
+    uses = [
+        (name, coded) for node, coded in nodes for name in names_in(node) if name in frame.table
+    ]
+    columns = {name: frame.table[name].take(frame.positions) for name, _ in uses}
+    numeric = {name for name, coded in uses if not coded and not columns[name].coded}
+    if not numeric:  # cut(x, 3) is a factor, but its steps are best seen along x
+        numeric = {
+            name
+            for name, column in columns.items()
+            if not column.coded and len(pd.unique(column.data)) > MOST_GROUPS
+        }
     row_wise = all(known for (_, what), known in m.rows.memory.items() if what == "independence")
-    if len(numeric) != 1 or isinstance(offset, Vector) or not row_wise:
+    if not columns or len(numeric) > 1 or isinstance(offset, Vector) or not row_wise:
         return None
-    x = columns.pop(name := numeric.pop())
-    groups = np.zeros(frame.length, dtype=np.intp)
-    for column in columns.values():
-        ranks = column.recoded(collated(column.labels)) if column.kind == "text" else column
-        codes, distinct = pd.factorize(ranks.data, sort=True, use_na_sentinel=False)
-        groups = pd.factorize(groups * len(distinct) + codes, sort=True)[0]
-    return (name, x, columns, groups) if groups.max() < MOST_GROUPS else None
+    name = next(iter(numeric or columns))
+    factors = {other: as_levels(column) for other, column in columns.items() if other != name}
+    codes = np.zeros(frame.length, dtype=np.intp)
+    for factor in factors.values():
+        codes = pd.factorize(codes * (len(factor.labels) + 1) + factor.data, sort=True)[0]
+    if codes.max() >= MOST_GROUPS:
+        return None
+    return _View(name, bool(numeric), columns, list(_groups(codes, factors)))
 
 
-def _lines(
-    ax: Any,
-    m: Fitted,
-    y: np.ndarray,
-    level: float,
-    name: str,
-    x: Vector,
-    columns: dict[str, Vector],
-    groups: np.ndarray,
-) -> None:
-    from matplotlib import dates
+def _groups(codes: np.ndarray, factors: dict[str, Vector]) -> Iterator[_Group]:
+    for code in range(codes.max() + 1):
+        rows = np.flatnonzero(codes == code)
+        levels = [f"{k} = {v.take(rows[:1]).lookup(v.labels, 'NA')[0]}" for k, v in factors.items()]
+        yield _Group(", ".join(levels) or "fit", rows, f"C{code}" if factors else None)
 
-    def place(values: np.ndarray) -> np.ndarray:
-        return (
-            dates.date2num(to_pandas(x._replace(data=values)))
-            if x.kind in ("date", "time")
-            else values
+
+def _limits(m: Fitted, new: dict[str, Vector], interval: str, level: float) -> pd.DataFrame:
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", SamefitWarning)  # what cannot be estimated is not drawn
+        return predict(m, {name: to_pandas(v) for name, v in new.items()}, interval, level)
+
+
+def _curves(
+    ax: Axes, m: Fitted, view: _View, response: np.ndarray, level: float
+) -> dict[str, Artist]:
+    x = view.columns[view.name]
+    curves: dict[str, Artist] = {}
+    bands: dict[str, Artist] = {}
+    for name, rows, colour in view.groups:
+        points(ax, places(x.take(rows)), response[rows], colour)
+        colour = colour or ACCENT
+        values = x.numbers()[rows]
+        steps = np.linspace(np.nanmin(values), np.nanmax(values), _CURVE_POINTS)
+        grid = x._replace(data=steps) if x.kind in DATES else Vector("double", steps)
+        new = {key: v.take(rows[:1].repeat(len(steps))) for key, v in view.columns.items()}
+        new[view.name] = grid
+        band = _limits(m, new, "confidence", level)
+        (curves[name],) = ax.plot(places(grid), band["fit"], color=colour, linewidth=1.6)
+        bands[f"{100 * level:g}% confidence"] = ax.fill_between(
+            places(grid), band["lwr"], band["upr"], color=colour, alpha=0.18, linewidth=0
         )
+        if not m.weighted:
+            edges = _limits(m, new, "prediction", level)[["lwr", "upr"]].to_numpy()
+            dashes = ax.plot(places(grid), edges, color=colour, linestyle="--", linewidth=0.8)
+            bands[f"{100 * level:g}% prediction"] = dashes[0]
+    mark_dates(ax.xaxis, x)
+    return curves | bands
 
-    legend = {}
-    for group in range(groups.max() + 1):
-        rows = np.flatnonzero(groups == group)
-        colour, values = f"C{group}" if columns else ACCENT, x.numbers()[rows]
-        points(ax, place(values), y[rows], colour if columns else INK)
-        grid = np.linspace(np.nanmin(values), np.nanmax(values), 200)
-        new = {
-            key: to_pandas(column.take(rows[:1].repeat(len(grid))))
-            for key, column in columns.items()
-        }
-        new[name] = to_pandas(x._replace(data=grid)) if x.kind in ("date", "time") else grid
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", SamefitWarning)  # what cannot be estimated is not drawn
-            band = predict(m, new, "confidence", level)
-            wide = None if m.weighted else predict(m, new, "prediction", level)
-        (line,) = ax.plot(place(grid), band["fit"], color=colour, linewidth=1.6)
-        legend[
-            ", ".join(f"{k} = {strings(v.take(rows[:1]))[0]}" for k, v in columns.items()) or "fit"
-        ] = line
-        bands = {
-            f"{100 * level:g}% confidence": ax.fill_between(
-                place(grid), band["lwr"], band["upr"], color=colour, alpha=0.18, linewidth=0
-            )
-        }
-        if wide is not None:
-            edges = ax.plot(
-                place(grid),
-                wide[["lwr", "upr"]].to_numpy(),
-                color=colour,
-                linestyle="--",
-                linewidth=0.8,
-            )
-            bands[f"{100 * level:g}% prediction"] = edges[0]
-    legend |= bands
-    if x.kind in ("date", "time"):
-        ax.xaxis_date(x.zone)
-        ax.xaxis.set_major_formatter(
-            dates.ConciseDateFormatter(ax.xaxis.get_major_locator(), x.zone)
-        )
-    ax.set_xlabel(plain(name))
-    ax.legend(legend.values(), map(plain, legend), frameon=False, fontsize=9)
+
+def _means(
+    ax: Axes, m: Fitted, view: _View, response: np.ndarray, level: float
+) -> dict[str, Artist]:
+    x = as_levels(view.columns[view.name])
+    width = 0.8 / max(2, len(view.groups))
+    spread = np.random.default_rng(0).uniform(-0.2, 0.2, len(response)) * width
+    legend: dict[str, Artist] = {}
+    for number, (name, rows, colour) in enumerate(view.groups):
+        shift = width * (number - (len(view.groups) - 1) / 2)
+        points(ax, x.data[rows] + shift + spread[rows] - 0.1 * width, response[rows], colour)
+        codes, first = np.unique(x.data[rows], return_index=True)
+        new = {key: column.take(rows[first]) for key, column in view.columns.items()}
+        means = _limits(m, new, "confidence", level)
+        beside = codes + shift + 0.3 * width
+        ax.vlines(beside, means["lwr"], means["upr"], color=colour or ACCENT, linewidth=1.6)
+        (legend[name],) = ax.plot(beside, means["fit"], "D", color=colour or ACCENT, markersize=5)
+    name_levels(ax, np.arange(len(x.labels)), x.labels)
+    ax.set_xlim(-0.5, len(x.labels) - 0.5)
+    ax.set_title(f"Fitted means with {100 * level:g}% confidence intervals", fontsize=10)
+    return legend
