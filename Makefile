@@ -25,7 +25,8 @@ endif
 test-oldest:
 	$(PYTHON) -m venv .envs/oldest
 	.envs/oldest/bin/pip install --quiet --editable ".[test]" \
-		"pandas==2.2.*" "statsmodels==0.14.*" "scipy==1.13.*" "numpy==2.0.*" "pyarrow==16.1.*"
+		"pandas==2.2.*" "statsmodels==0.14.*" "scipy==1.13.*" "numpy==2.0.*" "pyarrow==16.1.*" \
+		"matplotlib==3.9.*"
 	.envs/oldest/bin/pytest -n 2 --dist loadfile $(ARGS)
 
 lint: .envs/plain/.installed
