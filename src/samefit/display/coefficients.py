@@ -1,4 +1,8 @@
-"""R's tables of estimates and tests, with their stars."""
+"""R's tables of estimates and tests, with their stars.
+
+The rules come from R's help page for `printCoefmat`, and from tables that R printed
+(tests/test_display.py).
+"""
 
 import math
 from collections.abc import Sequence
@@ -17,60 +21,85 @@ def stars(p: float) -> str:
     return next((mark for bound, mark in _STARS if p <= bound), "")
 
 
+def is_p_value(name: str) -> bool:
+    return name.startswith(("Pr(", "P("))
+
+
+def is_statistic(name: str) -> bool:
+    """Whether R lays out a column of this name as a test statistic. `LRT` and `LR Chisq` are not."""
+    return name in ("F", "Cp", "Chisq") or " value" in name
+
+
+def format_statistics(values: np.ndarray, digits: int) -> list[str]:
+    return format_numbers(round_to(values, _test_digits(digits)), digits)
+
+
+def _test_digits(digits: int) -> int:
+    """The decimals of a test statistic, and the significant digits of its p-value."""
+    return int(np.clip(digits - 1, 1, 5))
+
+
 def coefficient_table(table: pd.DataFrame, digits: int = 4) -> list[str]:
-    """Estimates and their errors share one layout. A row with no estimate reads NA."""
+    """Estimates, their errors, a statistic and perhaps its p-value, under any names.
+
+    A row with no estimate reads NA. `summary` prints with 4 digits, and `coeftest` with 5.
+    """
     values = table.to_numpy(float)
-    pair = values[:, :2]
-    sizes = np.abs(pair[np.isfinite(pair) & (pair != 0)])
-    decimals = max(1, digits - 1 - math.floor(math.log10(sizes.min()))) if sizes.size else digits
-    shared = format_numbers(round_to(pair.T.ravel(), decimals), digits)
-    statistic = format_numbers(round_to(values[:, 2], digits - 1), digits)
-    columns = [shared[: len(table)], shared[len(table) :], statistic]
-    absent = np.broadcast_to(np.isnan(values[:, :1]), values.shape)
-    return _finish(table, columns, digits, absent, "NA")
+    has_p_values = table.shape[1] == 4
+    cells = np.empty(values.shape, dtype=object)
+    cells[:, :2] = _format_estimates(values[:, :2], digits)
+    cells[:, 2] = format_statistics(values[:, 2], digits)
+    if has_p_values:
+        cells[:, 3] = format_p_values(values[:, 3], _test_digits(digits))
+    cells[np.isnan(values)] = "NaN"
+    cells[np.isnan(values[:, 0])] = "NA"
+    return _lines(table, cells, values[:, -1] if has_p_values else None)
+
+
+def _format_estimates(values: np.ndarray, digits: int) -> np.ndarray:
+    """One layout for both columns, which stops at the last digit that the smallest number needs."""
+    smallest = np.abs(values[np.isfinite(values) & (values != 0)]).min(initial=math.inf)
+    last_needed = digits - 1 - np.floor(np.log10(smallest))
+    rounded = round_to(values.ravel(), max(last_needed, 1))
+    return np.array(format_numbers(rounded, digits), dtype=object).reshape(values.shape)
 
 
 def anova_table(table: pd.DataFrame, undefined: Sequence[int] = (), digits: int = 5) -> list[str]:
-    """A missing value is blank, except in the rows `undefined`, where it was 0/0."""
-    values = table.to_numpy(float)
-    columns = []
-    for name, column in zip(table.columns, values.T):
-        if name.startswith(("Sum ", "Mean ", "RSS", "AIC")):
-            columns.append(format_numbers(zap_small(column, digits), digits))
-        elif name in ("F value", "F"):
-            columns.append(format_numbers(round_to(column, digits - 1), digits))
-        elif not name.startswith("Pr("):
-            columns.append(format_numbers(column, digits))
-    absent = np.isnan(values)
-    for row in undefined:
-        tests = table.columns.str.match(r"F|Pr\(") & (table.index[row] == "Residuals")
-        absent[row] &= tests
-    return _finish(table, columns, digits, absent, "")
+    """A table of R's class `anova`, in which a column's name decides its layout.
 
-
-def _finish(
-    table: pd.DataFrame, columns: list[list[str]], digits: int, absent: np.ndarray, blank: str
-) -> list[str]:
+    A missing value is blank, except in the rows `undefined`, where it was 0/0.
+    """
     values = table.to_numpy(float)
+    names = list(table.columns)
+    has_p_values = is_p_value(names[-1])
     cells = np.empty(values.shape, dtype=object)
-    for j, column in enumerate(columns):
-        cells[:, j] = column
-    if blank:  # an estimate or error that rounding wiped out is shown after all, in its own layout
-        pair = values[:, :2]
-        wiped = np.isfinite(pair) & (pair != 0)
-        wiped[wiped] = cells[:, :2][wiped].astype(float) == 0
-        cells[:, :2][wiped] = format_numbers(pair[wiped], digits - 1)
-    headers, legend = list(table.columns), []
-    has_p = len(columns) < len(headers)
-    if has_p:
-        cells[:, -1] = format_p_values(values[:, -1], digits - 1)
-    cells[np.isnan(values)] = "NaN"
-    cells[absent] = blank
+    for j, name in enumerate(names):
+        if has_p_values and j == len(names) - 1:
+            cells[:, j] = format_p_values(values[:, j], _test_digits(digits))
+        elif is_statistic(name):
+            cells[:, j] = format_statistics(values[:, j], digits)
+        elif name.endswith("Df"):
+            cells[:, j] = format_numbers(values[:, j], digits)
+        else:
+            cells[:, j] = format_numbers(zap_small(values[:, j], digits), digits)
+    missing = np.isnan(values)
+    cells[missing] = ""
+    is_test = [is_statistic(name) or is_p_value(name) for name in names]
+    for row in undefined:
+        cells[row, missing[row]] = "NaN"
+        if table.index[row] == "Residuals":
+            cells[row, is_test] = ""
+    return _lines(table, cells, values[:, -1] if has_p_values else None)
+
+
+def _lines(table: pd.DataFrame, cells: np.ndarray, p_values: np.ndarray | None) -> list[str]:
+    """The cells under the table's names, with stars if any p-value earns one."""
+    rows = row_names(table.index)
+    headers = list(table.columns)
     columns = cells.T.tolist()
-    if has_p and (values[:, -1] < 0.1).any():
-        marks = [stars(p) for p in values[:, -1]]
-        width = max(map(len, marks))
-        columns.append([mark.ljust(width) for mark in marks])
-        headers.append("")
-        legend = ["---", LEGEND]
-    return matrix(row_names(table.index), headers, columns) + legend
+    if p_values is None or not (p_values < 0.1).any():
+        return matrix(rows, headers, columns)
+    marks = [stars(p) for p in p_values]
+    width = max(map(len, marks))
+    columns.append([mark.ljust(width) for mark in marks])
+    return [*matrix(rows, [*headers, ""], columns), "---", LEGEND]

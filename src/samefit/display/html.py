@@ -4,12 +4,14 @@ import numbers
 from collections.abc import Callable, Iterable
 from html import escape
 
+import numpy as np
 import pandas as pd
 
-from .coefficients import LEGEND, stars
-from .numbers import format_number, format_p_values
+from .coefficients import LEGEND, format_statistics, is_p_value, is_statistic, stars
+from .numbers import format_numbers, format_p_values
 
-MOST_ROWS, MOST_COLUMNS = 60, 24
+MOST_ROWS = 60
+MOST_COLUMNS = 24
 _RULE = "1px solid rgba(128,128,128,.5)"
 _CELL = "padding:.2em .7em;white-space:nowrap;border:0;"
 # Keeps MathJax from reading a name such as "$ per $" as mathematics.
@@ -35,50 +37,40 @@ def notes(lines: Iterable[str]) -> str:
     return "".join(f'<div style="opacity:.85;font-size:.92em">{text}</div>' for text in texts)
 
 
-def table(frame: pd.DataFrame, decorate: Decoration | None = None, blank: str = "") -> str:
-    """A long or wide table keeps its two ends. A column named `Pr(...)` gets stars."""
-    rows, columns = _ends(len(frame), MOST_ROWS), _ends(frame.shape[1], MOST_COLUMNS)
-    names = [str(name) for name in frame.columns]
-    starred = any(name.startswith("Pr(") for name in names)
+def table(
+    frame: pd.DataFrame, decorate: Decoration | None = None, blank: str = "", digits: int = 5
+) -> str:
+    """Each column has one layout, so that its decimals line up, and p-values get stars.
 
-    def cell(i: int | None, j: int | None) -> str:
-        if i is None or j is None:
-            return _cell("td", "…")
-        value = frame.iat[i, j]
-        text, style = _text(value, names[j], blank), ""
-        if decorate:
-            text, style = decorate(i, j, text)
-        mark = (
-            _cell("td", "" if isinstance(value, str) else stars(value), "padding-left:0", "left")
-            if _starred(names, j)
-            else ""
-        )
-        return _cell("td", text, style) + mark
-
+    A long or wide table keeps its two ends.
+    """
+    rows = _ends(len(frame), MOST_ROWS)
+    columns = _ends(frame.shape[1], MOST_COLUMNS)
+    shown = [i for i in rows if i is not None]
     rule = f"border-bottom:{_RULE}"
-    head = _cell("th", "", rule) + "".join(
-        _cell("th", "…" if j is None else names[j], rule)
-        + _cell("th", "", rule) * _starred(names, j)
-        for j in columns
-    )
-    body = "".join(
-        "<tr>"
-        + _cell("th", "…" if i is None else str(frame.index[i]), "font-weight:400", "left")
-        + "".join(cell(i, j) for j in columns)
-        + "</tr>"
-        for i in rows
-    )
+    head = _cell("th", "", rule)
+    body = {i: _cell("th", str(frame.index[i]), "font-weight:400", "left") for i in shown}
+    footer = []
+    for j in columns:
+        name = "…" if j is None else str(frame.columns[j])
+        values = ["…"] * len(shown) if j is None else frame.iloc[shown, j].tolist()
+        head += _cell("th", name, rule)
+        for i, text in zip(shown, _column_texts(name, values, blank, digits)):
+            text, style = decorate(i, j, text) if decorate and j is not None else (text, "")
+            body[i] += _cell("td", text, style)
+        if is_p_value(name):
+            head += _cell("th", "", rule)
+            footer = [LEGEND]
+            for i, p in zip(shown, values):
+                mark = stars(p) if isinstance(p, float) else ""
+                body[i] += _cell("td", mark, "padding-left:0", "left")
+    gap = _cell("td", "…") * head.count("<th ")
+    lines = "".join(f"<tr>{gap if i is None else body[i]}</tr>" for i in rows)
+    if None in rows or None in columns:
+        footer.append(f"{len(frame):,} rows × {frame.shape[1]:,} columns")
     style = f"border-collapse:collapse;margin:.4em 0;color:inherit;{rule};border-top:{_RULE}"
-    cut = None in rows or None in columns
-    footer = [LEGEND] * starred + [f"{len(frame):,} rows × {len(names):,} columns"] * cut
-    return (
-        f'<table style="{style}"><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>'
-        + notes(footer)
-    )
-
-
-def _starred(names: list[str], j: int | None) -> bool:
-    return j is not None and names[j].startswith("Pr(")
+    contents = f"<thead><tr>{head}</tr></thead><tbody>{lines}</tbody>"
+    return f'<table style="{style}">{contents}</table>{notes(footer)}'
 
 
 def _ends(count: int, most: int) -> list[int | None]:
@@ -91,11 +83,23 @@ def _cell(tag: str, text: str, style: str = "", align: str = "right") -> str:
     return f'<{tag} style="{_CELL}text-align:{align};{style}">{escape(text)}</{tag}>'
 
 
-def _text(value: object, column: str, blank: str) -> str:
-    if pd.isna(value):
-        return blank
-    if isinstance(value, numbers.Integral) or not isinstance(value, numbers.Real):
-        return str(value)
-    if column.startswith("Pr("):
-        return format_p_values([float(value)], 3)[0]
-    return format_number(float(value), 5)
+def _column_texts(name: str, values: list, blank: str, digits: int) -> list[str]:
+    """The column's numbers in one layout. It may also hold text and missing values."""
+    texts = [blank if pd.isna(value) else str(value) for value in values]
+    positions = [i for i, value in enumerate(values) if _is_number(value)]
+    if all(isinstance(values[i], numbers.Integral) for i in positions):
+        return texts
+    column = np.array([values[i] for i in positions], dtype=float)
+    if is_p_value(name):
+        formatted = format_p_values(column, 3)
+    elif is_statistic(name):
+        formatted = format_statistics(column, digits)
+    else:
+        formatted = format_numbers(column, digits, fixed=name.lower().endswith("df"))
+    for i, text in zip(positions, formatted):
+        texts[i] = text.strip()
+    return texts
+
+
+def _is_number(value: object) -> bool:
+    return isinstance(value, numbers.Real) and not isinstance(value, bool) and not pd.isna(value)

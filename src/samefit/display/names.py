@@ -1,16 +1,12 @@
 """Names as labels, and R's ways of shortening and tidying them."""
 
 import re
+import string
 from collections import Counter
-from functools import lru_cache
 
 import pandas as pd
 
-_STRIPPED_IN_TURN = (
-    lambda c: c in "aeiouàáâãäåèéêëìíîïòóôõöøùúûü",
-    lambda c: "a" <= c <= "z",
-    lambda c: c != " ",
-)
+_VOWELS = "aeiouàáâãäåèéêëìíîïòóôõöøùúûü"
 
 
 def abbreviate(names: list[str], length: int = 4) -> list[str]:
@@ -32,18 +28,17 @@ def _abbreviated(name: str, length: int) -> str:
     if len(chars) < length:
         return name.strip()
     spaces = chars.count(" ")
-    dot = "" if name.isascii() else "."  # in such names, R strips dots with the vowels
-    for turn, strips in enumerate(_STRIPPED_IN_TURN):
-        for last_only in (True, False)[turn == 2 :]:
-            for i in range(len(chars) - 1, 0, -1):
-                last = i + 1 == len(chars) or chars[i + 1] == " "
-                if (
-                    len(chars) - spaces > length
-                    and (strips(chars[i]) or chars[i] == dot)
-                    and chars[i - 1] != " "
-                    and (last or not last_only)
-                ):
-                    del chars[i]
+    vowels = _VOWELS if name.isascii() else _VOWELS + "."  # R was seen to strip such dots too
+    lower_case = string.ascii_lowercase
+    # Each turn gives the characters to strip, and whether only at the end of a word.
+    turns = [(vowels, True), (vowels, False), (lower_case, True), (lower_case, False)]
+    for stripped, ends_only in [*turns, (name.replace(" ", ""), False)]:
+        for i in range(len(chars) - 1, 0, -1):
+            starts_word = chars[i - 1] == " "
+            ends_word = i + 1 == len(chars) or chars[i + 1] == " "
+            in_place = not starts_word and (ends_word or not ends_only)
+            if len(chars) - spaces > length and chars[i] in stripped and in_place:
+                del chars[i]
     return "".join(chars).replace(" ", "" if len(chars) > length else " ")
 
 
@@ -62,9 +57,6 @@ def syntactic(names: list[str]) -> list[str]:
     return unique
 
 
-_index = lru_cache(maxsize=64)(lambda names: pd.Index(list(names)))
-
-
 def labels(names: tuple[str, ...]) -> pd.Index:
-    """Making an index of strings takes longer than solving a small model, so they are shared."""
-    return _index(names).view()
+    """A new index each time, so that no two results share one."""
+    return pd.Index(list(names))

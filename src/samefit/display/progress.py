@@ -2,16 +2,20 @@
 
 import sys
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from tqdm import tqdm
 
 
 def progress_bar(
     task: str, total: float | None = None, unit: str = "it", wanted: bool = True
-) -> Any:
+) -> "tqdm":
     """A tqdm bar, for a terminal or a notebook. It stays silent when stderr is a file or a pipe."""
     from tqdm import tqdm
 
-    watched = "ipykernel" in sys.modules or sys.stderr.isatty()
+    # A program without a console, as under pythonw, has no stderr.
+    watched = sys.stderr is not None and ("ipykernel" in sys.modules or sys.stderr.isatty())
     return tqdm(
         desc=task, total=total, unit=unit, delay=1, leave=False, disable=not (wanted and watched)
     )

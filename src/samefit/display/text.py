@@ -9,6 +9,7 @@ from .numbers import format_numbers
 
 WIDTH = 80
 MAX_CELLS = 99_999  # R's max.print
+_ESCAPES = dict(zip("\\\a\b\f\n\r\t\v", "\\abfnrtv"))
 
 
 def text_width(text: str) -> int:
@@ -16,7 +17,7 @@ def text_width(text: str) -> int:
     if text.isascii():
         return len(text)
     return sum(
-        1 + (unicodedata.east_asian_width(char) in "WF")
+        2 if unicodedata.east_asian_width(char) in "WF" else 1
         for char in text
         if unicodedata.category(char) not in ("Mn", "Me", "Cf")
     )
@@ -30,8 +31,8 @@ def escaped(text: str) -> str:
 
 
 def _escaped_character(char: str) -> str:
-    if char in (named := "\\\a\b\f\n\r\t\v"):
-        return "\\" + "\\abfnrtv"[named.index(char)]
+    if char in _ESCAPES:
+        return "\\" + _ESCAPES[char]
     if unicodedata.category(char) in ("Cc", "Cs", "Zl", "Zp"):
         return f"\\{ord(char):03o}" if char.isascii() else f"\\u{ord(char):04x}"
     return char
@@ -81,7 +82,7 @@ def matrix(
         used += width + 1
     lines = [" ".join(line) for panel in panels for line in zip(*panel)]
     if omitted := len(rows) - shown:
-        count = f"{omitted} row{'s' * (omitted > 1)}"
+        count = "1 row" if omitted == 1 else f"{omitted} rows"
         lines.append(f" [ reached 'max' / getOption(\"max.print\") -- omitted {count} ]")
     return lines
 
