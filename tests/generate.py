@@ -89,3 +89,30 @@ def random_case(seed):
         if rng.random() < chance:
             options[key] = value
     return f"{response} ~ {right}", data, options
+
+
+def near_copy_case(seed):
+    """A model in which one column repeats others, but for rounding."""
+    rng = np.random.default_rng(seed)
+    data = random_table(rng)
+    n = len(data)
+    data["a"] = rng.normal(rng.choice([0, 5, 80]), 1, n) * 10.0 ** rng.integers(-1, 4)
+    kind = ["rounded copy", "other units", "float32", "difference"][seed % 4]
+    if kind == "rounded copy":
+        data["b"] = data["a"].round(rng.integers(1, 10))
+        terms = ["a", "b"]
+    elif kind == "other units":
+        data["b"] = ((data["a"] - 32) / 1.8 + 273.15).round(rng.integers(2, 9))
+        terms = ["a", "b"]
+    elif kind == "float32":
+        shares = rng.dirichlet([2, 3, 4], n).astype(np.float32)
+        data[["a", "b", "c"]] = shares
+        terms = ["a", "b", "c"]
+    else:
+        decimals = rng.integers(1, 4)
+        data["a"] = data["a"].round(decimals)
+        data["b"] = (data["a"] + 2.4).round(decimals)
+        terms = ["I(b - a)"]
+    others = rng.choice(["u", "v", "x1", "g", "f", "u:flag"], rng.integers(1, 4), replace=False)
+    options = {"weights": "w"} if rng.random() < 0.3 else {}
+    return "y ~ " + " + ".join(rng.permutation([*terms, *others])), data, options

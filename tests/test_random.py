@@ -3,7 +3,7 @@
 import checks
 import numpy as np
 import pytest
-from generate import random_case
+from generate import near_copy_case, random_case
 from oracle import assert_same, decode, encode, live
 
 import samefit as sf
@@ -73,7 +73,7 @@ CHECKS |= {
         t(sapply(seq_len(ncol(f)), function(j) {
           containing <- which(colSums(f[f[, j], , drop = FALSE]) == sum(f[, j]))
           others <- cbind(0, A[, !a %in% containing]); own <- A[, a == j]
-          added <- table(anova(lm(y ~ 0 + others + own, weights = w)))
+          added <- table(anova(lm(y ~ 0 + others + own, weights = w, tol = if (anyNA(coef(plain))) 1e-7 else 1e-12)))
           if ("own" %in% rownames(added)) unname(added["own", 2:1]) else c(NA, 0) })) }""",
     ),
     "drop1 text": (
@@ -143,11 +143,13 @@ def departure(key, m, formula):
 
 
 def pytest_generate_tests(metafunc):
-    metafunc.parametrize("seed", range(metafunc.config.getoption("--random-cases")))
+    count = metafunc.config.getoption("--random-cases")
+    if metafunc.function is test_near_copies:
+        count //= 5
+    metafunc.parametrize("seed", range(count))
 
 
-def differences(seed):
-    formula, data, options = random_case(seed)
+def differences(formula, data, options, near_copy=False):
     if "g" not in {v for term in terms_of(formula, tuple(data)).terms for v in term}:
         options.pop("contrasts", None)
     print(formula, options)
@@ -182,6 +184,10 @@ def differences(seed):
                 continue
             own = noise / answers["free"] if key in BY_ROW | {"HC3 matrix"} else noise
             own *= answers["condition"] if key == "vif" else 1  # car takes determinants of X'X
+            if near_copy and m.aliased and key == "drop1 text":
+                continue  # it can show ten digits of what is compared to five below
+            if near_copy and m.aliased and key in ("drop1", "type 2"):
+                own = max(own, 1e-7)  # R refits with the copy, which is equal only to within `tol`
             checks.compare(
                 key, checks.run(check, m), answers[key], max(1e-8, 100 * own), max(1e-12, 100 * own)
             )
@@ -190,4 +196,8 @@ def differences(seed):
 
 
 def test_random_model(seed):
-    assert not [f"{key}: {error}" for key, _, error in differences(seed)]
+    assert not [f"{key}: {error}" for key, _, error in differences(*random_case(seed))]
+
+
+def test_near_copies(seed):
+    assert not [f"{key}: {error}" for key, _, error in differences(*near_copy_case(seed), True)]
