@@ -1,5 +1,6 @@
 """Digits: NIST's certified problems, and generated ones that are solved in 80 digits."""
 
+import itertools
 import json
 
 import mpmath
@@ -89,6 +90,26 @@ def test_no_digit_that_r_keeps_is_lost(kind, size):
 
 
 @pytest.mark.parametrize(
+    ("kind", "size"),
+    [("drift", 0), *itertools.product(["condition", "offset", "near-perfect", "drift"], [3, 9])],
+)
+@pytest.mark.live_r
+def test_folding_by_cell_loses_no_digit_that_r_keeps(monkeypatch, kind, size):
+    monkeypatch.setattr(blocks, "_cost_by_cell", lambda *_: 0)
+    gaps = []
+    for seed in range(6 if size < 3 else 1):
+        data = problem(kind, size, seed)[["x0", "x1", "x4", "y"]]
+        groups = np.arange(len(data)) // 5000
+        dummies = pd.get_dummies(groups, drop_first=True, dtype=float)
+        exact = zip(["Estimate", "Std. Error"], exact_solution(pd.concat([dummies, data], axis=1)))
+        formula, data = "y ~ factor(g) + x0 + x1 + x4", data.assign(g=groups)
+        ours = sf.summary(sf.fit(formula, data, tol=1e-15)).coefficients
+        theirs = live(f"coef(summary(lm({formula}, d, tol = 1e-17)))", d=data)
+        gaps.append([digits(ours[c], x) - digits(theirs[c], x) for c, x in exact])
+    assert np.mean(gaps, axis=0).min() > -0.5
+
+
+@pytest.mark.parametrize(
     ("kind", "size", "fast"),
     [
         ("condition", 0, True),
@@ -102,31 +123,32 @@ def test_no_digit_that_r_keeps_is_lost(kind, size):
 def test_cross_products_are_used_only_where_safe(monkeypatch, kind, size, fast):
     folds, fold = [], triangle.fold
     monkeypatch.setattr(triangle, "fold", lambda *given: folds.append(1) or fold(*given))
-    sf.fit("y ~ .", problem(kind, size))
+    sf.fit("y ~ .", problem(kind, size), tol=1e-15)
     assert (not folds) == fast
 
 
 @pytest.mark.parametrize(
-    ("formula", "options"),
+    ("way", "formula", "options"),
     [
-        ("y ~ g * x + z", {}),
-        ("y ~ 0 + x:g + h + poly(z, 2):g", {"weights": "w"}),
+        ("_level_triangles", "y ~ g * x + z", {}),
+        ("_level_triangles", "y ~ 0 + x:g + h + poly(z, 2):g", {"weights": "w"}),
+        ("_by_cell", "y ~ x + g + z + h", {"weights": "w"}),
+        ("_by_cell", "y ~ 0 + g + h * x + I(g == 'g1') + as.numeric(factor(g))", {}),
         (
+            "_by_cell",
             "y ~ h * g + ordered(k) + offset(z)",
             {"subset": "g != 'g7'", "contrasts": {"g": "contr.helmert"}},
         ),
     ],
 )
-def test_folding_by_level_equals_folding_whole_rows(monkeypatch, formula, options):
+def test_folding_by_group_equals_folding_whole_rows(monkeypatch, way, formula, options):
     rng, n = np.random.default_rng(0), 60_000
     d = pd.DataFrame(rng.normal(size=(n, 3)) + np.array([5, 1000, 0]), columns=list("yxz"))
     d["g"], d["h"] = rng.choice([f"g{i}" for i in range(40)], n), rng.choice(["a", "b"], n)
     d["k"], d["w"] = rng.integers(0, 3, (2, n))
     d.loc[d.g == "g3", "h"], d.loc[::50, "y"] = "a", np.nan
-    taken, by_level = [], blocks._level_factors
-    monkeypatch.setattr(
-        blocks, "_level_factors", lambda *given: taken.append(1) or by_level(*given)
-    )
+    taken, by_group = [], getattr(blocks, way)
+    monkeypatch.setattr(blocks, way, lambda *given: taken.append(1) or by_group(*given))
     m = sf.fit(formula, d, **options)
     assert taken
     matrix = sf.model_matrix(m)

@@ -1,113 +1,205 @@
-"""The model matrix, a few thousand rows at a time."""
+"""The model matrix, a few thousand rows at a time, and its triangle."""
 
-from collections.abc import Iterable, Iterator, Sequence
+import math
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import accumulate
 
 import numpy as np
 
-from ..linalg.triangle import Block, Triangle, merge, triangle_of_blocks
+from ..linalg.groups import groups_of_blocks, triangle_of_groups
+from ..linalg.triangle import Block, BlockSource, Triangle, merge, triangle_of_blocks
 from .coding import CodedTerm, Part, width
 from .frame import Frame
 
-_BLOCK_VALUES = 96_000  # fits a core's own cache
-_LONG_BLOCK_VALUES = 384_000  # for the factor, which makes no copies and gains from fewer calls
-_LEAST_ROWS = 2_040  # lines a power of two apart would evict each other from the cache
-_MOST_ROWS = 14_000  # keeps sums short; refinement needs fewer than 2**16
+_BLOCK_VALUES = 96_000  # So many fit a core's own cache.
+_LONG_BLOCK_VALUES = 384_000  # Folding makes no copies, and gains from fewer calls.
+_LEAST_ROWS = 2_040  # Columns a power of two apart would evict each other from the cache.
+_MOST_ROWS = 14_000  # This keeps sums short. Refinement needs fewer than 2**16.
 
 
 def term_starts(terms: Iterable[CodedTerm]) -> list[int]:
-    """The line of a block on which each term starts, and then the response's."""
+    """The column of a block at which each term starts, and then the response's."""
     return list(accumulate(map(width, terms), initial=1))
 
 
-def blocks(terms: Sequence[CodedTerm], frame: Frame, size: int = _BLOCK_VALUES) -> Iterator[Block]:
-    """Each block has a line of ones, a line for each design column, and the response less offset.
+def _block_width(terms: Iterable[CodedTerm], frame: Frame) -> int:
+    responses = 1 if frame.response is None else len(np.atleast_2d(frame.response))
+    return term_starts(terms)[-1] + responses
 
-    The memory is used again for the next block, and the reader may overwrite it.
+
+def blocks(terms: Sequence[CodedTerm], frame: Frame, size: int = _BLOCK_VALUES) -> Iterator[Block]:
+    """A block's columns are ones, the design's columns, and the response less the offset.
+
+    A frame's `response` may be a matrix that has one response in each of its rows. The memory is
+    used again for the next block, and the reader may overwrite it.
     """
-    starts = term_starts(terms)
-    lines, length = starts[-1] + 1, frame.length
-    step = min(max(_LEAST_ROWS, size // lines), _MOST_ROWS)
-    memory = np.empty(lines * min(step, length))
-    for start in range(0, length, step):
-        span = slice(start, min(start + step, length))
+    starts, columns = term_starts(terms), _block_width(terms, frame)
+    step = min(max(_LEAST_ROWS, size // columns), _MOST_ROWS)
+    memory = np.empty(columns * min(step, frame.length))
+    for start in range(0, frame.length, step):
+        span = slice(start, min(start + step, frame.length))
         rows = span if frame.rows is None else frame.rows[span]
-        values = memory[: lines * (span.stop - start)].reshape(lines, -1)
+        values = memory[: columns * (span.stop - start)].reshape(columns, -1)
         values[0] = 1
         for term, first, end in zip(terms, starts, starts[1:]):
-            values[first:end] = _product(term, frame, rows)
-        values[-1] = 0 if frame.response is None else frame.response[rows]
+            values[first:end] = _product([_part_columns(part, frame, rows) for part in term])
+        responses = values[starts[-1] :]
+        responses[:] = 0 if frame.response is None else _at(frame.response, rows)
         if frame.offset is not None and frame.response is not None:
-            values[-1] -= frame.offset[rows]
+            responses -= frame.offset[rows]
         yield Block(span, values, None if frame.weights is None else frame.weights[rows])
 
 
-def _product(term: CodedTerm, frame: Frame, rows: slice | np.ndarray) -> np.ndarray:
-    product = _lines(term[0], frame, rows)
-    for part in term[1:]:
-        pairs = np.multiply(_lines(part, frame, rows)[..., None, :], product, dtype=float)
+def _at(values: np.ndarray, rows: slice | np.ndarray) -> np.ndarray:
+    return values[rows] if values.ndim == 1 else values[:, rows]
+
+
+def _product(parts: Sequence[np.ndarray]) -> np.ndarray:
+    """Each product of one column from every part. The first part varies fastest."""
+    product = parts[0]
+    for part in parts[1:]:
+        pairs = np.multiply(part[..., None, :], product, dtype=float)
         product = pairs.reshape(-1, pairs.shape[-1])
     return product
 
 
-def _lines(part: Part, frame: Frame, rows: slice | np.ndarray) -> np.ndarray:
-    data = frame.values[part.variable].data
-    data = data[rows] if data.ndim == 1 else data[:, rows]
+def _part_columns(part: Part, frame: Frame, rows: slice | np.ndarray) -> np.ndarray:
+    data = _at(frame.values[part.variable].data, rows)
     if part.matrix is None:
         return data
-    lines = part.matrix.take(data, axis=1)
-    if frame.response is None:  # only new rows can still hold NA
-        lines[:, data < 0] = np.nan
-    return lines
+    columns = part.matrix.take(data, axis=1)
+    if frame.response is None:  # Only new rows can still hold NA.
+        columns[:, data < 0] = np.nan
+    return columns
 
 
-def triangle_of(terms: Sequence[CodedTerm], frame: Frame) -> Triangle:
-    """The triangular factor of the rows that have weight."""
+def _source(terms: Sequence[CodedTerm], frame: Frame) -> BlockSource:
+    return lambda places: blocks(terms, frame.within(places), _LONG_BLOCK_VALUES)
+
+
+def triangle_of(terms: Sequence[CodedTerm], frame: Frame, condensed: bool = False) -> Triangle:
+    """The triangle of the rows that have weight, by the cheapest way that the factors allow.
+
+    With `condensed`, it leaves out the cross-products of several responses' residuals.
+    """
     frame = frame.with_weight
-    lines = sum(map(width, terms)) + 2
-    factors = {p.variable: p.matrix.shape[1] for t in terms for p in t if p.matrix is not None}
-    if factors and frame.length * lines**2 > 1e6:
-        group = max(factors, key=factors.__getitem__)
-        rest = {_key(t): t for t in (_without(group, term) for term in terms) if t}
-        narrow = sum(map(width, rest.values())) + 2
-        # Rough costs in multiplications, with filling a value and starting a level priced in.
-        by_level = factors[group] * (4e6 + 8 * narrow * lines**2)
-        if by_level + frame.length * narrow * (narrow + 150) < frame.length * lines * (lines + 50):
-            return merge(_level_factors(terms, frame, group, list(rest.values())))
-    return triangle_of_blocks(
-        lambda rows: blocks(terms, frame.within(rows), _LONG_BLOCK_VALUES), frame.length, lines
-    )
+    rows, columns = frame.length, _block_width(terms, frame)
+    if condensed:
+        return triangle_of_blocks(_source(terms, frame), rows, columns, term_starts(terms)[-1] + 1)
+    levels = {
+        part.variable: part.matrix.shape[1]
+        for term in terms
+        for part in term
+        if part.matrix is not None
+    }
+    # Costs are rough counts of multiplications, with filling a value and making a call priced in.
+    least_cost = _folding_cost(rows, columns)
+    if not levels or least_cost < 1e7:
+        return triangle_of_blocks(_source(terms, frame), rows, columns)
+    factors = sorted(levels, key=levels.__getitem__, reverse=True)
+    crossed: dict[str, int] = {}
+    for count in range(1, len(factors) + 1):
+        candidate = {factor: levels[factor] for factor in factors[:count]}
+        cost = _cost_by_cell(terms, frame, candidate)
+        if cost < least_cost:
+            least_cost, crossed = cost, candidate
+    narrow = _block_width(_within_level(terms, factors[0]), frame)
+    cost_of_a_level = 4e6 + 8 * narrow * columns**2
+    if levels[factors[0]] * cost_of_a_level + rows * narrow * (narrow + 250) < least_cost:
+        return merge(_level_triangles(terms, frame, factors[0]), height=columns)
+    if crossed:
+        return _by_cell(terms, frame, crossed)
+    return triangle_of_blocks(_source(terms, frame), rows, columns)
 
 
-def _level_factors(
-    terms: Sequence[CodedTerm], frame: Frame, group: str, rest: list[CodedTerm]
-) -> Iterator[Triangle]:
-    """Within a level of `group`, each column is a multiple of a column of the narrower `rest`."""
-    levels = len(frame.values[group].labels)
-    starts = dict(zip(map(_key, rest), term_starts(rest)))
-    sources, multiples = [np.zeros(1, int)], [np.ones((1, levels))]
-    for term in terms:
-        shape = [len(part.suffixes) for part in term]
-        places = np.unravel_index(np.arange(width(term)), shape, order="F")
-        source = np.full(width(term), starts.get(_key(_without(group, term)), 0))
-        multiple, stride = np.ones((width(term), levels)), 1
-        for part, place in zip(term, places):
-            if part.variable == group and part.matrix is not None:
-                multiple = part.matrix[place]
-            else:
-                source, stride = source + stride * place, stride * len(part.suffixes)
-        sources.append(source)
-        multiples.append(multiple)
-    source, multiple = np.concatenate([*sources, [-1]]), np.vstack([*multiples, np.ones(levels)])
-    codes = frame.at_rows(frame.values[group].data).astype(
-        np.int16
-    )  # which numpy sorts in linear time
+def _folding_cost(rows: int, columns: int) -> float:
+    return rows * columns * (columns + 50)
+
+
+def _is_constant(term: CodedTerm, factors: Mapping[str, int]) -> bool:
+    """Whether the term is constant within each cell of these factors."""
+    return all(part.variable in factors for part in term)
+
+
+def _cost_by_cell(terms: Sequence[CodedTerm], frame: Frame, factors: Mapping[str, int]) -> float:
+    cells = math.prod(factors.values())
+    if cells > frame.length:
+        return math.inf
+    varying = _block_width([term for term in terms if not _is_constant(term, factors)], frame)
+    between = 3 * _folding_cost(cells, _block_width(terms, frame))
+    return 5e6 + between + frame.length * varying * (varying + 130)
+
+
+def _by_cell(terms: Sequence[CodedTerm], frame: Frame, factors: Mapping[str, int]) -> Triangle:
+    """Terms of these `factors` alone are folded once for each cell, and not for each row."""
+    codes = np.zeros(frame.length, np.intp)
+    for factor, levels in factors.items():
+        codes *= levels
+        codes += frame.at_rows(frame.values[factor].data)
+    cells = math.prod(factors.values())
+    cell_levels = dict(zip(factors, np.unravel_index(np.arange(cells), list(factors.values()))))
+    varying = np.ones(_block_width(terms, frame), bool)
+    varying[0] = False
+    constant, others = [np.empty((0, cells))], []
+    for term, start in zip(terms, term_starts(terms)):
+        if _is_constant(term, factors):
+            varying[start : start + width(term)] = False
+            parts = [p.matrix[:, cell_levels[p.variable]] for p in term if p.matrix is not None]
+            constant.append(_product(parts))
+        else:
+            others.append(term)
+    groups = groups_of_blocks(_source(others, frame), codes, cells, _block_width(others, frame))
+    return triangle_of_groups(groups, np.vstack(constant), varying)
+
+
+def _level_triangles(terms: Sequence[CodedTerm], frame: Frame, factor: str) -> Iterator[Triangle]:
+    """Within one level of `factor`, each column is a multiple of a column of a narrower design."""
+    narrow = _within_level(terms, factor)
+    sources, multiples = _sources_and_multiples(terms, frame, factor)
+    # numpy sorts 16-bit numbers in linear time.
+    codes = frame.at_rows(frame.values[factor].data).astype(np.int16)
     order = codes.argsort(kind="stable")
-    order = order if frame.rows is None else frame.rows[order]
+    if frame.rows is not None:
+        order = frame.rows[order]
     for level, rows in enumerate(np.split(order, np.bincount(codes).cumsum()[:-1])):
         if len(rows):
-            yield triangle_of(rest, replace(frame, rows=rows)).expanded(source, multiple[:, level])
+            triangle = triangle_of(narrow, replace(frame, rows=rows))
+            multiple = multiples[:, level]
+            # This has the right cross-products, and is triangular again once it is merged.
+            r = triangle.r[:, sources] * multiple
+            yield Triangle(r, triangle.centre[sources] * multiple, triangle.nobs)
+
+
+def _sources_and_multiples(
+    terms: Sequence[CodedTerm], frame: Frame, factor: str
+) -> tuple[np.ndarray, np.ndarray]:
+    """For each column: the narrower design's column, and what each level multiplies that by."""
+    narrow = _within_level(terms, factor)
+    narrow_starts = dict(zip(map(_key, narrow), term_starts(narrow)))
+    starts, columns = term_starts(terms), _block_width(terms, frame)
+    sources = np.zeros(columns, np.intp)
+    sources[starts[-1] :] = np.arange(starts[-1] - columns, 0)  # The responses are last in both.
+    multiples = np.ones((columns, len(frame.values[factor].labels)))
+    for term, start, end in zip(terms, starts, starts[1:]):
+        shape = [len(part.suffixes) for part in term]
+        places = np.unravel_index(np.arange(end - start), shape, order="F")
+        # A term of the factor alone is a multiple of the ones.
+        sources[start:end] = narrow_starts.get(_key(_without(factor, term)), 0)
+        stride = 1
+        for part, place in zip(term, places):
+            if part.variable == factor and part.matrix is not None:
+                multiples[start:end] = part.matrix[place]
+            else:
+                sources[start:end] += stride * place
+                stride *= len(part.suffixes)
+    return sources, multiples
+
+
+def _within_level(terms: Sequence[CodedTerm], factor: str) -> list[CodedTerm]:
+    """The distinct terms that are left when `factor` is taken out of each."""
+    reduced = (_without(factor, term) for term in terms)
+    return list({_key(term): term for term in reduced if term}.values())
 
 
 def _without(variable: str, term: CodedTerm) -> CodedTerm:

@@ -58,7 +58,7 @@ class Offered(NamedTuple):
     """The columns to choose from."""
 
     r: np.ndarray  # Their triangle, with the responses after them.
-    uncentred: np.ndarray  # Their cross-product root as they stand, whose first row is the ones'.
+    uncentred: np.ndarray  # Their part of the triangle about zero. The first row holds the means.
     lengths: np.ndarray  # As they stand.
     block_columns: np.ndarray
     nobs: int

@@ -10,8 +10,9 @@ def norms(matrix: np.ndarray, axis: int = 0) -> np.ndarray:
     """Euclidean lengths that neither overflow nor vanish at 1e200 and 1e-200."""
     if matrix.size < 1000:
         return np.asarray(np.hypot.reduce(matrix, axis, initial=0))
+    vectors = np.moveaxis(matrix, axis, -1)
     with np.errstate(over="ignore", under="ignore"):
-        lengths = np.sqrt(np.vecdot(matrix, matrix, axis=axis))
+        lengths = np.sqrt(np.vecdot(vectors, vectors))
     if ((lengths > 1e-140) & (lengths < 1e140)).all():
         return np.asarray(lengths)
     largest = np.abs(matrix).max(axis, keepdims=True, initial=1e-300)

@@ -1,62 +1,77 @@
-"""Folding rows into the triangular triangle of [1, X, y]."""
+"""Folding rows into a triangle: the R of the QR decomposition of [1, X, y]."""
 
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import blas, lapack
 
-_FEW_MULTIPLICATIONS = 100_000  # below this, reflections cost no more than cross-products
-_MOST_INFLATION = 16  # up to which cross-products are as exact as R's QR, whose sums are longer
+from .lengths import norms
+
+_FEW_MULTIPLICATIONS = 100_000  # Below this, reflections cost no more than cross-products.
+# Up to this variance inflation, cross-products are as exact as R's QR, whose sums are longer.
+_MOST_INFLATION = 16
 _MERGE_ROWS = 2_048
+_GOLDEN_RATIO = 0.6180339887498949
 
 
 class Block(NamedTuple):
-    """The rows `span` of the matrix, transposed: `values` has a line for each column."""
+    """The rows `span` of the matrix, transposed: row j of `values` holds the matrix's column j."""
 
     span: slice
     values: np.ndarray
     weights: np.ndarray | None
 
 
-class Triangle(NamedTuple):
-    """`r`, with the cross-products of the `nobs` weighted rows after `centre` is subtracted.
+# Gives the blocks of the rows at some positions, or of all the rows for None.
+BlockSource = Callable[[np.ndarray | None], Iterable[Block]]
 
-    The first column is always ones, and its centre zero, so a change of centre changes only the
-    first row of `r`.
+
+@dataclass(frozen=True, eq=False)
+class Triangle:
+    """`r` has the cross-products of the `nobs` weighted rows, after `centre` is subtracted.
+
+    The first column is always ones, and its centre is zero, so a change of centre changes only the
+    first row of `r`. The responses come last. With very many of them `r` is *condensed*: it ends
+    with one row that holds the length of each one's residuals, and lacks their cross-products.
     """
 
     r: np.ndarray
     centre: np.ndarray
     nobs: int
 
-    def expanded(self, source: np.ndarray, multiple: np.ndarray) -> "Triangle":
-        """For columns that are multiples of these. It is triangular again after a `merge`."""
-        return Triangle(self.r[:, source] * multiple, self.centre[source] * multiple, self.nobs)
+    @property
+    def total_weight(self) -> float:
+        return float(self.r[0, 0] ** 2)
 
     def about(self, centre: np.ndarray | float) -> np.ndarray:
+        """`r` as it would be with another centre."""
         moved = self.r.copy()
         moved[0] += self.r[0, 0] * (self.centre - centre)
         return moved
 
 
-@np.errstate(all="ignore")  # what overflows shows in the result
+@np.errstate(all="ignore")  # What overflows shows in the result.
 def triangle_of_blocks(
-    blocks: Callable[[np.ndarray | None], Iterable[Block]], count: int, width: int
+    blocks: BlockSource, count: int, width: int, height: int | None = None
 ) -> Triangle:
-    """By cross-products where they lose no digit, and else by reflections.
+    """The triangle of `count` rows: by cross-products where they lose no digit, else by reflections.
 
-    `blocks` gives the rows at some positions, or all of them for None.
+    A `height` under the `width` asks for a condensed triangle with that many rows.
     """
-    centre, large = np.zeros(width), count > 4 * width and count * width**2 > _FEW_MULTIPLICATIONS
+    height = height or width
+    centre = np.zeros(width)
+    large = height == width and count > 4 * width and count * width**2 > _FEW_MULTIPLICATIONS
     if large:
         # Steps of the golden ratio spread evenly, and keep time with no period in the data.
-        places = np.arange(min(count, 2 * width + 256)) * 0.6180339887498949 % 1 * count
-        sample = _centred(blocks(places.astype(np.intp)), centre, set_centre=True)
-        r = _by_cross_products(_products(sample, width), _centred(blocks(None), centre))
+        steps = np.arange(min(count, 2 * width + 256))
+        places = (steps * _GOLDEN_RATIO % 1 * count).astype(np.intp)
+        sample = _products(_centred(blocks(places), centre, set_centre=True), width)
+        r = _by_cross_products(sample, _centred(blocks(None), centre))
         if r is not None:
             return Triangle(r, centre, count)
-    r = np.zeros((width, width), order="F")
+    r = np.zeros((height, width), order="F")
     for values in _centred(blocks(None), centre, set_centre=not large):
         r = fold(r, values.T)
     return Triangle(r, centre, count)
@@ -65,34 +80,47 @@ def triangle_of_blocks(
 def _centred(
     blocks: Iterable[Block], centre: np.ndarray, set_centre: bool = False
 ) -> Iterator[np.ndarray]:
-    """Weighted blocks about `centre`, into which `set_centre` writes the first block's rough mean."""
-    for span, values, weights in blocks:
-        if set_centre and not span.start:
-            shares = values[0] if weights is None else weights
-            centre[1:] = blas.dgemv(1.0, values.T, shares / shares.sum(), trans=1)[1:]
-            if len(shares) > 255:
-                # A value and a step of few bits: dummies and counts then multiply and add exactly.
-                base = values[1:, shares.argmax()]
-                fraction, power = np.frexp(centre[1:] - base)
-                centre[1:] = base + np.ldexp(np.rint(256 * fraction), power - 8)
+    """Weighted blocks about `centre`. `set_centre` first fills that from the first block."""
+    for block in blocks:
+        if set_centre and not block.span.start:
+            centre[1:] = rough_means(block)[1:]
+        _, values, weights = block
         values -= centre[:, None]
         if weights is not None:
             values *= np.sqrt(weights)
         yield values
 
 
+def rough_means(block: Block) -> np.ndarray:
+    """A value near the weighted mean of each column."""
+    _, values, weights = block
+    if weights is None:
+        weights = np.ones(values.shape[1])
+    means = np.asarray(blas.dgemv(1.0, values.T, weights / weights.sum(), trans=1))
+    if len(weights) < 256:
+        return means
+    # About one of their values plus a step of 8 bits, dummies and counts multiply and add exactly.
+    observed = values[:, weights.argmax()]
+    fraction, power = np.frexp(means - observed)
+    return np.asarray(observed + np.ldexp(np.rint(256 * fraction), power - 8))
+
+
 def _products(blocks: Iterable[np.ndarray], width: int) -> np.ndarray:
-    products = np.zeros((width, width), order="F")
+    """The upper half of the blocks' cross-products."""
+    total = np.zeros((width, width))
     for values in blocks:
-        own = blas.dsyrk(1.0, values.T, trans=1, lower=1).T  # up to a third quicker than the upper
-        own[-1, -1] = np.square(values[-1]).sum()  # in pairs, for the last digit of the RSS
-        products += own
-    return products
+        # BLAS fills the lower half up to a third quicker than the upper.
+        products = blas.dsyrk(1.0, values.T, trans=1, lower=1).T
+        # numpy sums in pairs, which saves the last digit of the residual sum of squares.
+        products[-1, -1] = np.square(values[-1]).sum()
+        total += products
+    return total
 
 
 def _cholesky(products: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
-    """The triangle and its inverse."""
-    if not all(1e-250 < square < 1e250 for square in products.diagonal().tolist()):
+    """The triangle and its inverse, unless the products are singular or out of range."""
+    squares = products.diagonal()
+    if not 1e-250 < squares.min() <= squares.max() < 1e250:
         return None
     r, failed = lapack.dpotrf(products)
     return None if failed else (r, lapack.dtrtri(r)[0])
@@ -106,27 +134,33 @@ def _inflation(inverse: np.ndarray, products: np.ndarray) -> float:
 def _by_cross_products(sample: np.ndarray, blocks: Iterable[np.ndarray]) -> np.ndarray | None:
     """Cross-products square the condition number, so they are taken of nearly orthogonal columns.
 
-    The `sample`'s triangle makes them so. Where the predictors are already, only the response
-    needs it. The result is checked, so a poor sample costs time and never digits.
+    A pilot triangle, from the `sample`'s cross-products, makes them so. If the predictors are
+    already, only the response needs it. The result is checked, so a poor sample costs only time.
     """
-    np.fill_diagonal(sample, np.where(sample.diagonal(), sample.diagonal() * (1 + 1e-11), 1))
-    if (found := _cholesky(sample)) is None:
+    # A small ridge gives a pilot even where the sample is singular, as when it misses a level.
+    squares = sample.diagonal()
+    np.fill_diagonal(sample, np.where(squares > 0, squares * (1 + 1e-11), 1))
+    decomposed = _cholesky(sample)
+    if decomposed is None:
         return None
-    pilot, inverse = found
-    slopes = -inverse[:-1, -1] * pilot[-1, -1]
-    mild = _inflation(inverse[:-1, :-1], sample) < _MOST_INFLATION / 2
+    pilot, pilot_inverse = decomposed
+    slopes = -pilot_inverse[:-1, -1] * pilot[-1, -1]
+    only_response = _inflation(pilot_inverse[:-1, :-1], sample) < _MOST_INFLATION / 2
 
     def orthogonal(values: np.ndarray) -> np.ndarray:
-        if mild:
+        if only_response:
             values[-1] -= blas.dgemv(1.0, values[:-1].T, slopes)
             return values
         return np.asarray(blas.dtrsm(1.0, pilot, values.T, side=1, overwrite_b=1).T)
 
     products = _products(map(orthogonal, blocks), len(sample))
-    if (found := _cholesky(products)) is None or _inflation(found[1], products) > _MOST_INFLATION:
+    decomposed = _cholesky(products)
+    if decomposed is None:
         return None
-    r = found[0]
-    if not mild:
+    r, inverse = decomposed
+    if _inflation(inverse, products) > _MOST_INFLATION:
+        return None
+    if not only_response:
         return np.asarray(blas.dtrmm(1.0, r, pilot))
     r[:, -1] += blas.dgemv(1.0, r[:, :-1], slopes)
     return r
@@ -134,31 +168,55 @@ def _by_cross_products(sample: np.ndarray, blocks: Iterable[np.ndarray]) -> np.n
 
 def fold(r: np.ndarray, rows: np.ndarray) -> np.ndarray:
     """The triangle `r` with `rows` added, by Householder reflections. May overwrite both."""
-    panel = min(len(r), 4 if len(r) < 64 else 16)
-    return np.asarray(lapack.dtpqrt(0, panel, r, rows, overwrite_a=1, overwrite_b=1)[0])
+    if len(r) == r.shape[1]:
+        return np.asarray(
+            lapack.dtpqrt(0, _panel(len(r)), r, rows, overwrite_a=1, overwrite_b=1)[0]
+        )
+    count = len(r) - 1  # The columns before the responses.
+    left_over = rows[:, count:]
+    if count:
+        r[:count, :count], reflections, scales, _ = lapack.dtpqrt(
+            0, min(count, 32), r[:count, :count], rows[:, :count]
+        )
+        r[:count, count:], left_over, _ = lapack.dtpmqrt(
+            0, reflections, scales, r[:count, count:], left_over, trans="T", overwrite_b=1
+        )
+    r[count, count:] = np.hypot(r[count, count:], norms(left_over))
+    return r
 
 
-def triangulate(rows: np.ndarray) -> np.ndarray:
-    return fold(np.zeros((rows.shape[1],) * 2, order="F"), rows)
+def _panel(width: int) -> int:
+    """How many reflections LAPACK should apply at once."""
+    if width < 64:
+        return min(width, 4)
+    return 16 if width < 512 else 64
 
 
-def merge(triangles: Iterable[Triangle]) -> Triangle:
-    """The triangle of all their rows together."""
+def triangulate(rows: np.ndarray, height: int | None = None) -> np.ndarray:
+    """The triangle of `rows`, which it may overwrite; condensed, if a `height` is given."""
+    width = rows.shape[1]
+    return fold(np.zeros((height or width, width), order="F"), rows)
+
+
+def merge(triangles: Iterable[Triangle], height: int | None = None) -> Triangle:
+    """The triangle of all their rows together. It is as high as they are, or as `height`."""
     pending: list[Triangle] = []
-    waiting = 0
+    waiting_rows = 0
     for triangle in triangles:
         pending.append(triangle)
-        waiting += len(triangle.r)
-        if waiting > _MERGE_ROWS + 2 * len(triangle.centre):
-            pending, waiting = [_merged(pending)], 0
-    return _merged(pending)
+        waiting_rows += len(triangle.r)
+        if waiting_rows > _MERGE_ROWS + 2 * (height or len(triangle.r)):
+            pending = [_merged(pending, height)]
+            waiting_rows = 0
+    return _merged(pending, height)
 
 
-def _merged(triangles: list[Triangle]) -> Triangle:
+def _merged(triangles: list[Triangle], height: int | None) -> Triangle:
     filled = [triangle for triangle in triangles if triangle.nobs]
     if not filled:
         return triangles[0]
-    shares = np.array([triangle.r[0, 0] ** 2 for triangle in filled])
-    centre = np.average([triangle.centre for triangle in filled], axis=0, weights=shares)
+    weights = [triangle.total_weight for triangle in filled]
+    centre = np.average([triangle.centre for triangle in filled], axis=0, weights=weights)
     rows = np.vstack([triangle.about(centre) for triangle in filled])
-    return Triangle(triangulate(rows), centre, sum(triangle.nobs for triangle in filled))
+    r = triangulate(rows, height or len(filled[0].r))
+    return Triangle(r, centre, sum(triangle.nobs for triangle in filled))

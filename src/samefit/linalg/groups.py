@@ -1,0 +1,88 @@
+"""Rows in groups: their cross-products are those of the groups' means plus those within groups.
+
+Columns that are constant within each group, such as a factor's, then cost nothing for each row.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from .triangle import Block, BlockSource, Triangle, fold, rough_means, triangle_of_blocks
+
+_BLOCK_GROUPS = 2_040
+
+
+class Groups(NamedTuple):
+    """A summary of the columns that vary within groups. The responses are the last of them."""
+
+    weights: np.ndarray  # The total of each group.
+    centre: np.ndarray  # Of each column.
+    means: np.ndarray  # By column and group, about `centre`.
+    within: np.ndarray  # Rows that have the cross-products of the deviations from those means.
+    nobs: int
+
+
+@np.errstate(all="ignore")  # What overflows shows in the result.
+def groups_of_blocks(blocks: BlockSource, codes: np.ndarray, count: int, width: int) -> Groups:
+    """`codes` puts each row in one of `count` groups. The blocks' `width` includes the ones."""
+    centre, sums = np.zeros(width), np.zeros((width, count))
+    for block in blocks(None):
+        if not block.span.start:
+            centre[1:] = rough_means(block)[1:]
+        np.subtract(block.values, centre[:, None], out=block.values)
+        _add_by_group(sums, block.values, codes[block.span], block.weights)
+    divisors = np.where(sums[0] > 0, sums[0], 1)
+    means = sums[1:] / divisors
+    # The deviations would sum to zero but for the rounding in the means, and so they correct it.
+    left_over = np.zeros_like(means)
+
+    def deviations(places: np.ndarray | None) -> Iterator[Block]:
+        chosen = codes if places is None else codes[places]
+        left_over[:] = 0
+        for block in blocks(places):
+            span, values, weights = block
+            for column, column_centre, column_means in zip(values[1:], centre[1:], means):
+                column -= column_centre
+                column -= column_means[chosen[span]]
+            _add_by_group(left_over, values[1:], chosen[span], weights)
+            yield block
+
+    within = triangle_of_blocks(deviations, len(codes), width).about(0.0)[:, 1:]
+    return Groups(sums[0], centre[1:], means + left_over / divisors, within, len(codes))
+
+
+def _add_by_group(
+    totals: np.ndarray, values: np.ndarray, codes: np.ndarray, weights: np.ndarray | None
+) -> None:
+    for total, column in zip(totals, values):
+        np.add.at(total, codes, column if weights is None else column * weights)
+
+
+@np.errstate(all="ignore")
+def triangle_of_groups(groups: Groups, constant: np.ndarray, varying: np.ndarray) -> Triangle:
+    """The triangle of all the columns, of which the mask `varying` marks those in `groups`.
+
+    `constant` holds the others by column and group, starting after the ones.
+    """
+    width = len(varying)
+    filled = np.flatnonzero(groups.weights)
+    constant_columns = np.flatnonzero(~varying)[1:]
+
+    def mean_rows(places: np.ndarray | None) -> Iterator[Block]:
+        chosen = filled if places is None else filled[places]
+        for start in range(0, len(chosen), _BLOCK_GROUPS):
+            some = chosen[start : start + _BLOCK_GROUPS]
+            values = np.ones((width, len(some)))
+            values[constant_columns] = constant[:, some]
+            values[varying] = groups.means[:, some]
+            yield Block(slice(start, start + len(some)), values, groups.weights[some])
+
+    between = triangle_of_blocks(mean_rows, len(filled), width)
+    offsets = np.zeros(width)
+    offsets[varying] = groups.centre
+    centre = between.centre + offsets
+    within = np.zeros((len(groups.within), width))
+    within[:, varying] = groups.within
+    # The sum that made the centre was rounded, so the triangle moves to the rounded value.
+    return Triangle(fold(between.about(centre - offsets), within), centre, groups.nobs)
