@@ -1,4 +1,6 @@
+import ast
 import datetime as dt
+import re
 
 import numpy as np
 import openpyxl
@@ -6,7 +8,7 @@ import pandas as pd
 import pytest
 from oracle import SHARED, needs_shared
 
-from samefit import SamefitError, SamefitWarning, coef, fit, nobs
+from samefit import SamefitError, SamefitWarning, coef, fit, nobs, predict
 from samefit.data.files.read import read
 
 TABLE = {"g": ["a", "b", "c"], "x": [1.5, -2.25, 30.0], "n": [1, 2, 3]}
@@ -78,27 +80,145 @@ def test_variations_read_like_the_clean_file(load, content):
     pd.testing.assert_index_equal(frame.index, pd.RangeIndex(3), exact=True)
 
 
+def named_option(error, name):
+    """The value that an error suggests for an option."""
+    return {name: ast.literal_eval(re.search(rf"{name}=(.*?) \(--", str(error.value))[1])}
+
+
 @pytest.mark.parametrize(
-    ("content", "message"),
+    ("content", "message", "option"),
     [
-        (CLEAN + "Source: the survey\n", "line 5.*note"),
-        (CLEAN + "\nSource: the survey\nPage one\n", "note"),
-        (CLEAN + "Total,29.25,6\n", "summary"),
-        (CLEAN.replace("n\n", "n\n,cm,kg\n"), "units"),
-        (CLEAN.replace("c,", "g,x,n\nc,"), "header again"),
-        (CLEAN.replace("c,", "# second day\nc,"), "line 4"),
+        (CLEAN + "Source: the survey\n", "Line 5", "n_max"),
+        (CLEAN + "Source: the survey,,\n", "Line 5.*note", "n_max"),
+        (CLEAN + "\nSource: the survey\nPage one\n", "Line 6", "skip_rows"),
+        (CLEAN + "Total,29.25,6\n", "Line 5.*total", "n_max"),
+        (CLEAN + "Total,29.25,6\n", "Line 5.*total", "skip_rows"),
+        (CLEAN + "Mean,9.75,2\nSD,17.64,1\n", "Line 5.*2 such", "skip_rows"),
+        (CLEAN.replace("n\n", "n\n,cm,kg\n"), "Line 2.*units", "skip_rows"),
+        (CLEAN.replace("n\n", "n\n(id),(cm),(kg)\n"), "Line 2.*units", "skip_rows"),
+        (CLEAN.replace("n\n", "n\n,2019,2020\n"), "Line 2.*second row", "skip_rows"),
+        (CLEAN.replace("n\n", 'n\nWho?,"How\nfar?",How many?\n{},"{""a"":1}",{n}\n'), "Line 2", "skip_rows"),
+        (CLEAN.replace("c,", "g,x,n\nc,"), "Line 4.*header again", "skip_rows"),
+        (CLEAN.replace("c,", "# second day\nc,"), "Line 4", "skip_rows"),
+        ("Site,2024,A\n" + CLEAN, "Line 1", "skip"),
     ],
 )
-def test_rows_that_are_not_data_are_left_out_aloud(load, content, message):
-    with pytest.warns(SamefitWarning, match=message):
-        assert values(load(content)) == TABLE
+def test_rows_that_are_not_data_are_refused_with_the_option_that_settles_it(load, content, message, option):
+    with pytest.raises(SamefitError, match=message) as error:
+        load(content)
+    assert values(load(content, **named_option(error, option))) == TABLE
 
 
-def test_doubtful_rows_are_kept_aloud(load):
+def test_doubtful_rows_can_be_kept(load):
     with pytest.warns(SamefitWarning, match="'Total', and was kept"):
         assert len(load(CLEAN + "Total,7,9\n")) == 4
-    with pytest.warns(SamefitWarning, match="Line 5 has 2 of the 3"):
-        assert values(load(CLEAN + "d,7\n"))["n"] == [1, 2, 3, None]
+    assert len(load(CLEAN + "Total,29.25,6\n", keep_rows=5)) == 4
+    with pytest.raises(SamefitError, match="Line 5.* has 2 of the 3"):
+        load(CLEAN + "d,7\n")
+    assert values(load(CLEAN + "d,7\n", keep_rows=True))["n"] == [1, 2, 3, None]
+
+
+def sales(rows, seed=0):
+    rng = np.random.default_rng(seed)
+    x = rng.uniform(5, 60, rows).round(1)
+    y = (0.7 * x + rng.uniform(0, 9, rows)).round(1)
+    return pd.DataFrame({"shop": [f"s{i}" for i in range(rows)], "x": x, "y": y})
+
+
+def summed(table, label, how="sum"):
+    return table[["x", "y"]].agg([how]).round(2).assign(shop=label)[["shop", "x", "y"]]
+
+
+def with_subtotals(table, label, above=False):
+    groups = [table[i : i + 4] for i in range(0, len(table), 4)]
+    return [p for g in groups for p in ([summed(g, label), g] if above else [g, summed(g, label)])]
+
+
+@pytest.mark.parametrize("rows", [12, 1200])
+@pytest.mark.parametrize(
+    "parts",
+    [
+        lambda d: [d, summed(d, "Total")],
+        lambda d: [d, summed(d, "Yhteensä")],
+        lambda d: [d, summed(d, "")],
+        lambda d: [d, summed(d, "All", "mean")],
+        lambda d: [d, summed(d, "Mean", "mean"), summed(d, "SD", "std")],
+        lambda d: [d, summed(d, "Keskiarvo", "mean"), summed(d, "Hajonta", "std")],
+        lambda d: [summed(d, "All"), d],
+        lambda d: [summed(d, "Suomi"), d],
+        lambda d: [*with_subtotals(d[:12], "Välisumma"), d[12:]],
+        lambda d: [*with_subtotals(d, "Subtotal"), summed(d, "Total")],
+        lambda d: with_subtotals(d, "Alue", above=True),
+    ],
+)
+def test_totals_are_found_by_arithmetic(load, parts, rows):
+    table = sales(rows)
+    content = pd.concat(parts(table)).to_csv(index=False)
+    with pytest.raises(SamefitError, match="is a total or a mean") as error:
+        load(content)
+    assert values(load(content, **named_option(error, "skip_rows"))) == values(table)
+
+
+def test_chance_is_not_taken_for_a_total(load):
+    rng = np.random.default_rng(2)
+    for _ in range(300):
+        shape = rng.integers(3, 30), rng.integers(1, 5)
+        table = pd.DataFrame(rng.exponential(rng.choice([1, 5, 50]), shape).round(rng.integers(2)))
+        assert load(table.add_prefix("x").to_csv()).shape == shape
+    multiples = pd.DataFrame(np.outer(range(1, 11), range(1, 11)) * 1.25).add_prefix("x")
+    assert len(load(multiples.to_csv())) == 10
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        'x y who\n1 2.1 Ann\n2 3.9 "Cy, Jr."\n3 6.2 Bo\n',
+        'x y who\n1\t2.1 Ann\n2 3.9 "Cy, Jr."\n3 6.2\tBo\n',
+        'Heights, 2024\nx y who\n1 2.1 Ann\n2 3.9 "Cy, Jr."\n3 6.2 Bo\n',
+        'Heights, by site\nx y who\n1 2.1 Ann\n2 3.9 "Cy, Jr."\n3 6.2 Bo\n',
+    ],
+)
+def test_a_stray_comma_or_tab_is_not_the_separator(load, content):
+    assert values(load(content)) == {"x": [1, 2, 3], "y": [2.1, 3.9, 6.2], "who": ["Ann", "Cy, Jr.", "Bo"]}
+
+
+@pytest.mark.parametrize("copies", [1, 100])
+def test_ticked_boxes_are_text_and_settle_no_other_column(load, copies):
+    frame = load("y,pick,n\n" + '2.1,1,"1,200"\n3.9,"1,2",7\n6.2,"1,3",12\n' * copies)
+    assert values(frame[:3]) == {"y": [2.1, 3.9, 6.2], "pick": ["1", "1,2", "1,3"], "n": [1200, 7, 12]}
+
+
+def test_a_first_row_of_marks_is_kept_for_fit_to_name(load):
+    frame = load("x,y\nND,n.d.\n" + "".join(f"{i}.5,{i * i}.5\n" for i in range(20)))
+    assert len(frame) == 21
+    with pytest.raises(SamefitError, match=r"ND|n\.d\."):
+        fit("y ~ x", frame)
+
+
+@pytest.mark.parametrize("title", ["Study,Spring", "Study,Spring,"])
+def test_a_title_above_a_header_that_repeats_a_name(load, title):
+    assert list(load(title + "\nx,y,x\n1,2,5\n4,5,9\n")) == ["x", "y", "x"]
+
+
+@pytest.mark.parametrize("above", [0, 300])
+@pytest.mark.parametrize("first", [1234567890123456789, 2**63, 10**22])
+def test_long_ids_stay_distinct(load, first, above):
+    ids = "".join(f"{first + 100 * i},a\n" for i in range(6))
+    frame = load("id,g\n" + "7,a\n" * above + ids + "NA,a\n")
+    assert [int(value) for value in frame.id[above:-1]] == [first + 100 * i for i in range(6)]
+    assert pd.isna(frame.id.iloc[-1])
+
+
+def test_skip_rows_and_n_max(load):
+    assert values(load(CLEAN, skip_rows=3))["n"] == [1, 3]
+    assert values(load(CLEAN, n_max=2))["n"] == [1, 2]
+    assert values(load("Title\n" + CLEAN, skip_rows=range(3, 4), n_max=1))["n"] == [2]
+    assert load("x,y\n" + "1,2\n" * 500, n_max=300).shape == (300, 2)
+
+
+def test_new_rows_whose_sex_is_all_f(load):
+    model = fit("y ~ sex", {"y": [1, 2, 5, 7], "sex": ["F", "F", "M", "M"]})
+    assert list(predict(model, load("sex\nF\nF\n"))) == pytest.approx([1.5, 1.5])
 
 
 @pytest.mark.parametrize(
@@ -153,6 +273,11 @@ def test_a_guessed_encoding_is_named(load, encoding, names):
         ("g,x\na,2024-01-31T10:30:00+01:00\n", {}, [pd.Timestamp("2024-01-31 09:30Z")]),
         ("a:b\ng:x\na:1\n", {"sep": ":", "skip": 1}, [1]),
         ("g,x\n", {}, []),
+        ("g;x\na;1,234\nb;12\n", {}, [1.234, 12]),
+        ("g x\na 1.234\nb 12\n", {}, [1.234, 12]),
+        ("g,x\na,0xFFFFFFFFFFFFFFFF\nb,0x10\n", {}, ["0xFFFFFFFFFFFFFFFF", "0x10"]),
+        pytest.param(f'g,x\na,"{"z" * 140_000}"\n', {}, ["z" * 140_000], id="long cell"),
+        ("g,x\na,007\nb,010\n", {"as_text": "x"}, ["007", "010"]),
         ('"x" "n"\n"1" "a \\"b\\" c" 2\n"2" "d" 3\n', {}, ['a "b" c', "d"]),
         (",g,x\np,a,K1\nq,b,12\nr,c,K2\ns,d,K3\n", {}, ["K1", "12", "K2", "K3"]),
     ],
@@ -184,6 +309,11 @@ def test_doubtful_values_get_a_warning(load, content, message, expected):
         ('a,b\n1,"x\n2,y\n3,z\n', {}, "Line 2 opens a quote"),
         ('a,b\n1,"x\n2,y\n3,"z"\n', {}, "Line 2 opens a quote"),
         ("1.5,2\n3,4\n", {}, "header=False"),
+        ("Ann,12,31,left\nBo,15,44,NA\nCy,9,20,NA\n", {}, "header=False"),
+        ("date;dose\n12.03;1,234\n13.03;2,345\n", {}, "1,234.*--dec"),
+        ('id,pick\n1,1\n2,"1,2"\n3,"1,3"\n', {}, "1,2.*--dec.*--as-text"),
+        ("a,b;c\nd,e;f\ng,h;i\n", {}, "two ways.*--sep"),
+        (CLEAN, {"skip_rows": [0]}, "at least 1"),
         ("a,1,2\nb,3,4\n", {}, "header=False"),
         ("", {}, "empty"),
         ("\n,,\n", {}, "empty"),
@@ -247,6 +377,8 @@ def test_floats_round_trip(load, options):
         ("z,1,7.5\n", 1, 7.5),
         ("z,1,?\n", 1, "?"),
         ("z,1,7\n,,\n", 1, 7),
+        ("\nz,1,0x10\n", 1, "0x10"),
+        ('"z\nz",1,7\n', 1, 7),
         ("NA,NA,NA\n", None, None),
     ],
 )
@@ -298,18 +430,30 @@ def test_a_number_in_a_sheet_is_never_in_doubt(workbook):
     assert values(read(path)) == {"x": [1.234, 2], "t": [1.5, 2.5]}
 
 
+def test_text_in_a_sheet_is_read_as_in_a_csv(workbook, load):
+    with pytest.warns(SamefitWarning, match="read as thousands"):
+        sheet = read(workbook(data=[["x", "t"], ["2.495", "1,5"], ["987", "2,5"]]))
+    assert values(sheet) == {"x": [2495, 987], "t": [1.5, 2.5]}
+    with pytest.warns(SamefitWarning, match="read as thousands"):
+        assert values(load("x;t\n2.495;1,5\n987;2,5\n")) == values(sheet)
+
+
+def test_times_in_a_sheet_are_seconds(workbook):
+    rows = [[dt.timedelta(hours=26, seconds=5), dt.time(9, 30)], [dt.timedelta(minutes=1), "NA"]]
+    assert values(read(workbook(data=[["a", "b"], *rows]))) == {"a": [93605, 60], "b": [34200, None]}
+
+
+def test_a_note_directly_under_a_sheet(workbook):
+    path = workbook(data=[list(TABLE), *zip(*TABLE.values()), ["Measured in the spring"]])
+    with pytest.raises(SamefitError, match="Line 5.*note") as error:
+        read(path)
+    assert values(read(path, **named_option(error, "n_max"))) == TABLE
+
+
 def test_merged_cells_get_a_warning(workbook):
     path = workbook(merge="A2:A3", data=[["g", "x"], ["a", 1], [None, 2]])
     with pytest.warns(SamefitWarning, match="Rows 2 to 3 have a merged cell"):
         assert values(read(path)) == {"g": ["a", None], "x": [1, 2]}
-
-
-def test_parquet(tmp_path):
-    frame = pd.DataFrame(TABLE, index=["p", "q", "r"])
-    frame["g"] = pd.Categorical(frame.g, ["c", "b", "a"])
-    frame.to_parquet(tmp_path / "t.PARQUET")
-    pd.testing.assert_frame_equal(read(tmp_path / "t.PARQUET"), frame)
-    assert read(tmp_path / "t.PARQUET", row_names="g").n.to_dict() == {"a": 1, "b": 2, "c": 3}
 
 
 @needs_shared
@@ -361,5 +505,5 @@ def test_saved_files_with_spoilt_cells():
         fit("`J-D` ~ Year", read(SHARED / "saved-files" / "gistemp_title_row.csv"))
     traffic = read(SHARED / "saved-files" / "saopaulo_semicolon.csv")
     assert traffic.shape == (135, 18)
-    with pytest.raises(SamefitError, match=r"Slowness in traffic.*4,1,,"):
+    with pytest.raises(SamefitError, match=r"Slowness in traffic.*\d,\d,,"):
         fit("`Slowness in traffic (%)` ~ `Hour (Coded)`", traffic)

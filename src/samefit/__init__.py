@@ -1,15 +1,38 @@
 """R's linear-model and correlation workflow in Python."""
 
-import gc
+import importlib
+import re
+from typing import TYPE_CHECKING
 
 __version__ = "0.1.0"
 
-# Loading scipy and pandas makes no garbage, yet looking for some takes a tenth of a second.
-_was_collecting = gc.isenabled()
-gc.disable()
-try:
+if TYPE_CHECKING:
     from .api import *  # noqa: F403
-    from .api import __all__ as __all__
-finally:
-    if _was_collecting:
-        gc.enable()
+else:
+
+    def __getattr__(name: str) -> object:
+        """Load the library at the first use of a name, so that `samefit --help` need not."""
+        if name.startswith("_") and name != "__all__":
+            raise AttributeError(f"module 'samefit' has no attribute {name!r}")
+        api = importlib.import_module(".api", __name__)
+        globals().update({public: getattr(api, public) for public in ["__all__", *api.__all__]})
+        if name not in globals():
+            raise AttributeError(f"samefit has no {name!r}.{_hint(name, api.__all__)}", name=None)
+        return globals()[name]
+
+    def __dir__() -> list[str]:
+        return [*__getattr__("__all__"), "__version__"]
+
+
+def _hint(name: str, public: list[str]) -> str:
+    """Our name for a guess in R's own spelling."""
+
+    def letters(word: str) -> str:
+        return re.sub("[._]", "", word).lower()
+
+    ours = {letters(word): word for word in public}
+    guess = "read" if letters(name).startswith("read") else letters(name)
+    if guess not in ours:
+        return ""
+    detail = ", with type=2 or type=3" if name == "Anova" else ""
+    return f" Use samefit.{ours[guess]}{detail}."

@@ -3,19 +3,25 @@
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
+from urllib.parse import unquote
 
 import pandas as pd
 import pyarrow as pa
 import pyarrow.dataset as ds
+import pyarrow.fs
+import pyarrow.parquet
 
 from ...errors import SamefitError
-from .parquet import to_frame
+from .stored import to_frame
+
+if TYPE_CHECKING:
+    import dask.dataframe
 
 _PARTITION_ROWS = 500_000
 
 
-def read_folder(path: str) -> Any:
+def read_folder(path: str) -> "pd.DataFrame | dask.dataframe.DataFrame":
     root = Path(path).resolve()
     files = sorted(
         str(file)
@@ -30,18 +36,23 @@ def read_folder(path: str) -> Any:
         import dask.dataframe as dd
     except ImportError:
         raise SamefitError('A folder needs Dask: pip install "dask[dataframe]".') from None
-    with _reading(files[0]):
-        keys = _folder_keys([Path(file).parent.relative_to(root) for file in files])
-        hive = ds.partitioning(keys, flavor="hive")
-        fragments = ds.dataset(
-            files, partitioning=hive, partition_base_dir=str(root)
-        ).get_fragments()
-    schema, pieces = None, []
-    for fragment in fragments:
-        with _reading(fragment.path):
-            stored = fragment.physical_schema
-            own = pa.schema(
-                [*(f for f in stored if f.name not in keys.names), *keys], stored.metadata
+    keys = _folder_keys([Path(file).parent.relative_to(root) for file in files])
+    schema = None
+    pieces = []
+    for position, file in enumerate(files):
+        with _reading(file):
+            stored = pyarrow.parquet.read_schema(file)
+            own = stored
+            condition = ds.scalar(True)
+            for key, values in keys.items():
+                if key not in stored.names:  # polars keeps its keys in the files too
+                    own = own.append(pa.field(key, values.type))
+                    value = values[position]
+                    condition &= (
+                        ds.field(key) == value if value.is_valid else ds.field(key).is_null()
+                    )
+            fragment = ds.ParquetFileFormat().make_fragment(
+                file, pyarrow.fs.LocalFileSystem(), condition
             )
             if schema and (odd := set(own.names) ^ set(schema.names)):
                 raise SamefitError(f"Only some of the files have the column {min(odd)!r}.")
@@ -55,22 +66,27 @@ def read_folder(path: str) -> Any:
     return dd.from_map(_partition, pieces, schema=schema, meta=meta, enforce_metadata=False)
 
 
-def _folder_keys(folders: list[Path]) -> pa.Schema:
+def _folder_keys(folders: list[Path]) -> dict[str, pa.Array]:
     """The columns in folder names such as year=2024, as numbers or dates where all of them are."""
-    values: dict[str, set[str]] = {}
-    for key, _, value in (part.partition("=") for f in folders for part in f.parts if "=" in part):
-        values.setdefault(key, set()).update({value} - {"__HIVE_DEFAULT_PARTITION__"})
-
-    def type_of(texts: set[str]) -> pa.DataType:
-        for candidate in (pa.int64(), pa.float64(), pa.date32(), pa.bool_()):
-            with suppress(pa.ArrowInvalid):
-                return pa.array(list(texts), pa.string()).cast(candidate).type
-        return pa.string()
-
-    return pa.schema({key: type_of(texts) for key, texts in values.items()})
+    texts: dict[str, list[str | None]] = {}
+    for position, folder in enumerate(folders):
+        for key, equals, value in (part.partition("=") for part in folder.parts):
+            if equals:
+                column = texts.setdefault(unquote(key), [None] * len(folders))
+                column[position] = None if value == "__HIVE_DEFAULT_PARTITION__" else unquote(value)
+    return {key: _typed(pa.array(column, pa.string())) for key, column in texts.items()}
 
 
-def _partition(piece: Any, schema: pa.Schema, columns: list[str] | None = None) -> pd.DataFrame:
+def _typed(text: pa.Array) -> pa.Array:
+    for candidate in (pa.int64(), pa.float64(), pa.date32(), pa.bool_()):
+        with suppress(pa.ArrowInvalid):
+            return text.cast(candidate)
+    return text
+
+
+def _partition(
+    piece: ds.ParquetFileFragment, schema: pa.Schema, columns: list[str] | None = None
+) -> pd.DataFrame:
     """Dask passes the `columns` that are needed."""
     with _reading(piece.path):
         return to_frame(piece.to_table(schema=schema, columns=columns)).reset_index(drop=True)

@@ -1,178 +1,237 @@
-"""Where the table lies among the rows of a file or a sheet."""
+"""Where the table lies among the rows of a file or a sheet, and whether it accounts for them."""
 
 import re
-from statistics import median_high
+from collections.abc import Iterable, Sequence
+from itertools import islice, pairwise
+from statistics import mode
 from typing import NamedTuple
 
-import pyarrow as pa
-
-from ...errors import SamefitError, warn
+from ...errors import SamefitError
 from .options import Options, spelled
 
 HEAD_ROWS = 200
-
-_NUMBER = re.compile(
-    r"[-+−]?(\d+|\d{1,3}([.,' \xa0\u202f]\d{3})+|(?=[.,]\d))([.,]\d*)?([eE][-+]?\d+)?"
+MOST_NAMED = 500  # lines in one message
+NUMBER = re.compile(
+    r"[-+−]?(\d+|\d{1,3}([.,' \xa0\u202f]\d{3})+|(?=[.,]\d))(\.\d*|,\d+)?([eE][-+]?\d+)?"
 )
-_DATE = re.compile(r"\d{1,4}[-/.]\d\d?[-/.]\d{1,4}([ T].*)?")
+_OTHER_VALUE = re.compile(r"\d{1,4}[-/.]\d\d?[-/.]\d{1,4}([ T].*)?|(?i:-?inf|nan|true|false)")
 
 
 class Row(NamedTuple):
+    """A cell is text, or a value that a sheet stores as such. An empty one is ""."""
+
     line: int
-    cells: list[str]
+    cells: Sequence[object]
+    quoted: bool = False  # whether the line starts with a quote
 
     @property
     def filled(self) -> int:
         return len(self.cells) - self.cells.count("")
 
-    @property
-    def extent(self) -> int:
-        return max((j + 1 for j, cell in enumerate(self.cells) if cell), default=0)
+    def __str__(self) -> str:
+        shown = " | ".join(str(cell) for cell in self.cells if cell != "")
+        return f"Line {self.line} ({shown[:60]!r})"
 
 
-class Cells(NamedTuple):
-    """A table that starts with the row `first`, on `line`. A sheet has no `sep`.
-
-    The columns leave that row out if it is the header. They are text, or numbers beyond doubt.
-    """
-
-    first: list[str]
-    columns: list[pa.ChunkedArray]
-    line: int
-    sep: str | None
+def is_value(cell: object) -> bool:
+    """Whether it is a number, a date or a logical, as opposed to a word."""
+    if not isinstance(cell, str):
+        return True
+    return cell == "NA" or bool(NUMBER.fullmatch(cell) or _OTHER_VALUE.fullmatch(cell))
 
 
-def is_number(cell: str) -> bool:
-    return bool(_NUMBER.fullmatch(cell)) and not cell.endswith(",")
-
-
-def is_value(cell: str) -> bool:
-    return cell == "NA" or is_number(cell) or bool(_DATE.fullmatch(cell))
-
-
-def is_data(first: Row, body: list[Row]) -> bool:
-    """Whether a would-be header has numbers wherever the rows below it do."""
-    above = [cell for j, cell in enumerate(first.cells) if cell and mostly_values(body, j)]
-    if not above or not all(map(is_value, above)):
+def are_years(cells: Iterable[object]) -> bool:
+    """Whether these could head columns, as 2019, 2020 and 2021 do."""
+    texts = [str(cell).removesuffix(".0") for cell in cells]
+    if not all(re.fullmatch(r"(18|19|20|21)\d\d", text) for text in texts):
         return False
-    if all(cell.isdecimal() for cell in above) and len(above) > 1:
-        whole = [int(cell) for cell in above]
-        years = whole == sorted(set(whole)) and whole[0] >= 1800 and whole[-1] <= 2100
-        below = [cell for cell in body[0].cells if cell.isdecimal() and len(cell) == 4]
-        return not years or len(below) == len(above)
-    return True
+    years = sorted(set(map(int, texts)))
+    return len(years) > 1 and all(later - year <= 25 for year, later in pairwise(years))
 
 
-def mostly_values(rows: list[Row], position: int) -> bool:
-    cells = [cell for row in rows[:20] for cell in row.cells[position : position + 1] if cell]
+def wanted(rows: Iterable[Row], options: Options) -> Iterable[Row]:
+    """The rows that are not empty, and that the options do not leave out."""
+    above = options.skip or 0
+    return (r for r in rows if r.line > above and r.line not in options.skip_rows and r.filled)
+
+
+class Layout:
+    """The titles, the header and the first rows of the body, for one way of splitting the lines."""
+
+    def __init__(self, rows: list[Row], sep: str | None, options: Options) -> None:
+        if not rows:
+            after = f" after {spelled('skip', options.skip)}" if options.skip else ""
+            raise SamefitError(f"It is empty{after}. Check that the table was saved to it.")
+        self.sep = sep
+        self.options = options
+        # Titles come first, so the later rows show the table's shape.
+        usual = mode([len(row.cells) for row in reversed(rows) if len(row.cells) > 1] or [1])
+        self._full = [row for row in rows if len(row.cells) == usual] or rows
+        sample = self._full[1:][len(self._full) // 4 :][-30:]
+        self.numeric = [j for j in range(usual) if _mostly_values(sample, j)]
+        start = 0 if options.skip is not None else self._header_position(rows, usual)
+        self.titles = rows[:start]
+        self.header = rows[start]
+        self.body = self.rows_of_data(rows)
+        self.names = [_name(cell) for cell in self.header.cells]
+        # R's write.table gives the row names no heading.
+        self.lacks_a_name = (
+            options.header
+            and all(len(row.cells) == len(self.names) + 1 for row in self.body)
+            and any(row.cells[-1] != "" for row in self.body)
+        )
+        if self.lacks_a_name:
+            self.names.insert(0, "")
+
+    def rows_of_data(self, rows: Iterable[Row]) -> list[Row]:
+        first = self.header.line + 1 if self.options.header else self.header.line
+        return list(islice((row for row in rows if row.line >= first), self.options.n_max))
+
+    def _over_numbers(self, cells: Sequence[object]) -> tuple[list[object], list[object]]:
+        """A row's words and its values, in the columns of numbers."""
+        filled = [cells[j] for j in self.numeric if j < len(cells) and cells[j] != ""]
+        return [c for c in filled if not is_value(c)], [c for c in filled if is_value(c)]
+
+    def _header_position(self, rows: list[Row], width: int) -> int:
+        most_filled = mode(row.filled for row in reversed(self._full))
+        named: list[int] = []  # the rows of words above the first complete row of numbers
+        for i, row in enumerate(rows):
+            words, values = self._over_numbers(row.cells)
+            if len(row.cells) == width and len(words) > len(values):
+                named.append(i)
+            elif len(row.cells) == width and values and row.filled >= most_filled and not words:
+                break
+        for i, later in pairwise(named):
+            if not self._is_title(rows[i], rows[i + 1], rows[later]):
+                return i
+        if named and self.options.header and (rows[named[-1]].filled > 1 or most_filled < 3):
+            return named[-1]
+        # Nothing proves a header, so only a lone cell is a title. One name may head two columns.
+        for i, (row, following) in enumerate(pairwise(rows)):
+            apart = following.line > row.line + 1 or following.filled == 1 < width
+            if row.filled > 1 or not (most_filled > 2 or apart) or most_filled == 1:
+                return i
+        return len(rows) - 1
+
+    def _is_title(self, row: Row, following: Row, names: Row) -> bool:
+        """Whether `row` is no header, given the row of words `names` further down."""
+        unnamed = 1 if row.cells[0] == "" and (row.filled > 1 or names.filled == 2) else 0
+        comment = str(row.cells[0]).startswith("# ")
+        prose = self.sep == " " and any(str(cell).endswith((",", ":")) for cell in row.cells)
+        set_apart = following.line > row.line + 1 and not self._is_double_spaced()
+        return row.filled + unnamed < names.filled or comment or prose or set_apart
+
+    def _is_double_spaced(self) -> bool:
+        return all(later.line > row.line + 1 for row, later in pairwise(self._full[-10:]))
+
+    def check(self, body: list[Row]) -> None:
+        """Refuse unless the header is plainly names, and each row has a cell under each."""
+        if self.options.header and self.options.skip is None:
+            self._check_header()
+        labels = {row.cells[0] for row in self.body}
+        # Unquoted decimal commas also give each row a cell too many.
+        sure = self.header.quoted or (self.sep != "," and bool(self.numeric))
+        if (
+            self.lacks_a_name
+            and self.options.row_names is None
+            and not (sure and len(labels) == len(self.body))
+        ):
+            raise SamefitError(
+                f"{body[0]} and those below have one cell more than the header. If the first is "
+                f"a row name, pass {spelled('row_names', 1)}. Otherwise add the missing name, pass "
+                f"{spelled('skip', self.header.line)} for a title, or check {spelled('sep', self.sep)}."
+            )
+        width = len(self.names)
+        needed = max((j + 1 for j, name in enumerate(self.names) if name), default=0)
+        for position, row in enumerate(body):
+            if len(row.cells) > width and any(cell != "" for cell in row.cells[width:]):
+                raise SamefitError(
+                    f"Line {row.line} has {len(row.cells)} cells, but line {self.header.line} has "
+                    f"{width}. Quote any cell that holds the separator, or pass "
+                    f"{spelled('skip_rows', [row.line])}, or correct {spelled('sep', self.sep)} "
+                    f"or {spelled('skip', self.header.line - 1)}."
+                )
+            if len(row.cells) < needed and not self.options.keeps(row.line):
+                short = [r for r in body[position:] if len(r.cells) < needed]
+                why = f"has {len(row.cells)} of the {needed} cells"
+                at_end = len(short) == len(body) - position
+                raise not_data(short, why, position if at_end else None)
+
+    def _check_header(self) -> None:
+        for title in self.titles:
+            filled = [cell for cell in title.cells if cell != ""]
+            as_full = title.filled >= self.header.filled and len(title.cells) == len(self.names)
+            could_be_names = as_full and not self._is_title(title, self.header, self.header)
+            if len(filled) > 1 and (could_be_names or all(map(is_value, filled))):
+                raise SamefitError(
+                    f"{title} may be a title, the header or data. Pass "
+                    f"{spelled('skip', self.header.line - 1)} if the names are on line "
+                    f"{self.header.line}, or {spelled('skip', title.line - 1)} if they are on this one."
+                )
+        words, values = self._over_numbers(self.names)
+        below = self._over_numbers(self.body[0].cells)[1] if self.body else []
+        years = are_years(values) and not are_years(below)
+        # Numbers can be names above row names, or if they count on from other names: id, 1, 2, 3.
+        counted = len(values) > 1 and values == [str(n + 1) for n in range(len(values))]
+        named = years or (counted and bool(words)) or (not self.names[0] and 0 not in self.numeric)
+        if values and len(values) >= len(words) and not (named or self._has_row_numbers()):
+            raise SamefitError(
+                f"{self.header} holds numbers, not names. Pass {spelled('header', False)} if it "
+                f"is data, {spelled('skip', self.header.line - 1)} if it is the header, or a "
+                "larger skip= if it is a title."
+            )
+
+    def _has_row_numbers(self) -> bool:
+        return not self.names[0] and [row.cells[0] for row in self.body[:2]] in (["0", "1"], ["1", "2"])
+
+    def check_first_rows(self) -> None:
+        """Refuse a header of several rows. A row of words alone may be marks for missing values."""
+        if not (self.options.header and self.numeric and len(self.body) > 1):
+            return
+        marks = self.options.missing_marks
+        leading: list[Row] = []
+        seen: list[object] = []
+        for row in self.body:
+            words, values = self._over_numbers(row.cells)
+            words = [word for word in words if word not in marks]
+            if values or not words or self.options.keeps(row.line):
+                break
+            leading.append(row)
+            seen += words
+        first, *rest = self.body
+        # Units and the like leave the label empty, which no other row does.
+        unlabelled = first.cells[0] == "" and all(row.cells[0] != "" for row in rest)
+        bracketed = any(str(word)[0] in "([{" for word in seen)
+        if leading and (
+            unlabelled or bracketed or (len(leading) > 1 and len(set(seen)) == len(seen))
+        ):
+            raise not_data(leading, "has words above the numbers, as units or questions do")
+        years = [are_years(self._over_numbers(row.cells)[1]) for row in self.body]
+        signs = [years[0] and not any(years[1:]), unlabelled, len(set(self.names)) < len(self.names)]
+        if sum(signs) > 1 and not self.options.keeps(first.line):
+            raise not_data([first], "looks like a second row of the header")
+
+
+def _mostly_values(rows: list[Row], position: int) -> bool:
+    cells = [
+        cell
+        for row in rows
+        for cell in row.cells[position : position + 1]
+        if cell not in ("", "NA")
+    ]
     return 2 * sum(map(is_value, cells)) > len(cells)
 
 
-def find_header(rows: list[Row], options: Options) -> int:
-    """The position of the table's first row, below any titles, notes and empty rows."""
-    used = [i for i, row in enumerate(rows[:HEAD_ROWS]) if row.filled]
-    if not used:
-        after = f" after {spelled('skip', options.skip)}" if options.skip else ""
-        raise SamefitError(f"It is empty{after}. Check that the table was saved to it.")
-    if options.skip is not None:
-        return used[0]
-    first = next(i for i, after in zip(used, [*used[1:], None]) if not _is_title(rows, i, after))
-    if not options.header:
-        return first
-    # Notes of several cells, such as "Source,NASA", give way to a row of names above numbers.
-    used = used[used.index(first) :][:40]
-    for k in range(1, len(used) - 1):
-        i, row = used[k], rows[used[k]]
-        below = [rows[j] for j in used[k + 1 :]]
-        numeric = (j for j, cell in enumerate(below[0].cells) if is_value(cell))
-        if _is_names(row) and any(mostly_values(below, j) for j in numeric):
-            above = [rows[j] for j in used[:k]]
-            set_apart = k == 1 and not rows[i - 1].filled and used[k + 1] == i + 1
-            if set_apart or all(a.filled < row.filled or a.cells[0][:1] == "#" for a in above):
-                return i
-            break
-    return first
+def _name(cell: object) -> str:
+    return str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell)
 
 
-def _is_title(rows: list[Row], i: int, after: int | None) -> bool:
-    """Whether this is a lone cell above a wider table."""
-    if after is None or rows[i].filled > 1:
-        return False
-    below = [row for row in rows[after : after + HEAD_ROWS] if row.filled]
-    width = median_high(row.filled for row in below)
-    following = rows[after]
-    if width == 2 == following.filled and is_value(following.cells[following.extent - 1]):
-        return False  # the name of one column, beside row names
-    return width > 1 or any(row.filled > 1 and _is_names(row) for row in below[:-1][:20])
-
-
-def _is_names(row: Row) -> bool:
-    names = [cell for cell in row.cells if cell]
-    return len(set(names)) == len(names) and all(
-        not is_value(name) and any(map(str.isalpha, name)) for name in names
-    )
-
-
-def cells_of(
-    rows: list[Row], options: Options, sep: str | None, short_header_ok: bool = True
-) -> Cells:
-    """Rows of any lengths, the first being the header, made into columns."""
-    header, *body = _without_notes(rows)
-    body = [row for row in body if row.filled]
-    width = len(header.cells)
-    if not options.header:
-        width = max(width, median_high(len(row.cells) for row in body or [header]))
-    elif all(len(row.cells) == width + 1 for row in body) and any(row.cells[-1] for row in body):
-        # R's write.table gives the row names no heading. Unquoted decimal commas look the same.
-        labels = {row.cells[0] for row in body}
-        if options.row_names is None and not (short_header_ok and len(labels) == len(body)):
-            raise SamefitError(
-                f"Line {body[0].line} and those below have one cell more than the header. "
-                "If the first is a row name, pass row_names=True. Otherwise add the missing name, "
-                f"or check {spelled('sep', sep)} and that no cell holds it unquoted."
-            )
-        header, width = header._replace(cells=["", *header.cells]), width + 1
-    if long := next((r for r in body if len(r.cells) > width and r.extent > width), None):
-        raise SamefitError(
-            f"Line {long.line} has {long.extent} cells, but line {header.line} has {width}: "
-            f"{str(sep).join(long.cells)[:80]!r}. Quote any cell that holds the separator, "
-            f"or correct {spelled('sep', sep)} or {spelled('skip', header.line - 1)}."
-        )
-    if short := [row for row in body if len(row.cells) < header.extent]:
-        warn(
-            f"Line {short[0].line} has {len(short[0].cells)} of the {header.extent} cells "
-            f"(short lines: {len(short)}). The last cells were taken as missing; "
-            "check that no earlier one was left out."
-        )
-    padded = [row.cells + [""] * (width - len(row.cells)) for row in (header, *body)]
-    start = 1 if options.header else 0
-    columns = [pa.chunked_array([column[start:]], pa.string()) for column in zip(*padded)]
-    return Cells(padded[0], columns, header.line, sep)
-
-
-def _without_notes(rows: list[Row]) -> list[Row]:
-    """Without comment lines, and without the lines of text set apart below the table."""
-    width = rows[0].filled
-    if width < 2:
-        return rows
-    end = len(rows)
-    for i in range(len(rows) - 1, 1, -1):
-        row = rows[i]
-        if row.filled > max(1, width // 2) or any(map(is_number, row.cells)):
-            break
-        if row.filled and (not rows[i - 1].filled or row.filled == len(row.cells) == 1):
-            end = i
-    kept = rows[:1]
-    notes: list[Row] = []
-    for i, row in enumerate(rows[1:], 1):
-        comment = row.cells and row.cells[0].startswith("#") and len(row.cells) < width
-        (notes if row.filled and (i >= end or comment) else kept).append(row)
-    if notes:
-        left_out(f"line {notes[0].line}", notes[0].cells, "a note", len(notes) - 1)
-    return kept
-
-
-def left_out(where: str, cells: list[str], what: str, more: int = 0, fix: str = "") -> None:
-    shown = " | ".join(cell for cell in cells if cell)[:60]
-    others = f" and {more} more like it" if more else ""
-    warn(f"Left out {where} ({shown!r}){others}, which looks like {what}. {fix}".strip())
+def not_data(rows: list[Row], why: str, n_max: int | None = None) -> SamefitError:
+    """The refusal of rows that may not be data. `n_max` is given if they end the table."""
+    lines = [row.line for row in rows[:MOST_NAMED]]
+    fix = spelled("skip_rows", lines)
+    if n_max is not None:
+        fix = f"{spelled('n_max', n_max)} or {fix}"
+    keep = spelled("keep_rows", lines) if len(lines) < 10 else "keep_rows=True (--keep-rows all)"
+    others = f" ({len(rows)} such lines in all)" if len(rows) > 1 else ""
+    return SamefitError(f"{rows[0]} {why}{others}. If it is data, pass {keep}. If not, pass {fix}.")

@@ -1,33 +1,32 @@
 """The options of `read`, checked, and how messages spell them."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 
-from ...errors import SamefitError
+from ...errors import SamefitError, suggestion
+
+# A tab is hard to type in a shell, and "" is R's white space.
+SEPARATOR_NAMES = {"\\t": "\t", "tab": "\t", "": " "}
 
 
-@dataclass
+@dataclass(frozen=True)
 class Options:
     sheet: str | int | None = None
     sep: str | None = None
     dec: str | None = None
     thousands: str | None = None
     encoding: str | None = None
-    na_strings: str | float | Iterable[str | float] | None = None
+    na_strings: tuple[str, ...] | None = None
     skip: int | None = None
+    skip_rows: frozenset[int] = frozenset()
+    keep_rows: frozenset[int] | bool = frozenset()
+    n_max: int | None = None
     header: bool = True
     row_names: bool | str | int | None = None
     date_format: str | None = None
-    as_text: str | Iterable[str] | None = None
+    as_text: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
-        if self.as_text is not None:
-            self.as_text = [self.as_text] if isinstance(self.as_text, str) else list(self.as_text)
-        # A tab is hard to type in a shell, and "" is R's white space.
-        self.sep = {"\\t": "\t", "tab": "\t", "": " "}.get(str(self.sep), self.sep)
-        if self.sep is not None and not (
-            isinstance(self.sep, str) and len(self.sep) == 1 and self.sep not in '"\r\n\0'
-        ):
+        if self.sep is not None and (len(self.sep) != 1 or self.sep in '"\r\n\0'):
             raise SamefitError(f'sep must be one character, such as ";", not {self.sep!r}.')
         if self.dec not in (None, ".", ","):
             raise SamefitError(f'dec must be "." or ",", not {self.dec!r}.')
@@ -36,26 +35,38 @@ class Options:
         if self.dec and self.dec == self.thousands:
             raise SamefitError(f"dec and thousands cannot both be {self.dec!r}.")
         if self.header not in (True, False):
-            raise SamefitError(
-                f"header must be True or False, not {self.header!r}. "
-                "skip= gives the number of lines above it."
-            )
+            raise SamefitError("header must be True or False. skip= counts the lines above it.")
 
     @property
     def decimal_mark(self) -> str | None:
         return self.dec or {".": ",", ",": "."}.get(self.thousands or "")
 
+    @property
     def missing_marks(self) -> list[str]:
-        given = self.na_strings
-        if given is None:
-            return ["", "NA"]
-        several = given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
-        marks = [str(mark).strip() for mark in several]
         # R's na.strings = "" is how NA is kept as a value.
-        return ["", *marks] if "" in marks or not marks else ["", "NA", *marks]
+        if self.na_strings is not None and ("" in self.na_strings or not self.na_strings):
+            return ["", *self.na_strings]
+        return ["", "NA", *(self.na_strings or ())]
+
+    def keeps(self, line: int) -> bool:
+        return self.keep_rows if isinstance(self.keep_rows, bool) else line in self.keep_rows
 
 
 def spelled(name: str, value: object) -> str:
     """An option as it is written in Python and on the command line."""
+    flag = name.replace("_", "-")
+    if isinstance(value, list):
+        return f"{name}={value} (--{flag} {','.join(map(str, value))})"
     shown = f'"{value}"'.replace("\t", "\\t") if isinstance(value, str) else value
-    return f"{name}={shown} (--{'no-' * (value is False)}{name.replace('_', '-')})"
+    return f"{name}={shown} (--{'no-' if value is False else ''}{flag})"
+
+
+def chosen_sheet(names: list[str], given: str | int) -> str:
+    if isinstance(given, str) and given in names:
+        return given
+    if str(given).isdecimal() and 1 <= int(given) <= len(names):
+        return names[int(given) - 1]
+    raise SamefitError(
+        f"There is no {spelled('sheet', given)}. {suggestion(given, names)} "
+        f"They are numbered from 1 to {len(names)}."
+    )

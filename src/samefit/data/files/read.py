@@ -1,17 +1,21 @@
-"""A CSV, TSV, Excel or Parquet file as a data frame."""
+"""A file as a data frame.
 
-import mmap
+There is one rule. A reading is accepted only if it accounts for every line and no other reading
+does. Otherwise the error names the line or cell, and the option that settles it.
+"""
+
 import os
 from collections.abc import Iterable
 from pathlib import Path
+from typing import TypeVar
 
 import pandas as pd
 
 from ...errors import SamefitError, suggestion, whole_number
-from .options import Options, spelled
+from .options import SEPARATOR_NAMES, Options, spelled
 
+T = TypeVar("T")
 _WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-_LARGE = 1 << 24  # copying a file this big costs about as much as parsing it
 
 
 def read(
@@ -24,86 +28,112 @@ def read(
     encoding: str | None = None,
     na_strings: str | float | Iterable[str | float] | None = None,
     skip: int | None = None,
+    skip_rows: int | Iterable[int] | None = None,
+    keep_rows: bool | int | Iterable[int] | None = None,
+    n_max: int | None = None,
     header: bool = True,
     row_names: bool | str | int | None = None,
     date_format: str | None = None,
     as_text: str | Iterable[str] | None = None,
 ) -> pd.DataFrame:
-    """Read a local CSV, TSV, Excel or Parquet file. An option left at None is worked out.
+    """Read a local text, Excel, OpenDocument, Parquet, SPSS, Stata, SAS or R file.
 
-    sheet: a sheet's name, or its number counted from 1.
+    An option left at None is worked out. If the file could mean two things, the error says so.
+
+    sheet: a sheet's name or its number counted from 1; in an .RData file, a data frame's name.
     sep, dec, thousands: the separator (" " for any white space) and the marks in numbers.
     encoding: such as "gbk" or "cp1252".
     na_strings: what marks a missing value, besides NA and an empty cell.
     skip: the number of lines above the header.
+    skip_rows: the numbers of the lines to leave out. The file's first line is 1.
+    keep_rows: the numbers of the lines that are data though they were refused; True for all.
+    n_max: the most rows of data to read.
     header: False if no row holds names; the columns are then V1, V2, ...
     row_names: the name or number of the column of row names; True for the first, False for none.
     date_format: how dates are written, such as "%d/%m/%Y".
     as_text: columns to keep as written, such as codes with leading zeros.
+
+    R: `read.csv(path)`, `readxl::read_excel(path)`, `haven::read_sav(path)`, `readRDS(path)`
+
+    >>> import tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     dataset("mtcars").to_csv(f"{folder}/cars.csv", sep=";", decimal=",")
+    ...     read(f"{folder}/cars.csv").shape
+    (32, 11)
     """
     options = Options(
         sheet=sheet,
-        sep=sep,
+        sep=None if sep is None else SEPARATOR_NAMES.get(str(sep), str(sep)),
         dec=dec,
         thousands=thousands,
         encoding=encoding,
-        na_strings=na_strings,
+        na_strings=None if na_strings is None else tuple(str(s).strip() for s in _all(na_strings)),
         skip=None if skip is None else whole_number("skip", skip, least=0),
+        skip_rows=_lines("skip_rows", skip_rows),
+        keep_rows=True if keep_rows is True else _lines("keep_rows", keep_rows or None),
+        n_max=None if n_max is None else whole_number("n_max", n_max, least=0),
         header=header,
         row_names=row_names,
         date_format=date_format,
-        as_text=as_text,
+        as_text=_all(as_text),
     )
     if not isinstance(path, str | os.PathLike):
         raise SamefitError(f"path must be the name of a file, not {type(path).__name__}.")
     try:
-        return _table(_contents(os.fspath(path)), options)
+        return _table(os.fspath(path), options)
     except SamefitError as error:
         raise SamefitError(f"Cannot read {os.fspath(path)}. {error}") from None
 
 
-def _contents(path: str) -> bytes | mmap.mmap:
+def _all(given: T | Iterable[T] | None) -> tuple[T, ...]:
+    if isinstance(given, Iterable) and not isinstance(given, str):
+        return tuple(given)
+    return () if given is None else (given,)  # type: ignore[return-value]
+
+
+def _lines(name: str, given: int | Iterable[int] | None) -> frozenset[int]:
+    return frozenset(whole_number(f"Each line of {name}", line) for line in _all(given))
+
+
+def _table(path: str, options: Options) -> pd.DataFrame:
+    # Imported here, so that a program that reads no file does not load their libraries.
+    from . import delimited, stored, workbook
+
     file = Path(os.path.expanduser(path))
+    start = _first_bytes(file, path)
+    if start.startswith(_WORKBOOK_STARTS):
+        _check_options(options, "a workbook", vars(options).keys() - {"sep", "encoding"})
+        return workbook.read_workbook(file, options)
+    if kind := stored.format_of(file, start):
+        _check_options(
+            options, f"{kind.name} files", {"row_names", "as_text", "n_max", *kind.options}
+        )
+        return stored.read_stored(file, kind, options)
+    _check_options(options, "a text file", vars(options).keys() - {"sheet"})
+    return delimited.read_delimited(file, options)
+
+
+def _first_bytes(file: Path, path: str) -> bytes:
+    if "://" in path:
+        raise SamefitError("Only local files are read. Download it first.")
+    if os.path.isdir(file):
+        raise SamefitError("It is a folder. Name a file in it.")
+    if os.path.exists(file) and not os.path.isfile(file):
+        return b""  # a pipe can be read only once, so it is taken for text
     try:
         with file.open("rb") as stream:
-            if file.stat().st_size < _LARGE:
-                return stream.read()
-            return mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ)
-    except (OSError, ValueError) as error:
-        if "://" in path:
-            raise SamefitError("Only local files are read. Download it first.") from None
-        if os.path.isdir(file):
-            raise SamefitError("It is a folder. Name a file in it.") from None
-        if not isinstance(error, FileNotFoundError):
-            raise SamefitError(f"Check its name and permissions: {error}.") from None
+            return stream.read(64)
+    except FileNotFoundError:
         hint = suggestion(file.name, (other.name for other in file.parent.glob("*.*")))
-        raise SamefitError(
-            f"There is no such file in {file.parent.absolute()}. "
-            + (hint if hint.endswith("?") else "Check the name and the folder.")
-        ) from None
+        fix = hint if hint.endswith("?") else "Check the name and the folder."
+        raise SamefitError(f"There is no such file in {file.parent.absolute()}. {fix}") from None
+    except (OSError, ValueError) as error:
+        raise SamefitError(f"Check its name and permissions: {error}.") from None
 
 
-def _table(data: bytes | mmap.mmap, options: Options) -> pd.DataFrame:
-    # The readers are imported here so that `import samefit` does not load their libraries.
-    from .cells import data_frame
-
-    if data[:4] == b"PAR1" and data.find(b"\0") > 0:
-        _refuse(options, "a Parquet file", allowed={"row_names", "as_text"})
-        from .parquet import parquet_frame
-
-        return parquet_frame(data[:], options)
-    if data[:4] in _WORKBOOK_STARTS:
-        _refuse(options, "a workbook", allowed=vars(options).keys() - {"sep", "encoding"})
-        from .workbook import workbook_cells
-
-        return data_frame(workbook_cells(data[:], options), options)
-    _refuse(options, "a text file", allowed=vars(options).keys() - {"sheet"})
-    from .delimited import delimited_cells
-
-    return data_frame(delimited_cells(data, options), options)
-
-
-def _refuse(options: Options, kind: str, allowed: set[str]) -> None:
+def _check_options(options: Options, kind: str, allowed: set[str]) -> None:
     for name, default in vars(Options()).items():
-        if name not in allowed and (value := getattr(options, name)) is not default:
-            raise SamefitError(f"{spelled(name, value)} does not apply to {kind}. Leave it out.")
+        value = getattr(options, name)
+        if name not in allowed and value != default:
+            shown = sorted(value) if isinstance(value, tuple | frozenset) else value
+            raise SamefitError(f"{spelled(name, shown)} does not apply to {kind}. Leave it out.")

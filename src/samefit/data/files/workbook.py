@@ -1,58 +1,69 @@
-"""The cells of one sheet of an Excel or OpenDocument workbook."""
+"""One sheet of an Excel or OpenDocument workbook."""
 
-import io
-from functools import partial
+from contextlib import suppress
+from pathlib import Path
 
+import numpy as np
+import pandas as pd
 from python_calamine import (
     CalamineError,
     CalamineSheet,
     CalamineWorkbook,
+    MergedCellsNotSupported,
     SheetTypeEnum,
     SheetVisibleEnum,
 )
 
-from ...errors import SamefitError, listing, suggestion, warn
-from .layout import Cells, Row, cells_of, find_header
-from .options import Options, spelled
+from ...errors import SamefitError, listing, warn
+from .cells import columns_of, data_frame
+from .layout import HEAD_ROWS, Layout, Row, wanted
+from .options import Options, chosen_sheet, spelled
 
 
-def workbook_cells(data: bytes, options: Options) -> Cells:
+def read_workbook(file: Path, options: Options) -> pd.DataFrame:
     try:
-        sheet = _sheet(CalamineWorkbook.from_filelike(io.BytesIO(data)), options.sheet)
+        with file.open("rb") as stream:
+            book = CalamineWorkbook.from_filelike(stream)
+        sheet = _sheet(book, options.sheet)
         values = sheet.to_python(skip_empty_area=False)
     except CalamineError as error:
         raise SamefitError(
             "It is not a workbook, or it is damaged or has a password. "
             f"Unpack it, or save it again as .xlsx or CSV. ({error})"
         ) from None
-    mark = options.decimal_mark or "."
-    rows = [
-        Row(number, [_text(value, mark) for value in cells])
-        for number, cells in enumerate(values, 1)
-        if number > (options.skip or 0)
-    ]
-    header = find_header(rows, options)
-    for (top, _), (bottom, _) in sheet.merged_cell_ranges or ():
-        if bottom > top >= rows[header].line:
+    trimmed = (
+        [cell.strip() if isinstance(cell, str) else cell for cell in cells] for cells in values
+    )
+    rows = list(wanted((Row(line, cells) for line, cells in enumerate(trimmed, 1)), options))
+    layout = Layout(rows[:HEAD_ROWS], None, options)
+    body = layout.rows_of_data(rows)
+    layout.check(body)
+    layout.check_first_rows()
+    with suppress(MergedCellsNotSupported):  # as in OpenDocument
+        _check_merged(sheet, layout.header.line)
+    return data_frame(columns_of(body, layout), np.array([row.line for row in body]), layout)
+
+
+def _check_merged(sheet: CalamineSheet, header_line: int) -> None:
+    for (top, _), (bottom, _) in sheet.merged_cell_ranges:
+        if bottom > top >= header_line:
             warn(
                 f"Rows {top + 1} to {bottom + 1} have a merged cell. Its value goes to the first "
                 "row and is missing in the others. Unmerge it and fill it down."
             )
-            break
-    return cells_of(rows[header:], options, sep=None)
+            return
 
 
-def _sheet(book: CalamineWorkbook, wanted: str | int | None) -> CalamineSheet:
-    names, load = book.sheet_names, partial(book.get_sheet_by_name, load_merged_cells=True)
-    if wanted is not None:
-        if isinstance(wanted, str) and wanted in names:
-            return load(wanted)
-        if str(wanted).isdecimal() and 1 <= int(wanted) <= len(names):
-            return load(names[int(wanted) - 1])
-        raise SamefitError(
-            f"There is no {spelled('sheet', wanted)}. {suggestion(wanted, names)} "
-            f"Sheets are numbered from 1 to {len(names)}."
-        )
+def _sheet(book: CalamineWorkbook, given: str | int | None) -> CalamineSheet:
+    def load(name: str) -> CalamineSheet:
+        try:
+            return book.get_sheet_by_name(name, load_merged_cells=True)
+        except MergedCellsNotSupported:
+            return book.get_sheet_by_name(name, load_merged_cells=False)
+
+    names = book.sheet_names
+    if given is not None:
+        return load(chosen_sheet(names, given))
     shown = (
         load(about.name)
         for about in book.sheets_metadata
@@ -66,10 +77,3 @@ def _sheet(book: CalamineWorkbook, wanted: str | int | None) -> CalamineSheet:
             f"Choose with {spelled('sheet', first.name)}."
         )
     return first
-
-
-def _text(value: object, decimal_mark: str) -> str:
-    """Cells become text, losing no digit, so that a sheet and its CSV are read by one rule."""
-    if isinstance(value, float):
-        return repr(value).removesuffix(".0").replace(".", decimal_mark)
-    return str(value).upper() if isinstance(value, bool) else str(value).strip()
