@@ -1,6 +1,7 @@
 import datetime
 import decimal
 import json
+import pkgutil
 import re
 import subprocess
 import sys
@@ -103,6 +104,25 @@ def test_a_partitioned_folder_has_the_columns_of_one_file(run, keys):
         assert_same(coefficients(run, formula, path), sf.fit(formula, MIXED).coefficients)
 
 
+@pytest.mark.parametrize("key", ["g", "année"])
+@pytest.mark.parametrize("library", ["polars", "pandas"])
+def test_a_folder_partitioned_by_text(run, key, library):
+    table = CARS[["mpg", "wt"]].reset_index(drop=True).assign(**{key: ["a/b", "é"] * 16})
+    if library == "polars":
+        pl.from_pandas(table).write_parquet("parts", partition_by=key)
+    else:
+        table.to_parquet("parts", partition_cols=[key])
+    assert_same(coefficients(run, "mpg ~ .", "parts"), sf.fit("mpg ~ .", table).coefficients)
+
+
+def test_the_option_that_an_error_names_settles_it(run, tmp_path):
+    (tmp_path / "t.csv").write_text("g,x,y\na,1,2\nb,2,5\nc,4,6\nTotal,7,13\n")
+    status, _, err = run("fit", "y ~ x", "t.csv")
+    assert status == 1 and "--skip-rows 5" in err and "--n-max" in err
+    for words, rows in [("--skip-rows 5", 3), ("--n-max 3", 3), ("--keep-rows all", 4)]:
+        assert json.loads(run("fit", "y ~ x", "t.csv", "--json", *words.split())[1])["nobs"] == rows
+
+
 def test_a_folder_reads_only_the_columns_used(run, monkeypatch):
     asked, to_frame = [], folders.to_frame
     monkeypatch.setattr(folders, "to_frame", lambda table: asked.append(table) or to_frame(table))
@@ -156,6 +176,7 @@ def test_new_rows_are_read_with_the_types_of_the_fit(run, tmp_path):
     assert out[0] == 0, out
     expected = sf.predict(sf.fit("mpg ~ sex + code", data), {"sex": "F", "code": "01"})
     assert_same(json.loads(out[1])["predictions"][0]["fit"], expected)
+    assert json.loads(out[1])["predictions"][0]["row"] == 0
 
 
 @pytest.mark.live_r
@@ -185,6 +206,58 @@ def test_errors_are_one_message(run, words, message):
 def test_usage(words, status):
     done = subprocess.run([sys.executable, "-m", "samefit", *words], capture_output=True, text=True)
     assert done.returncode == status and "usage: samefit" in done.stdout + done.stderr
+
+
+def python(code):
+    return subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+
+
+@pytest.mark.parametrize("words", [["--help"], ["--version"], ["fit", "--skip-rows", "x"]])
+def test_help_and_wrong_usage_load_no_library(words):
+    done = python(
+        "import atexit, sys; from samefit.cli import main\n"
+        "atexit.register(lambda: print('loaded', {'numpy', 'pandas'} & set(sys.modules)))\n"
+        f"main({words})"
+    )
+    assert done.stdout.endswith("loaded set()\n") and "Traceback" not in done.stderr
+
+
+def test_ctrl_c_while_the_library_loads():
+    done = python(
+        "import signal, sys; from samefit.cli import main\n"
+        "signal.signal(signal.SIGINT, signal.default_int_handler)\n"
+        "sys.addaudithook(lambda event, what: event == 'import' and what[0] == 'numpy' and signal.raise_signal(signal.SIGINT))\n"
+        "sys.exit(main(['cor', 'cars.csv']))"
+    )
+    assert (done.returncode, done.stderr) == (130, "")
+
+
+def test_the_public_names_are_there_before_they_are_loaded():
+    done = python(
+        "import samefit; listed = dir(samefit); from samefit import *\n"
+        "assert set(samefit.__all__) <= set(listed) & set(globals())\n"
+        "assert all(callable(getattr(samefit, name)) for name in samefit.__all__)"
+    )
+    assert done.returncode == 0, done.stderr
+    # Importing a module would put it in the place of the function of its name.
+    assert not {module.name for module in pkgutil.iter_modules(sf.__path__)} & set(sf.__all__)
+
+
+@pytest.mark.parametrize(
+    ("guess", "ours"),
+    [
+        ("AIC", "aic"),
+        ("TukeyHSD", "tukey_hsd"),
+        ("logLik", "log_lik"),
+        ("Anova", "anova, with type=2"),
+        ("cooks.distance", "cooks_distance"),
+        ("read_csv", "read"),
+        ("readRDS", "read"),
+    ],
+)
+def test_a_guess_in_rs_spelling_gets_ours(guess, ours):
+    with pytest.raises(AttributeError, match=f"Use samefit.{ours}"):
+        getattr(sf, guess)
 
 
 @needs_shared

@@ -97,13 +97,19 @@ def named_option(error, name):
         (CLEAN.replace("n\n", "n\n,cm,kg\n"), "Line 2.*units", "skip_rows"),
         (CLEAN.replace("n\n", "n\n(id),(cm),(kg)\n"), "Line 2.*units", "skip_rows"),
         (CLEAN.replace("n\n", "n\n,2019,2020\n"), "Line 2.*second row", "skip_rows"),
-        (CLEAN.replace("n\n", 'n\nWho?,"How\nfar?",How many?\n{},"{""a"":1}",{n}\n'), "Line 2", "skip_rows"),
+        (
+            CLEAN.replace("n\n", 'n\nWho?,"How\nfar?",How many?\n{},"{""a"":1}",{n}\n'),
+            "Line 2",
+            "skip_rows",
+        ),
         (CLEAN.replace("c,", "g,x,n\nc,"), "Line 4.*header again", "skip_rows"),
         (CLEAN.replace("c,", "# second day\nc,"), "Line 4", "skip_rows"),
         ("Site,2024,A\n" + CLEAN, "Line 1", "skip"),
     ],
 )
-def test_rows_that_are_not_data_are_refused_with_the_option_that_settles_it(load, content, message, option):
+def test_rows_that_are_not_data_are_refused_with_the_option_that_settles_it(
+    load, content, message, option
+):
     with pytest.raises(SamefitError, match=message) as error:
         load(content)
     assert values(load(content, **named_option(error, option))) == TABLE
@@ -113,7 +119,7 @@ def test_doubtful_rows_can_be_kept(load):
     with pytest.warns(SamefitWarning, match="'Total', and was kept"):
         assert len(load(CLEAN + "Total,7,9\n")) == 4
     assert len(load(CLEAN + "Total,29.25,6\n", keep_rows=5)) == 4
-    with pytest.raises(SamefitError, match="Line 5.* has 2 of the 3"):
+    with pytest.raises(SamefitError, match=r"Line 5.* has 2 of the 3"):
         load(CLEAN + "d,7\n")
     assert values(load(CLEAN + "d,7\n", keep_rows=True))["n"] == [1, 2, 3, None]
 
@@ -179,13 +185,21 @@ def test_chance_is_not_taken_for_a_total(load):
     ],
 )
 def test_a_stray_comma_or_tab_is_not_the_separator(load, content):
-    assert values(load(content)) == {"x": [1, 2, 3], "y": [2.1, 3.9, 6.2], "who": ["Ann", "Cy, Jr.", "Bo"]}
+    assert values(load(content)) == {
+        "x": [1, 2, 3],
+        "y": [2.1, 3.9, 6.2],
+        "who": ["Ann", "Cy, Jr.", "Bo"],
+    }
 
 
 @pytest.mark.parametrize("copies", [1, 100])
 def test_ticked_boxes_are_text_and_settle_no_other_column(load, copies):
     frame = load("y,pick,n\n" + '2.1,1,"1,200"\n3.9,"1,2",7\n6.2,"1,3",12\n' * copies)
-    assert values(frame[:3]) == {"y": [2.1, 3.9, 6.2], "pick": ["1", "1,2", "1,3"], "n": [1200, 7, 12]}
+    assert values(frame[:3]) == {
+        "y": [2.1, 3.9, 6.2],
+        "pick": ["1", "1,2", "1,3"],
+        "n": [1200, 7, 12],
+    }
 
 
 def test_a_first_row_of_marks_is_kept_for_fit_to_name(load):
@@ -219,6 +233,8 @@ def test_skip_rows_and_n_max(load):
 def test_new_rows_whose_sex_is_all_f(load):
     model = fit("y ~ sex", {"y": [1, 2, 5, 7], "sex": ["F", "F", "M", "M"]})
     assert list(predict(model, load("sex\nF\nF\n"))) == pytest.approx([1.5, 1.5])
+    logical = fit("y ~ ok", load("y,ok\n1,F\n2,F\n5,T\n7,T\n"))
+    assert list(predict(logical, load("ok\nF\n"))) == pytest.approx([1.5])
 
 
 @pytest.mark.parametrize(
@@ -440,12 +456,15 @@ def test_text_in_a_sheet_is_read_as_in_a_csv(workbook, load):
 
 def test_times_in_a_sheet_are_seconds(workbook):
     rows = [[dt.timedelta(hours=26, seconds=5), dt.time(9, 30)], [dt.timedelta(minutes=1), "NA"]]
-    assert values(read(workbook(data=[["a", "b"], *rows]))) == {"a": [93605, 60], "b": [34200, None]}
+    assert values(read(workbook(data=[["a", "b"], *rows]))) == {
+        "a": [93605, 60],
+        "b": [34200, None],
+    }
 
 
 def test_a_note_directly_under_a_sheet(workbook):
     path = workbook(data=[list(TABLE), *zip(*TABLE.values()), ["Measured in the spring"]])
-    with pytest.raises(SamefitError, match="Line 5.*note") as error:
+    with pytest.raises(SamefitError, match=r"Line 5.*note") as error:
         read(path)
     assert values(read(path, **named_option(error, "n_max"))) == TABLE
 

@@ -91,7 +91,12 @@ def test_parquet_keeps_factors_row_names_and_long_ids(tmp_path):
 
 def write_survey(path):
     days = [dt.date(2024, 1, 31), None, dt.date(1959, 2, 1), dt.date(2024, 3, 1)]
-    answers = {"mood": [3, 1, 9, 2], "age": [30, 99, 41, 52], "day": days, "note": ["a", "", "b", "c"]}
+    answers = {
+        "mood": [3, 1, 9, 2],
+        "age": [30, 99, 41, 52],
+        "day": days,
+        "note": ["a", "", "b", "c"],
+    }
     pyreadstat.write_sav(
         pd.DataFrame(answers | {"at": [dt.time(9, 30)] * 4}),
         path,
@@ -153,7 +158,11 @@ def test_r_files(tmp_path):
         save(d, k, file = "{tmp_path}/d.rda")
         save(d, cars, file = "{tmp_path}/two.RData")
     """)
-    for frame in (read(tmp_path / "d.rds"), read(tmp_path / "d.rda"), read(tmp_path / "two.RData", sheet="d")):
+    for frame in (
+        read(tmp_path / "d.rds"),
+        read(tmp_path / "d.rda"),
+        read(tmp_path / "two.RData", sheet="d"),
+    ):
         assert values(frame) == {
             "f": ["lo", None, "hi"],
             "o": ["2", "1", "2"],
@@ -187,7 +196,9 @@ def assert_reads_back(path, saved):
             labels = [None if pd.isna(v) else str(v).strip() or None for v in column]
             assert [None if pd.isna(v) else str(v) for v in ours] == labels, (path.name, name)
         else:
-            np.testing.assert_allclose(ours.astype(float), column.astype(float), 1e-14, err_msg=path.name)
+            np.testing.assert_allclose(
+                ours.astype(float), column.astype(float), 1e-14, err_msg=path.name
+            )
 
 
 @pytest.mark.live_r
@@ -208,6 +219,8 @@ def test_rs_data_sets_read_back_equal(tmp_path, package):
     assert len(paths) > 60
     for path in paths:
         saved = read(path)
+        for name in saved.select_dtypes("datetimetz"):
+            saved[name] = saved[name].dt.tz_localize(None)  # R writes no time zone
         saved.to_csv(path.with_suffix(".pandas"))
         for suffix in (".csv", ".csv2", ".txt", ".pandas"):
             assert_reads_back(path.with_suffix(suffix), saved)

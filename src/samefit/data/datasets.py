@@ -1,4 +1,4 @@
-"""A few of R's classic data sets. docs/reference.md credits their sources."""
+"""A few of R's classic data sets. bundled/README.md gives their origin and terms."""
 
 from importlib.resources import files
 
@@ -17,8 +17,15 @@ _LEVELS = {
 
 
 def dataset(name: str) -> pd.DataFrame:
-    """One of R's data sets, such as "mtcars", "iris" or "airquality", with its factor levels."""
-    names = sorted((entry.name.removesuffix(".csv") for entry in _FOLDER.iterdir()), key=str.lower)
+    """One of R's data sets, such as "mtcars", "iris" or "airquality", with its factor levels.
+
+    R: `datasets::mtcars`
+
+    >>> dataset("mtcars").shape
+    (32, 11)
+    """
+    saved = (entry.name for entry in _FOLDER.iterdir() if entry.name.endswith(".csv"))
+    names = sorted((file.removesuffix(".csv") for file in saved), key=str.lower)
     if name not in names:
         raise SamefitError(
             f"There is no data set {name!r}. {suggestion(name, names)} All: {', '.join(names)}."

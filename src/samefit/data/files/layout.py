@@ -182,7 +182,10 @@ class Layout:
             )
 
     def _has_row_numbers(self) -> bool:
-        return not self.names[0] and [row.cells[0] for row in self.body[:2]] in (["0", "1"], ["1", "2"])
+        return not self.names[0] and [row.cells[0] for row in self.body[:2]] in (
+            ["0", "1"],
+            ["1", "2"],
+        )
 
     def check_first_rows(self) -> None:
         """Refuse a header of several rows. A row of words alone may be marks for missing values."""
@@ -207,7 +210,11 @@ class Layout:
         ):
             raise not_data(leading, "has words above the numbers, as units or questions do")
         years = [are_years(self._over_numbers(row.cells)[1]) for row in self.body]
-        signs = [years[0] and not any(years[1:]), unlabelled, len(set(self.names)) < len(self.names)]
+        signs = [
+            years[0] and not any(years[1:]),
+            unlabelled,
+            len(set(self.names)) < len(self.names),
+        ]
         if sum(signs) > 1 and not self.options.keeps(first.line):
             raise not_data([first], "looks like a second row of the header")
 

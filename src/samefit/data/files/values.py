@@ -120,7 +120,11 @@ def to_series(values: Array) -> pd.Series:
 
 def needs_nullable(values: Array) -> bool:
     """Whether the plain way to hold a missing value, as a float's NaN, would spoil the others."""
-    return bool(values.null_count) and values.type in NULLABLE and (values.type == pa.bool_() or has_long_integers(values))
+    return (
+        bool(values.null_count)
+        and values.type in NULLABLE
+        and (values.type == pa.bool_() or has_long_integers(values))
+    )
 
 
 def has_long_integers(values: Array) -> bool:
@@ -142,7 +146,9 @@ def typed_columns(
     ]
     # What may be ticked boxes is only a guess at decimal commas, so it proves nothing.
     ticks = [
-        proof == "," and not options.decimal_mark and _may_be_ticks(column, "." in proofs, sep, options)
+        proof == ","
+        and not options.decimal_mark
+        and _may_be_ticks(column, "." in proofs, sep, options)
         for column, proof in zip(columns, proofs)
     ]
     proven = {proof for proof, ticked in zip(proofs, ticks) if proof and not ticked}
@@ -298,7 +304,8 @@ def _numbers(
 
 
 def _not_numbers(name: str, text: Array, date_format: str | None) -> Array:
-    if _all_match(text, "T|F|(?i:true|false)"):
+    # A column that is all F may well be a sex.
+    if _all_match(text, "T|F|(?i:true|false)") and text.drop_null().unique().to_pylist() != ["F"]:
         return pc.match_substring_regex(text, "^[Tt]")
     if date_format and (dates := _dates(text, date_format)) is not None:
         return dates
