@@ -186,6 +186,8 @@ def _as_fitted(name: str, column: Vector, kind: str) -> Vector:
         return Vector(kind, np.full(column.length, np.nan))
     if column.kind == "text" and kind in ("date", "time"):
         return operators.parse_times(column, kind)
+    if kind == "logical" and column.labels == ("F",):  # as `read` leaves a column that is all F
+        return logical(np.zeros(column.length, dtype=bool), column.missing())
     if (column.kind, kind) == ("date", "time"):
         return Vector(kind, column.data * 86400)
     if (column.kind, kind) == ("time", "date"):
