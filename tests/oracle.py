@@ -13,7 +13,8 @@ import pytest
 
 from samefit import SamefitError
 from samefit.data.table import Table
-from samefit.rbridge import literals, session
+from samefit.rbridge import session
+from samefit.recipes import literals
 
 FIXTURES = Path(__file__).parent.parent / "fixtures"
 SHARED = Path(__file__).parent.parent.parent / "shared" / "data"

@@ -67,9 +67,11 @@ def test_imports_point_one_way():
     layers = re.findall(
         r"`(\w+)(?:/|\.py)`", "".join(re.findall(r"^\| (`.*?) \|", text_of("internals.md"), re.M))
     )
-    layers = ["errors", layers[0], "result", *layers[1:], "__init__", "__main__"]
+    layers = ["errors", *layers, "__init__", "__main__"]
     for path in (package := ROOT / "src/samefit").rglob("*.py"):
         parts = path.relative_to(package).with_suffix("").parts
-        for node in ast.walk(ast.parse(path.read_text("utf-8"))):
+        source = re.sub(r"(?m)^if TYPE_CHECKING:.*\n(    .*\n|\n)+", "", path.read_text("utf-8"))
+        for node in ast.walk(ast.parse(source)):
             if isinstance(node, ast.ImportFrom) and node.level == len(parts):
-                assert layers.index(node.module.split(".")[0]) < layers.index(parts[0]), path
+                imported = (node.module or node.names[0].name).split(".")[0]
+                assert layers.index(imported) < layers.index(parts[0]), path

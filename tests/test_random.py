@@ -125,7 +125,7 @@ def departure(key, m, formula):
             return "R lists the residuals, and with them the attributes of scale()"
         if sf.hatvalues(m).max() == 1:
             return "R lists the residuals, and the layout follows the noise in those that are zero"
-    if key in ("overall", "summary text") and m.weighted and not m.rank:
+    if key in ("overall", "summary text") and m.has_weights and not m.rank:
         return "with no coefficients, R counts rows of zero weight and forgets the missing ones"
     if key == "influence text" and m.rank and m.df_residual > 2:
         changes = np.abs(sf.dfbetas(m).to_numpy())

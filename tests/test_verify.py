@@ -9,8 +9,12 @@ import oracle
 import pandas as pd
 import pytest
 from awkward import AWKWARD, awkward_fit
+from recipes import SPOIL, check_result
 
 import samefit as sf
+from samefit.inference import standardized
+from samefit.linalg.least_squares import Solution
+from samefit.models import accessors, covariance, lm, predictor, statistics
 
 CARS = sf.dataset("mtcars")
 AIR = sf.dataset("airquality")
@@ -47,7 +51,20 @@ RESULTS = {
     "anova": lambda: sf.anova(sf.fit("Ozone ~ Wind * factor(Month)", AIR)),
     "overall": lambda: sf.anova(awkward_fit("plain"), type="overall"),
     "type 2": lambda: sf.anova(awkward_fit("interaction"), type=2),
-    "type 3": lambda: sf.anova(awkward_fit("interaction"), type=3),
+    "type 3": lambda: sf.anova(
+        sf.fit("mpg ~ wt * factor(am)", CARS, contrasts={"factor(am)": "contr.sum"}), type=3
+    ),
+    "correlation": lambda: sf.summary(awkward_fit("plain"), correlation=True),
+    "hypothesis": lambda: sf.linear_hypothesis(awkward_fit("aliased"), ["wt = -3", "hp"]),
+    "robust hypothesis": lambda: sf.linear_hypothesis(awkward_fit("plain"), "wt = hp", vcov="HC2"),
+    "two ways": lambda: sf.summary(m := awkward_fit("missing"), sf.vcov(m, cluster="~ carb + cyl")),
+    "cluster array": lambda: sf.summary(
+        m := awkward_fit("missing"), sf.vcov(m, cluster=np.arange(28) % 5)
+    ),
+    "dropped rows": lambda: sf.summary(sf.update(sf.fit("Ozone ~ Wind", AIR), drop=[116, 0])),
+    "dots": lambda: sf.summary(
+        sf.fit("mpg ~ .", CARS[["mpg", "wt", "hp"]].set_axis(["mpg", "...", "..1"], axis=1))
+    ),
     "robust": lambda: sf.summary(awkward_fit("weighted"), "HC3"),
     "clustered": lambda: sf.summary(m := awkward_fit("weighted"), sf.vcov(m, cluster="gear")),
     "cor_test": lambda: sf.cor_test(AIR.Ozone, AIR.Wind, "less", conf_level=0.9),
@@ -60,8 +77,7 @@ RESULTS = {
 @live_r
 @pytest.mark.parametrize("name", RESULTS)
 def test_agreement(name):
-    check = sf.verify(RESULTS[name]())
-    assert check.ok and set(check.table.verdict) == {"same"}, check
+    check = check_result(RESULTS[name](), settings=["conf_level", "restrictions null_value"])
     assert str(check).startswith("Agrees with R 4.5") and "digits" in check._repr_html_()
 
 
@@ -69,8 +85,103 @@ def test_agreement(name):
 @pytest.mark.parametrize("name", AWKWARD)
 def test_awkward_fits(name):
     m = awkward_fit(name)
-    for result in (m, sf.summary(m), sf.anova(m)):
-        assert set((check := sf.verify(result)).table.verdict) == {"same"}, check
+    for result in (sf.summary(m), sf.anova(m)):
+        check_result(result)
+    verdicts = (
+        ["same", "known difference"] if name in ("zero weights", "no coefficients") else ["same"]
+    )
+    check_result(m, verdicts)
+
+
+def spoilt(function):
+    def times(*arguments, **options):
+        value = function(*arguments, **options)
+        return value * SPOIL
+
+    return times
+
+
+SOURCES = {  # a row of the report, and the code that computes it
+    "confint": (statistics, "critical_value"),
+    "vcov": (covariance.Covariance, "matrix"),
+    "predict": (covariance.Covariance, "errors"),
+    "fitted": (predictor.Predictor, "linear"),
+    "residuals": (predictor.Predictor, "residuals"),
+    "model_matrix": (accessors, "design_matrix"),
+    "coef_sd": (standardized, "standardized"),
+    "log_lik": (statistics.SumsOfSquares, "log_likelihood"),
+    "multiple_r": (statistics.SumsOfSquares, "rsquared"),
+    "sigma": (Solution, "sigma"),
+    "deviance": (Solution, "rss"),
+    "Estimate": (lm.LinearModel, "estimates"),
+}
+
+
+@live_r
+@pytest.mark.parametrize("row", SOURCES)
+@pytest.mark.parametrize(
+    "name", ["plain", "aliased", "zero weights", "offset argument", "excluded"]
+)
+def test_a_bug_behind_any_of_a_models_numbers_is_noticed(monkeypatch, name, row):
+    own = getattr(*SOURCES[row])
+    monkeypatch.setattr(
+        *SOURCES[row], property(spoilt(own.fget)) if isinstance(own, property) else spoilt(own)
+    )
+    check = sf.verify(awkward_fit(name))
+    rows = check.table[check.table.quantity.str.startswith(row)]
+    assert not check.ok and "DIFFERENT" in set(rows.verdict)
+
+
+@live_r
+def test_a_known_difference_excuses_no_other(monkeypatch):
+    monkeypatch.setattr(
+        lm.LinearModel, "estimates", property(lambda m: -3 * m.solution.coefficients)
+    )
+    assert not sf.verify(sf.summary(sf.fit("mpg ~ wt", CARS, weights="am * carb"), "HC1"))
+
+
+@live_r
+def test_a_changed_matrix_is_not_checked_and_loses_its_name():
+    m = sf.fit("mpg ~ wt", CARS)
+    in_place = sf.vcov(m, cluster="carb")
+    in_place.iloc[1, 1] *= 2
+    of_another = sf.vcov(sf.fit("qsec ~ wt", CARS), cluster="carb")
+    for matrix in (sf.vcov(m, cluster="carb") * 100, in_place, of_another):
+        s = sf.summary(m, matrix)
+        verdicts = sf.verify(s).table.set_index("quantity").verdict
+        assert s.covariance == "supplied covariance matrix" and not sf.verify(s).ok
+        assert (verdicts["Estimate: wt"], verdicts["Std. Error: wt"]) == ("same", "not checked")
+
+
+@live_r
+def test_a_type_3_table_gives_the_call_that_agrees():
+    check = check_result(sf.anova(awkward_fit("interaction"), type=3), ["same", "known difference"])
+    assert 'car::Anova(update(model, contrasts = list(`factor(am)` = "contr.sum"))' in str(check)
+
+
+@live_r
+def test_keeping_a_column_that_r_aliases_is_not_ok(monkeypatch):
+    d = AIR.dropna().assign(K=lambda d: ((d.Temp - 32) / 1.8 + 273.15).round(4))
+    m = sf.fit("Ozone ~ Temp + K + Wind", d)
+    assert sf.verify(m).ok
+    loose = sf.update(m, tol=1e-12)
+    assert not sf.verify(replace(loose, rows=m.rows)).ok
+
+
+@live_r
+def test_a_perfect_fit_is_not_passed_off_as_checked():
+    check = sf.verify(sf.summary(sf.fit("I(0.1 + wt / 3) ~ wt", CARS)))
+    assert not check.ok and set(check.table.verdict) == {"same", "not checked"}
+
+
+@live_r
+def test_names_outside_ascii_in_the_c_locale(tmp_path):
+    code = f"""import samefit as sf
+s = sf.summary(sf.fit("mpg ~ gr\\xf6\\xdfe", sf.dataset("mtcars").rename(columns={{"wt": "gr\\xf6\\xdfe"}})))
+assert sf.verify(s).ok; sf.r_script(s, {str(tmp_path)!r})"""
+    subprocess.run(["env", "LC_ALL=C", sys.executable, "-c", code], check=True)
+    printed = subprocess.check_output(["env", "LC_ALL=C", "Rscript", tmp_path / "samefit_script.R"])
+    assert "größe        -5.3445" in printed.decode()
 
 
 def stamps():
@@ -88,11 +199,19 @@ def stamps():
         (lambda: sf.summary(sf.fit("I(mpg * 1e200) ~ wt", CARS)), "overflows"),
         (lambda: sf.summary(sf.fit("I(0 * wt + 0.1) ~ wt", CARS)), "constant"),
         (lambda: sf.summary(awkward_fit("zero weights"), "HC1"), "zero weight"),
+        (lambda: sf.summary(sf.fit("I(mpg * 1e-200) ~ I(wt * 1e-200)", CARS)), "vanishes"),
+        (lambda: sf.fit("mpg ~ C(factor(cyl), sum)", CARS, subset="cyl > 4"), "forgets"),
+        (
+            lambda: sf.summary(
+                m := sf.fit("mpg ~ wt", CARS, subset="carb < 8"), sf.vcov(m, cluster="factor(carb)")
+            ),
+            "unused level",
+        ),
     ],
 )
 def test_known_departures_are_named(make, reason):
     check = sf.verify(make())
-    assert check.ok and reason in str(check)
+    assert check.ok and reason in str(check), f"\n{check}"
 
 
 @live_r

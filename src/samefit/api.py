@@ -1,5 +1,15 @@
 """The public names."""
 
+# These modules have no public name of their own, but register methods of the verbs.
+# ruff: noqa: F401
+from .diagnostics import augment as _augment
+from .inference import anova as _anova
+from .inference import predict as _predict
+from .inference import summary as _summary
+from .plots import diagnostics as _panels
+
+# isort: split
+
 from .correlation.corrtest import corrtest
 from .correlation.matrices import cor, cov
 from .correlation.partial import pcor, spcor
@@ -23,40 +33,36 @@ from .diagnostics.normality import shapiro_test
 from .diagnostics.outliers import outlier_test
 from .diagnostics.residual_tests import bgtest, bptest, resettest
 from .errors import SamefitError, SamefitWarning
-from .inference.anova import anova
-from .inference.hypothesis import linear_hypothesis
-from .inference.intervals import confint, predict
-from .inference.standardized import coef_sd, multiple_r
-from .inference.summary import summary
-from .inference.tukey import tukey_hsd
-from .linear_model import LinearModel, fit, lm
-from .models.accessors import (
-    aic,
-    bic,
+from .generics import (
+    anova,
+    augment,
     coef,
-    deviance,
-    df_residual,
-    extract_aic,
+    confint,
     fitted,
-    log_lik,
-    model_matrix,
-    nobs,
+    glance,
+    plot,
+    predict,
     resid,
     residuals,
-    sigma,
+    summary,
+    tidy,
     vcov,
 )
-from .plots import plot
+from .inference.hypothesis import linear_hypothesis
+from .inference.standardized import coef_sd, multiple_r
+from .inference.tukey import tukey_hsd
+from .models.accessors import aic, bic, deviance, df_residual, log_lik, model_matrix, nobs, sigma
+from .models.fitting import fit, lm
+from .models.lm import LinearModel
 from .plots.correlations import pairs
 from .plots.fit_line import plot_fit
-from .rbridge.script import r_script
+from .rbridge.script_file import r_script
 from .rbridge.verify import verify
 from .selection.cross_validation import cross_validate
 from .selection.regsubsets import regsubsets
-from .selection.single_terms import add1, drop1
+from .selection.single_terms import add1, drop1, extract_aic
 from .selection.stepwise import step
 from .selection.update import update
-from .tidying import augment, glance, tidy
 
 __all__ = [
     "LinearModel",

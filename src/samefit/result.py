@@ -1,98 +1,85 @@
-"""What all printable results share, and the result of a single test."""
+"""What all results share."""
 
-import textwrap
-from collections.abc import Mapping
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import TYPE_CHECKING, Protocol
 
-import numpy as np
 import pandas as pd
 
-from .display import html
-from .display.numbers import format_number, format_numbers, format_p_values
-from .display.text import named_vector
+from .errors import suggestion
+from .recipes.recipe import Recipe
+from .recipes.script import Script
+
+# For a class that serves many functions: the function says which R call gives its result.
+RCall = Callable[[Script], Recipe]
+
+_BROOM_NAMES = {
+    "estimate": ["Estimate", "diff", "r"],
+    "std_error": ["Std. Error", "SE"],
+    "statistic": ["t value", "z value", "F value", "F", "Chisq", "LR Chisq"],
+    "p_value": ["Pr(>|t|)", "Pr(>|z|)", "Pr(>F)", "Pr(>Chi)", "Pr(>Chisq)", "p"],
+    "adj_p_value": ["p adj", "p_adjusted"],
+    "conf_low": ["lwr"],
+    "conf_high": ["upr"],
+    "df": ["Df"],
+    "df_residual": ["Res.Df", "Resid. Df"],
+    "sumsq": ["Sum Sq", "Sum of Sq"],
+    "meansq": ["Mean Sq"],
+    "rss": ["RSS"],
+    "deviance": ["Deviance"],
+    "residual_deviance": ["Resid. Dev"],
+}
+_FROM_R_NAME = {name: tidy for tidy, names in _BROOM_NAMES.items() for name in names}
 
 
-class Origin(NamedTuple):
-    """The call behind a result, kept so that R can repeat it."""
-
-    function: str
-    inputs: tuple[Any, ...]
-    options: Mapping[str, Any]
+class _Printer(Protocol):
+    def text(self, text: str, /) -> None: ...
 
 
 class Result:
-    """Prints as R prints it. Subclasses are frozen dataclasses made with `repr=False, eq=False`."""
+    """Prints as R prints it. Subclasses are frozen dataclasses made with `repr=False, eq=False`.
+
+    A subclass gives its text, its notebook view and its recipe, and registers a method of `tidy`.
+    """
 
     def _lines(self) -> list[str]:
+        raise NotImplementedError
+
+    def _repr_html_(self) -> str:
+        raise NotImplementedError
+
+    def recipe(self, script: Script) -> Recipe:
+        """How R repeats this result, for `verify` and `r_script`."""
         raise NotImplementedError
 
     def __repr__(self) -> str:
         return "\n".join(self._lines())
 
-    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
+    def _repr_pretty_(self, printer: _Printer, cycle: bool) -> None:
         printer.text(repr(self))
 
+    if not TYPE_CHECKING:  # a type checker would take this to allow any attribute
 
-@dataclass(frozen=True, repr=False, eq=False)
-class HypothesisTest(Result):
-    """R's `htest`. `parameter` is a number, or a Series where there are several."""
-
-    method: str
-    data_name: str
-    statistic_name: str
-    statistic: float
-    p_value: float
-    parameters: Mapping[str, float] = field(default_factory=dict)
-    alternative: str | None = None
-    hypothesis: str | None = None  # the alternative in words
-    estimate_name: str = ""
-    estimate: float | None = None
-    conf_int: tuple[float, float] | None = None
-    conf_level: float | None = None
-    origin: Origin | None = None
-
-    @property
-    def parameter(self) -> float | pd.Series | None:
-        if len(self.parameters) > 1:
-            return pd.Series(self.parameters)
-        return next(iter(self.parameters.values()), None)
-
-    def _figures(self) -> dict[str, str]:
-        named = {self.statistic_name: self.statistic, **self.parameters}
-        figures = {name: format_number(value, 5) for name, value in named.items()}
-        return figures | {"p-value": format_p_values([self.p_value], 4)[0]}
-
-    def _lines(self) -> list[str]:
-        figures = ", ".join(
-            f"{name} {text}" if text.startswith("<") else f"{name} = {text}"
-            for name, text in self._figures().items()
-        )
-        lines = ["", *("\t" + line for line in _wrapped(self.method)), ""]
-        lines += [f"data:  {self.data_name}", *_wrapped(figures), *self._alternative()]
-        if self.conf_int is not None:
-            lines += [self._interval_name() + ":", " " + " ".join(format_numbers(self.conf_int))]
-        if self.estimate is not None:
-            lines += ["sample estimates:"]
-            lines += named_vector([self.estimate_name], [format_number(self.estimate)])
-        return [*lines, ""]
-
-    def _alternative(self) -> list[str]:
-        return [f"alternative hypothesis: {self.hypothesis}"] if self.hypothesis else []
-
-    def _interval_name(self) -> str:
-        return f"{format_number(100 * (self.conf_level or np.nan))} percent confidence interval"
-
-    def _repr_html_(self) -> str:
-        figures, notes = self._figures(), self._alternative()
-        if self.estimate is not None:
-            figures = {self.estimate_name: format_number(self.estimate, 5), **figures}
-        if self.conf_int is not None:
-            lower, upper = (format_number(end, 5) for end in self.conf_int)
-            notes.append(f"{self._interval_name()}: {lower} to {upper}")
-        table = html.table(pd.DataFrame(figures, index=[""]))
-        return html.page(self.method, html.code(self.data_name), table, html.notes(notes))
+        def __getattr__(self, name):
+            if name.startswith("_") or hasattr(type(self), name):
+                return object.__getattribute__(self, name)
+            known = [own for own in dir(self) if not own.startswith("_")]
+            longer = [own for own in known if own.startswith(name)]  # R's $ completes a name
+            hint = f"Did you mean {longer[0]!r}?" if longer else suggestion(name, known)
+            raise AttributeError(f"{type(self).__name__} has no {name!r}. {hint}")
 
 
-def _wrapped(text: str) -> list[str]:
-    return textwrap.wrap(text, 71, break_on_hyphens=False)
+def r_call(function: str, /, *arguments: object, **named: object) -> RCall:
+    """The `RCall` that is one plain call, as in `r_call("anova", m, test="Chisq")`."""
+    return partial(_plain_call, function, arguments, named)
+
+
+def _plain_call(
+    function: str, arguments: tuple[object, ...], named: Mapping[str, object], script: Script
+) -> Recipe:
+    return Recipe(script.call(function, *arguments, **named))
+
+
+def with_broom_names(table: pd.DataFrame) -> pd.DataFrame:
+    """R's column names as broom changes them, with dots as underscores."""
+    return table.rename(columns=_FROM_R_NAME)

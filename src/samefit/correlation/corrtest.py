@@ -7,15 +7,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from .. import generics
+from ..data.vector import Vector
 from ..display import html
 from ..display.coefficients import LEGEND, stars
 from ..display.names import labels
 from ..display.numbers import round_to
 from ..display.text import number_table
 from ..errors import SamefitError, choose
-from ..result import Origin, Result
+from ..recipes.recipe import Recipe, table_quantities
+from ..recipes.script import Code, Script
+from ..result import Result, with_broom_names
 from . import significance
-from .inputs import METHODS, choose_use, is_table
+from .inputs import METHODS, Columns, choose_use, is_table
 from .matrices import pairs_of
 from .ranks import Association
 
@@ -26,6 +30,19 @@ _ADJUSTMENTS = {
     "bonferroni": "bonferroni",
 }
 _ADJUSTMENTS |= {"BH": "fdr_bh", "BY": "fdr_by", "fdr": "fdr_bh", "none": ""}
+_IN_R = """function(data, method, use, adjust) {
+cell <- function(i, j) {
+  x <- data[[i]]; y <- data[[j]]; n <- sum(!is.na(x + y))
+  if (n < 2 + (method == "pearson") || (use == "everything" && n < length(x))) return(c(NA, NA, NA))
+  test <- suppressWarnings(cor.test(x, y, method = method))
+  unname(c(test$estimate, test$statistic, test$p.value))
+}
+if (use %in% c("complete.obs", "na.or.complete")) data <- na.omit(data)
+pairs <- combn(ncol(data), 2)
+cells <- mapply(cell, pairs[1, ], pairs[2, ])
+data.frame(x = names(data)[pairs[1, ]], y = names(data)[pairs[2, ]], r = cells[1, ],
+                     statistic = cells[2, ], p = cells[3, ], p_adjusted = p.adjust(cells[3, ], adjust))
+}"""
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -40,7 +57,8 @@ class CorrTest(Result):
     method: str
     adjust: str
     statistic_name: str
-    origin: Origin
+    source: Columns | None
+    use: str
 
     @cached_property
     def table(self) -> pd.DataFrame:
@@ -51,6 +69,17 @@ class CorrTest(Result):
             for key in ("r", "statistic", "p", "p_adjusted", "n")
         }
         return pd.DataFrame({"x": self.r.index[i], "y": self.r.index[j], **figures})
+
+    def recipe(self, script: Script) -> Recipe:
+        if self.source is None:
+            raise SamefitError("R needs the data in memory, and this came from a Dask frame.")
+        columns = {f"V{j}": Vector("double", own) for j, own in enumerate(self.source.values)}
+        data = script.data(columns)
+        chosen = Code(f"{data}[{script.code(list(columns))}]")
+        call = script.call(f"({_IN_R})", chosen, self.method, self.use, self.adjust)
+        table = self.table[["r", "statistic", "p", "p_adjusted"]]
+        noise = {"r": 1e-13, "statistic": 1e-10}
+        return Recipe(call, table_quantities(table, "unname(as.matrix(result[-(1:2)]))", noise))
 
     def _adjusted(self) -> str:
         return "" if self.adjust == "none" else f" ({self.adjust}-adjusted)"
@@ -112,8 +141,7 @@ def corrtest(
         return pd.DataFrame(values, index.view(), index.view(), copy=False)
 
     frames = map(square, (r, statistic, p, p_adjust(p, adjust), found.n.astype(int)))
-    origin = Origin("corrtest", (pairs.source,), {"method": method, "use": use, "adjust": adjust})
-    return CorrTest(*frames, method, adjust, name, origin)  # type: ignore[call-arg]
+    return CorrTest(*frames, method, adjust, name, pairs.source, use)  # type: ignore[call-arg]
 
 
 def _rank_tests(
@@ -139,3 +167,8 @@ def p_adjust(p: np.ndarray, method: str) -> np.ndarray:
 
         adjusted[known] = multipletests(p[known], method=_ADJUSTMENTS[method])[1]
     return adjusted
+
+
+@generics.method(generics.tidy, CorrTest)
+def _tidy(result: CorrTest) -> pd.DataFrame:
+    return with_broom_names(result.table)

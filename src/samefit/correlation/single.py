@@ -1,6 +1,7 @@
 """The test of one correlation."""
 
 import math
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -8,10 +9,14 @@ from scipy.linalg import blas
 
 from ..data.columns import as_vector
 from ..data.table import Table, check_alignment
+from ..data.vector import Vector
 from ..errors import SamefitError, choose, probability, warn
 from ..formula.terms import terms_of
-from ..result import HypothesisTest, Origin
+from ..inference.htest import HypothesisTest
+from ..recipes.recipe import Recipe
+from ..recipes.script import Code, Script
 from ..rlang.evaluate import Scope
+from ..rlang.tree import Name
 from . import significance
 from .inputs import METHODS, Columns, numbers, rows_to_use
 from .moments import pair
@@ -68,7 +73,7 @@ def cor_test(
     return HypothesisTest(
         title, " and ".join(columns.names), name, float(statistic), float(p), parameters, alternative,
         f"true {quantity} is {_WORDS[alternative]} 0", estimate, r, interval, level,
-        Origin("cor_test", (columns,), options),
+        partial(_recipe, columns, options),
     )  # fmt: skip
 
 
@@ -126,3 +131,10 @@ def _from_formula(formula: str, data: Any) -> Columns:
     scope = Scope(table, {}, {}, "fit")
     values = [numbers(scope.variable(node), label) for label, node in terms.variables.items()]
     return Columns(tuple(terms.variables), np.array(values, dtype=float))
+
+
+def _recipe(columns: Columns, options: dict[str, object], script: Script) -> Recipe:
+    names = columns.names if len(set(columns.names)) == 2 else ("x", "y")
+    data = script.data({name: Vector("double", own) for name, own in zip(names, columns.values)})
+    test = script.call("cor.test", *map(Name, names), **options)
+    return Recipe(script.call("with", Code(data), Code(test)))

@@ -6,12 +6,13 @@ import pandas as pd
 from ..errors import SamefitError, listing, warn
 from ..linalg.least_squares import norms
 from ..linalg.triangle import triangulate
-from ..models.fitted import Fitted, require_model
+from ..models.lm import LinearModel
+from ..models.protocols import require
 
 
-def vif(m: Fitted) -> pd.Series | pd.DataFrame:
+def vif(m: LinearModel) -> pd.Series | pd.DataFrame:
     """A Series; or, if a term has several columns, GVIF, Df and GVIF^(1/(2*Df))."""
-    require_model(m)
+    m = require(m, LinearModel)
     if m.aliased:
         aliased = listing(m.names.delete(m.solution.kept))
         raise SamefitError(

@@ -7,16 +7,17 @@ from scipy import linalg, optimize, special
 from statsmodels.stats.stattools import durbin_watson
 
 from ..errors import SamefitError, choose
-from ..models.fitted import Fitted
-from ..models.rowwise import orthonormal_blocks
-from ..result import HypothesisTest
+from ..inference.htest import HypothesisTest
+from ..models.lm import LinearModel
 from .residual_tests import unit_residuals
 
 MAX_EXACT_ROWS = 5_000
 _WORDS = {"greater": "greater than", "two.sided": "not", "less": "less than"}
 
 
-def dwtest(m: Fitted, alternative: str = "greater", exact: bool | None = None) -> HypothesisTest:
+def dwtest(
+    m: LinearModel, alternative: str = "greater", exact: bool | None = None
+) -> HypothesisTest:
     """Tests first-order autocorrelation: exactly under 100 rows, else by a normal approximation."""
     alternative = choose("alternative", alternative, list(_WORDS))
     statistic, count = float(durbin_watson(unit_residuals(m))), m.solution.nobs
@@ -27,7 +28,7 @@ def dwtest(m: Fitted, alternative: str = "greater", exact: bool | None = None) -
             f"The exact test takes at most {MAX_EXACT_ROWS:,} rows. Use exact=False."
         )
     q = np.empty((m.solution.rank, count))
-    for block in orthonormal_blocks(m):
+    for block in m.orthonormal_blocks():
         q[:, block.span] = block.q
     low, high = (_exact_tails if exact or (exact is None and count < 100) else _normal_tails)(
         q, statistic

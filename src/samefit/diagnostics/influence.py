@@ -17,21 +17,22 @@ from ..display.names import abbreviate, syntactic
 from ..display.numbers import format_numbers
 from ..display.text import MAX_CELLS, matrix, row_names
 from ..errors import SamefitError, choose
-from ..models.fitted import Fitted, require_model
-from ..models.rowwise import by_row, orthonormal_blocks
-from ..result import Origin, Result
+from ..models.by_row import by_row
+from ..models.lm import LinearModel
+from ..models.protocols import require
+from ..result import Result
 from ..rlang.deparse import deparse_lines
 
 
 class Deletions:
     """What leaving out each row would do. `changes` is filled with a line for each coefficient."""
 
-    def __init__(self, m: Fitted, changes: np.ndarray | None = None) -> None:
-        require_model(m)
+    def __init__(self, m: LinearModel, changes: np.ndarray | None = None) -> None:
+        m = require(m, LinearModel)
         self.model, self.solution = m, m.solution
         self.leverage, self.residuals = np.empty((2, m.solution.nobs))
         directions = np.asfortranarray(m.solution.cov_root / m.solution.unit_errors[:, None])
-        for span, q, residuals, leverage in orthonormal_blocks(m):
+        for span, q, residuals, leverage in m.orthonormal_blocks():
             self.leverage[span], self.residuals[span] = leverage, residuals
             if changes is not None and len(q):
                 moves = blas.dtrmm(1.0, directions, q.T, side=1, trans_a=1, overwrite_b=1).T
@@ -67,53 +68,55 @@ class Deletions:
 
     def labelled(self, values: np.ndarray, columns: Any = None, excluded: Any = np.nan) -> Any:
         m = self.model
-        return by_row(m.frame, m.settings, values, columns, weighted=True, excluded=excluded)
+        return by_row(
+            m.frame, m.settings, values, columns, only_with_weight=True, excluded=excluded
+        )
 
 
-def hatvalues(m: Fitted) -> pd.Series:
+def hatvalues(m: LinearModel) -> pd.Series:
     """Leverages."""
     rows = Deletions(m)
     return rows.labelled(rows.leverage, excluded=0)
 
 
-def rstandard(m: Fitted, type: str = "sd.1") -> pd.Series:
+def rstandard(m: LinearModel, type: str = "sd.1") -> pd.Series:
     """Residuals over their standard errors; with `type="predictive"`, leave-one-out residuals."""
     rows = Deletions(m)
     predictive = choose("type", type, ["sd.1", "predictive"]) == "predictive"
     return rows.labelled(rows.residuals / rows.free if predictive else rows.standardized())
 
 
-def rstudent(m: Fitted) -> pd.Series:
+def rstudent(m: LinearModel) -> pd.Series:
     """Residuals over standard errors estimated without their own row."""
     rows = Deletions(m)
     return rows.labelled(rows.studentized())
 
 
-def cooks_distance(m: Fitted) -> pd.Series:
+def cooks_distance(m: LinearModel) -> pd.Series:
     """Cook's distances."""
     rows = Deletions(m)
     return rows.labelled(rows.cooks_distance())
 
 
-def dffits(m: Fitted) -> pd.Series:
+def dffits(m: LinearModel) -> pd.Series:
     """The change in each row's own fit when it is left out, in standard errors."""
     rows = Deletions(m)
     return rows.labelled(rows.dffits())
 
 
-def covratio(m: Fitted) -> pd.Series:
+def covratio(m: LinearModel) -> pd.Series:
     """The determinant of the coefficients' covariance without each row, over that with it."""
     rows = Deletions(m)
     return rows.labelled(rows.covratio())
 
 
-def _with_changes(m: Fitted, spare_lines: int = 0) -> tuple[Deletions, np.ndarray]:
-    require_model(m)
+def _with_changes(m: LinearModel, spare_lines: int = 0) -> tuple[Deletions, np.ndarray]:
+    m = require(m, LinearModel)
     lines = np.empty((m.solution.rank + spare_lines, m.frame.with_weight.length))
     return Deletions(m, lines[: m.solution.rank]), lines
 
 
-def dfbeta(m: Fitted) -> pd.DataFrame:
+def dfbeta(m: LinearModel) -> pd.DataFrame:
     """The change that each row makes to each coefficient."""
     rows, changes = _with_changes(m)
     changes *= m.solution.unit_errors[:, None]
@@ -121,7 +124,7 @@ def dfbeta(m: Fitted) -> pd.DataFrame:
 
 
 @np.errstate(divide="ignore", invalid="ignore")
-def dfbetas(m: Fitted) -> pd.DataFrame:
+def dfbetas(m: LinearModel) -> pd.DataFrame:
     """`dfbeta` in standard errors."""
     rows, changes = _with_changes(m)
     changes /= m.solution.sigma * rows.sigma_ratio()
@@ -134,7 +137,7 @@ class Influence(Result):
 
     table: pd.DataFrame
     is_inf: pd.DataFrame
-    origin: Origin
+    model: LinearModel
 
     @property
     def infmat(self) -> pd.DataFrame:
@@ -144,13 +147,13 @@ class Influence(Result):
         return np.where(self.is_inf.to_numpy().any(axis=1), "*", " ")
 
     def _lines(self) -> list[str]:
-        m = self.origin.inputs[0]
+        m = self.model
         shown = self.table.iloc[: MAX_CELLS // (self.table.shape[1] + 1)]
         columns = [format_numbers(column, 3, nan="NaN") for column in shown.to_numpy().T]
         for row in np.flatnonzero(shown["hat"].eq(0) & shown["dffit"].isna()):  # excluded rows
             for column in columns:
                 column[row] = column[row].replace("NaN", " NA")
-        names = row_names(self.table.index, m.frame.table.numbered)
+        names = row_names(self.table.index)
         table = matrix(names, [*syntactic(list(shown)), "inf"], [*columns, self._marks().tolist()])
         return [
             "Influence measures of",
@@ -163,13 +166,11 @@ class Influence(Result):
         marks = self._marks()
         note = f"{(marks == '*').sum():,} rows pass a cut-off, and are marked *. is_inf says which."
         table = self.table.assign(inf=marks)
-        if self.origin.inputs[0].frame.table.numbered:
-            table.index += 1
         return html.page("Influence measures", html.table(table), html.notes([note]))
 
 
 @np.errstate(divide="ignore", invalid="ignore")
-def influence_measures(m: Fitted) -> Influence:
+def influence_measures(m: LinearModel) -> Influence:
     """dfbetas, dffits, covratio, Cook's distance and leverage, with the influential rows marked."""
     rows, lines = _with_changes(m, spare_lines=4)
     rank, df = m.solution.rank, m.solution.df_residual
@@ -195,4 +196,4 @@ def influence_measures(m: Fitted) -> Influence:
     for j, cutoff in enumerate([*[1] * rank, *cutoffs]):
         flags[j] = np.abs(values[j] - 1 if j == rank + 1 else values[j]) > cutoff
     flagged = pd.DataFrame(flags.T, table.index, names, copy=False)
-    return Influence(table, flagged, Origin("influence_measures", (m,), {}))
+    return Influence(table, flagged, m)

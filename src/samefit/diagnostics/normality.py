@@ -7,7 +7,7 @@ from scipy import stats
 
 from ..data.columns import as_vector
 from ..errors import SamefitError
-from ..result import HypothesisTest
+from ..inference.htest import HypothesisTest
 
 
 def shapiro_test(x: Any) -> HypothesisTest:

@@ -9,10 +9,10 @@ from scipy import special
 from ..display import html
 from ..display.names import labels
 from ..display.numbers import format_number
-from ..display.text import number_table, row_names
+from ..display.text import number_table
 from ..errors import SamefitError, whole_number
-from ..models.fitted import Fitted
-from ..result import Origin, Result
+from ..models.lm import LinearModel
+from ..result import Result
 from .influence import Deletions
 
 
@@ -23,28 +23,24 @@ class OutlierTest(Result):
     table: pd.DataFrame
     significant: bool
     cutoff: float
-    origin: Origin
+    model: LinearModel
 
     def _heading(self) -> list[str]:
         none = f"No Studentized residuals with Bonferroni p < {format_number(self.cutoff)}"
         return [] if self.significant else [none, "Largest |rstudent|:"]
 
-    def _numbered(self) -> pd.DataFrame:
-        numbered = self.origin.inputs[0].frame.table.numbered
-        return self.table.set_axis(row_names(self.table.index, numbered))
-
     def _lines(self) -> list[str]:
-        table = self._numbered()
+        table = self.table.copy()
         table.iloc[:, 1:] = table.iloc[:, 1:].map(lambda p: float(f"{p:.5g}"))
         return self._heading() + number_table(table)
 
     def _repr_html_(self) -> str:
         return html.page(
-            "Bonferroni outlier test", html.notes(self._heading()), html.table(self._numbered())
+            "Bonferroni outlier test", html.notes(self._heading()), html.table(self.table)
         )
 
 
-def outlier_test(m: Fitted, cutoff: float = 0.05, n_max: int = 10) -> OutlierTest:
+def outlier_test(m: LinearModel, cutoff: float = 0.05, n_max: int = 10) -> OutlierTest:
     """t tests of the studentized residuals, with Bonferroni's correction."""
     t, most = (
         Deletions(m).studentized(),
@@ -60,4 +56,4 @@ def outlier_test(m: Fitted, cutoff: float = 0.05, n_max: int = 10) -> OutlierTes
     figures = np.array([t[rows], p, np.where(count * p > 1, np.nan, count * p)]).T
     shown, names = slice(max(found, 1)), labels(("rstudent", "unadjusted p-value", "Bonferroni p"))
     table = pd.DataFrame(figures[shown], m.frame.with_weight.within(rows[shown]).index, names)
-    return OutlierTest(table, found > 0, cutoff, Origin("outlier_test", (m,), {}))
+    return OutlierTest(table, found > 0, cutoff, m)

@@ -13,28 +13,29 @@ from ..data.vector import Vector
 from ..design.blocks import triangle_of
 from ..design.coding import Part
 from ..design.frame import Frame
+from ..design.settings import Settings
 from ..errors import SamefitError, choose, whole_number
 from ..formula.terms import expand, parse_formula, sides
+from ..inference.htest import HypothesisTest
 from ..inference.table import f_columns
 from ..linalg.least_squares import AliasingRule, Solution, norms, solve
 from ..linalg.nested import gain
-from ..models.fitted import Fitted, require_model
-from ..models.rowwise import Predictor
-from ..result import HypothesisTest
+from ..models.lm import LinearModel
+from ..models.protocols import require
 from ..rlang.tree import Chain
 
 
-def unit_residuals(m: Fitted) -> np.ndarray:
+def unit_residuals(m: LinearModel) -> np.ndarray:
     """The weighted residuals of the rows that have weight, scaled to length one."""
-    require_model(m)
+    m = require(m, LinearModel)
     solution, frame = m.solution, m.frame.with_weight
     if solution.residual_norm <= 1e-15 * solution.column_norms[-1]:
         raise SamefitError("The fit is perfect, so there are no residuals to test.")
-    return Predictor.of(m).residuals(frame, weighted=True) / solution.residual_norm
+    return m.predictor.residuals(frame, weighted=True) / solution.residual_norm
 
 
 def _regress(
-    m: Fitted, response: np.ndarray, weighted: bool, extra: np.ndarray | None = None
+    m: LinearModel, response: np.ndarray, weighted: bool, extra: np.ndarray | None = None
 ) -> Solution:
     """`response` on the model's columns and then on the lines of `extra`."""
     frame, terms = m.frame.with_weight, m.design.terms
@@ -52,7 +53,7 @@ def _regress(
     return solve(triangle, solution.intercept, rule, columns)
 
 
-def _root_weights(m: Fitted) -> Any:
+def _root_weights(m: LinearModel) -> Any:
     frame = m.frame.with_weight
     return 1.0 if frame.weights is None else np.sqrt(frame.at_rows(frame.weights))
 
@@ -63,7 +64,7 @@ def _chi_squared(method: str, name: str, statistic: float, df: int) -> Hypothesi
     )
 
 
-def _f_test(method: str, name: str, m: Fitted, extra: np.ndarray) -> HypothesisTest:
+def _f_test(method: str, name: str, m: LinearModel, extra: np.ndarray) -> HypothesisTest:
     df, root, larger = _added(m, extra)
     f, p = f_columns(root, df, larger.sigma, larger.df_residual).values()
     return HypothesisTest(
@@ -71,7 +72,7 @@ def _f_test(method: str, name: str, m: Fitted, extra: np.ndarray) -> HypothesisT
     )
 
 
-def _added(m: Fitted, extra: np.ndarray) -> tuple[int, float, Solution]:
+def _added(m: LinearModel, extra: np.ndarray) -> tuple[int, float, Solution]:
     larger = _regress(m, unit_residuals(m) / _root_weights(m), True, extra)
     df, root = gain(larger, m.solution.rank)
     if not df or not larger.df_residual:
@@ -82,14 +83,17 @@ def _added(m: Fitted, extra: np.ndarray) -> tuple[int, float, Solution]:
     return df, root, larger
 
 
-def bptest(m: Fitted, varformula: str | None = None, studentize: bool = True) -> HypothesisTest:
+def bptest(
+    m: LinearModel, varformula: str | None = None, studentize: bool = True
+) -> HypothesisTest:
     """The Breusch-Pagan test of whether the variance depends on the regressors, or on `varformula`."""
     count = len(squares := unit_residuals(m) ** 2)
     if varformula is not None:
         rows = Vector("integer", m.frame.with_weight.positions + 1)
         right = sides(parse_formula(varformula, "varformula"))[1]
         terms = expand(Chain((sides(m.written)[0] or right, right), ("~",)), m.frame.table.names)
-        m = m.refit(terms, subset=rows, weights=None, offset=None, na_action="omit")
+        settings = Settings(subset=rows, env=m.settings.env, tol=m.settings.tol)
+        m = m.refit(terms, settings)
         if m.dropped:
             raise SamefitError(
                 f"varformula is missing in {m.dropped} of the rows that were fitted."
@@ -105,7 +109,7 @@ def bptest(m: Fitted, varformula: str | None = None, studentize: bool = True) ->
     )
 
 
-def bgtest(m: Fitted, order: int = 1, type: str = "Chisq") -> HypothesisTest:
+def bgtest(m: LinearModel, order: int = 1, type: str = "Chisq") -> HypothesisTest:
     """The Breusch-Godfrey test of serial correlation up to `order`. `type` is "Chisq" or "F"."""
     residuals, order = unit_residuals(m), whole_number("order", order)
     if order >= m.solution.df_residual:
@@ -122,14 +126,14 @@ def bgtest(m: Fitted, order: int = 1, type: str = "Chisq") -> HypothesisTest:
     return _chi_squared(method, "LM test", len(residuals) * root**2, df)
 
 
-def resettest(m: Fitted, power: Any = (2, 3), type: str = "fitted") -> HypothesisTest:
+def resettest(m: LinearModel, power: Any = (2, 3), type: str = "fitted") -> HypothesisTest:
     """Ramsey's RESET: do powers of the fitted values, or of each numeric "regressor", add to the fit?"""
-    require_model(m)
+    m = require(m, LinearModel)
     powers = sorted({whole_number("power", k, least=2) for k in np.atleast_1d(power).tolist()})
     frame = m.frame.with_weight
     of_fit = choose("type", type, ["fitted", "regressor"]) == "fitted"
     if of_fit:
-        bases = [Predictor.of(m).fitted(replace(frame, offset=None))]
+        bases = [m.predictor.linear(replace(frame, offset=None))]
     else:
         bases = [
             x

@@ -1,26 +1,36 @@
 """The result that R calls an `anova`, and the F tests in it."""
 
-from dataclasses import dataclass
-from typing import Any
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from scipy import special
 
+from .. import generics
 from ..display import html
 from ..display.coefficients import anova_table
 from ..display.names import labels
-from ..result import Origin, Result
+from ..generics import method
+from ..recipes.recipe import Recipe, table_quantities
+from ..recipes.script import Script
+from ..result import RCall, Result, with_broom_names
+
+_SUMS = re.compile("Sq|RSS|Dev")
+_STATISTICS = re.compile("^F|Chisq|LRT|dev")
 
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Anova(Result):
-    """A table of sums of squares under its heading. Index it by column, as in `a["Pr(>F)"]`."""
+    """A table of tests under its heading. Index it by column, as in `a["Pr(>F)"]`."""
 
     table: pd.DataFrame
     heading: tuple[str, ...]
-    origin: Origin
+    r_call: RCall
     undefined: tuple[int, ...] = ()  # rows in which NaN is 0/0, and not a blank
+    models: tuple[str, ...] = ()  # the formulas, where each row is a model
 
     def __getitem__(self, column: str) -> pd.Series:
         return self.table[column]
@@ -32,24 +42,42 @@ class Anova(Result):
         title, *rest = (line for line in self.heading if line)
         return html.page(title, *map(html.code, rest), html.table(self.table))
 
+    def recipe(self, script: Script) -> Recipe:
+        # R takes a sum of squares as a difference, so the largest sets the noise in all.
+        sums = self.table.filter(regex=_SUMS).to_numpy()
+        largest = np.abs(sums[np.isfinite(sums)]).max(initial=0)
+        noise = {name: 1e-10 for name in self.table if _STATISTICS.search(name)}
+        noise |= {name: 1e-13 * largest for name in self.table if _SUMS.search(name)}
+        own = self.r_call(script)
+        quantities = table_quantities(self.table, noise=noise)
+        return replace(own, quantities=quantities | dict(own.quantities))
 
-def f_test(f: Any, df: Any, df_residual: Any) -> Any:
-    return special.fdtrc(df, df_residual, f)
+
+@method(generics.tidy, Anova)
+def _tidy(a: Anova) -> pd.DataFrame:
+    table = a.table.set_axis(list(a.models)) if a.models else a.table
+    return with_broom_names(table.reset_index(names="term"))
 
 
-def f_columns(norms: Any, df: Any, sigma: Any, df_residual: Any) -> dict[str, np.ndarray]:
+def f_test(f: ArrayLike, df: ArrayLike, df_residual: ArrayLike) -> np.ndarray:
+    return np.asarray(special.fdtrc(df, df_residual, f))
+
+
+def f_columns(
+    roots: ArrayLike, df: ArrayLike, sigma: ArrayLike, df_residual: ArrayLike
+) -> dict[str, np.ndarray]:
     """From the roots of the sums of squares, which do not overflow. No df gives NaN."""
     df = np.where(np.asarray(df) > 0, df, np.nan)
     with np.errstate(all="ignore"):
-        f = (np.asarray(norms) / sigma) ** 2 / df
+        f = (np.asarray(roots) / sigma) ** 2 / df
     return {"F value": f, "Pr(>F)": f_test(f, df, df_residual)}
 
 
-def squares(norms: Any) -> np.ndarray:
+def squares(roots: ArrayLike) -> np.ndarray:
     with np.errstate(over="ignore"):
-        return np.square(np.asarray(norms, dtype=float))
+        return np.square(np.asarray(roots, dtype=float))
 
 
-def frame(columns: dict[str, Any], index: Any) -> pd.DataFrame:
+def table_of(columns: Mapping[str, ArrayLike], rows: Sequence[object]) -> pd.DataFrame:
     values = np.array(list(columns.values()), dtype=float).T
-    return pd.DataFrame(values, index, labels(tuple(columns)), copy=False)
+    return pd.DataFrame(values, rows, labels(tuple(columns)), copy=False)

@@ -6,17 +6,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from .. import generics
 from ..display import html
 from ..display.numbers import format_number, format_numbers, round_to
 from ..display.text import matrix
 from ..errors import SamefitError, probability, suggestion
 from ..formula.terms import Term
-from ..models.fitted import Fitted, require_model
-from ..models.rowwise import orthonormal_blocks
-from ..result import Origin, Result
+from ..generics import method
+from ..models.lm import LinearModel
+from ..models.protocols import require
+from ..result import Result, with_broom_names
 from ..rlang.deparse import deparse, quote_name
 from . import studentized_range
-from .table import frame
+from .table import table_of
 
 MAX_MEANS = 500
 
@@ -27,7 +29,7 @@ class TukeyHSD(Result):
 
     tables: dict[str, pd.DataFrame]
     conf_level: float
-    origin: Origin
+    model: LinearModel
 
     def __getitem__(self, term: str) -> pd.DataFrame:
         if term not in self.tables:
@@ -45,7 +47,7 @@ class TukeyHSD(Result):
         return f"{format_number(100 * self.conf_level)}% family-wise confidence level"
 
     def _lines(self) -> list[str]:
-        call = deparse(replace(self.origin.inputs[0].call(), function="aov"))
+        call = deparse(replace(self.model.call(), function="aov"))
         lines = [
             "  Tukey multiple comparisons of means",
             "    " + self._level(),
@@ -64,12 +66,12 @@ class TukeyHSD(Result):
         return html.page("Tukey multiple comparisons of means", html.notes([self._level()]), *parts)
 
 
-def tukey_hsd(m: Fitted, which: Any = None, conf_level: float = 0.95) -> TukeyHSD:
+def tukey_hsd(m: LinearModel, which: Any = None, conf_level: float = 0.95) -> TukeyHSD:
     """All pairwise differences between the levels of each term in `which`, or of every factor.
 
     As in R, a term's means are adjusted for the terms before it, and not for those after.
     """
-    require_model(m)
+    m = require(m, LinearModel)
     level, variables = probability("conf_level", conf_level), m.design.variables
     factors = {
         label: term
@@ -94,20 +96,20 @@ def tukey_hsd(m: Fitted, which: Any = None, conf_level: float = 0.95) -> TukeyHS
             )
     parts = _projections(m)
     tables = {label: _differences(m, label, factors[label], parts, level) for label in wanted}
-    return TukeyHSD(tables, level, Origin("tukey_hsd", (m,), {}))
+    return TukeyHSD(tables, level, m)
 
 
-def _projections(m: Fitted) -> dict[Term, np.ndarray]:
+def _projections(m: LinearModel) -> dict[Term, np.ndarray]:
     """What each term adds in turn to the fitted values, times root weights."""
     parts = {term: np.empty(m.solution.nobs) for term in m.terms.terms}
-    for span, q, _, _ in orthonormal_blocks(m):
+    for span, q, _, _ in m.orthonormal_blocks():
         for part, own in zip(parts.values(), m.term_columns):
             part[span] = m.solution.effects[own] @ q[own]
     return parts
 
 
 def _differences(
-    m: Fitted, label: str, term: Term, parts: dict[Term, np.ndarray], level: float
+    m: LinearModel, label: str, term: Term, parts: dict[Term, np.ndarray], level: float
 ) -> pd.DataFrame:
     rows, solution = m.frame.with_weight, m.solution
     weights = np.ones(rows.length) if rows.weights is None else rows.at_rows(rows.weights)
@@ -137,4 +139,11 @@ def _differences(
         "upr": differences + width,
         "p adj": p,
     }
-    return frame(columns, [f"{names[j]}-{names[i]}" for i, j in zip(first, second)])
+    return table_of(columns, [f"{names[j]}-{names[i]}" for i, j in zip(first, second)])
+
+
+@method(generics.tidy, TukeyHSD)
+def _tidy(result: TukeyHSD) -> pd.DataFrame:
+    table = result.table.reset_index()
+    table.insert(2, "null_value", 0.0)
+    return with_broom_names(table)

@@ -1,1 +1,1 @@
-"""The fitted model, and the statsmodels objects that stand for it."""
+"""What a model is, the kinds of model, and their bridge to statsmodels."""

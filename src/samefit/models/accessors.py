@@ -2,159 +2,145 @@
 
 import math
 from collections.abc import Callable
-from functools import partial
-from typing import Any
+from typing import overload
 
-import numpy as np
 import pandas as pd
 
-from ..data.table import Table
-from ..design.frame import Frame, model_frame
-from ..errors import choose, warn
-from . import covariance
-from .fitted import Fitted, require_model
-from .rowwise import Predictor, by_row, design_matrix
+from .. import generics
+from ..errors import warn
+from ..generics import method
+from ..recipes.checks import model_check
+from ..recipes.recipe import Quantity, all_values
+from .predictor import design_matrix
+from .protocols import Fit, Model, TriangleModel, require
 
 
-def coef(m: Any, id: int | None = None) -> Any:
-    """A model's coefficients, NaN if aliased; a summary's table; or those of subset number `id`."""
-    if hasattr(m, "coef_of"):
-        return m.coef_of(id)
-    require_model(m)
-    return pd.Series(m.with_aliased(m.solution.coefficients), m.names, copy=False)
+@method(generics.coef, Model)
+def _coef(m: Model) -> pd.Series:
+    return m.coefficients
 
 
-def for_fitted_rows(
-    m: Fitted, function: Callable[[Predictor, Frame], np.ndarray], columns: Any = None
-) -> Any:
-    """`function`'s values by row: at once in memory, and lazily on a Dask frame."""
-    require_model(m)
-    predictor, data = Predictor.of(m), m.rows.data
-    if isinstance(data, Table):
-        return by_row(m.frame, m.settings, function(predictor, m.frame), columns)
+def deviance(m: TriangleModel) -> float:
+    """The deviance, which for least squares is the weighted residual sum of squares.
 
-    def on_partition(table: Table) -> Any:
-        frame = model_frame(
-            predictor.scope(table, "partition"), predictor.terms, predictor.settings
-        )
-        return by_row(frame, predictor.settings, function(predictor, frame), columns)
+    R: `deviance(m)`
 
-    return data.map(m.rows.columns(), on_partition, empty_result(columns))
-
-
-def empty_result(columns: Any) -> Any:
-    return pd.Series(dtype=float) if columns is None else pd.DataFrame(columns=columns, dtype=float)
-
-
-def fitted(m: Fitted) -> Any:
-    """The fitted values, with any offset."""
-    return for_fitted_rows(m, Predictor.fitted)
-
-
-def residuals(m: Fitted, type: str = "working") -> Any:
-    """The response less the fit. The types "pearson" and "deviance" multiply by root weights."""
-    kind = choose("type", type, ["working", "response", "deviance", "pearson"])
-    return for_fitted_rows(
-        m, partial(Predictor.residuals, weighted=kind in ("deviance", "pearson"))
-    )
-
-
-resid = residuals
-
-
-def vcov(m: Fitted, type: str | None = None, cluster: Any = None) -> pd.DataFrame:
-    """The coefficients' covariance: classical, `type="HC0"` to `"HC3"`, or clustered.
-
-    `cluster` is a column's name, a formula such as "~ firm + year", or an array.
+    >>> round(deviance(fit("mpg ~ wt", dataset("mtcars"))), 2)
+    278.32
     """
-    require_model(m)
-    if cluster is None:
-        found = covariance.sandwich(m, type or "const")
-    else:
-        found = covariance.clustered(m, cluster, type or "HC1")
-    if found is None:
-        matrix = covariance.classical(m.solution).matrix(m.solution)
-        return pd.DataFrame(m.with_aliased(m.with_aliased(matrix).T), m.names, m.names)
-    table = pd.DataFrame(found.matrix(m.solution), m.kept_names, m.kept_names)
-    table.attrs["kind"] = found.kind
-    return table
+    return require(m, TriangleModel).deviance
 
 
-def sigma(m: Fitted) -> float:
-    """The residual standard error."""
-    require_model(m)
-    return m.solution.sigma
+def sigma(m: TriangleModel) -> float:
+    """The residual standard error.
+
+    R: `sigma(m)`
+
+    >>> round(sigma(fit("mpg ~ wt", dataset("mtcars"))), 3)
+    3.046
+    """
+    return require(m, TriangleModel).sigma
 
 
-def nobs(m: Fitted) -> int:
-    """The number of rows used that have weight."""
-    require_model(m)
-    return m.solution.nobs
+def nobs(m: Fit) -> int:
+    """The number of rows used that have weight.
+
+    R: `nobs(m)`
+
+    >>> nobs(fit("Ozone ~ Wind", dataset("airquality")))
+    116
+    """
+    return require(m, Fit).nobs
 
 
-def df_residual(m: Fitted) -> int:
-    """The residual degrees of freedom."""
-    require_model(m)
-    return m.solution.df_residual
+def df_residual(m: Model) -> int:
+    """The residual degrees of freedom.
+
+    R: `df.residual(m)`
+
+    >>> df_residual(fit("mpg ~ wt", dataset("mtcars")))
+    30
+    """
+    return require(m, Model).df_residual
 
 
-def deviance(m: Fitted) -> float:
-    """The weighted residual sum of squares."""
-    require_model(m)
-    return m.solution.rss
+def model_matrix(m: Fit) -> pd.DataFrame:
+    """The model matrix, aliased columns included.
+
+    R: `model.matrix(m)`
+
+    >>> model_matrix(fit("mpg ~ factor(cyl)", dataset("mtcars"))).shape
+    (32, 3)
+    """
+    m = require(m, Fit)
+    frame = m.frame
+    return pd.DataFrame(design_matrix(m.design, frame), frame.index.view(), m.names, copy=False)
 
 
-def model_matrix(m: Fitted) -> pd.DataFrame:
-    """The design matrix, aliased columns included."""
-    require_model(m)
-    return pd.DataFrame(design_matrix(m.design, m.frame), m.frame.index.view(), m.names, copy=False)
+def log_lik(m: Model) -> float:
+    """The maximised log-likelihood.
+
+    R: `logLik(m)`
+
+    >>> round(log_lik(fit("mpg ~ wt", dataset("mtcars"))), 2)
+    -80.01
+    """
+    return require(m, Model).log_likelihood()[0]
 
 
-def information(norm: Any, rank: Any, count: int, k: float) -> Any:
-    """n log(RSS / n) + k rank, from the root of the RSS."""
-    with np.errstate(divide="ignore"):
-        return count * (2 * np.log(norm) - math.log(count)) + k * rank
+@overload
+def aic(m: Model, *, k: float = 2) -> float: ...
+@overload
+def aic(m: Model, other: Model, /, *others: Model, k: float = 2) -> pd.DataFrame: ...
+def aic(m: Model, *others: Model, k: float = 2) -> float | pd.DataFrame:
+    """Akaike's criterion, counting sigma as a parameter. Several models give a table.
 
+    R: `AIC(m)`
 
-def _log_weights(frame: Frame) -> float:
-    return (
-        0.0
-        if frame.weights is None
-        else float(np.log(frame.with_weight.at_rows(frame.weights)).sum())
-    )
-
-
-def log_lik(m: Fitted) -> float:
-    """The maximised Gaussian log-likelihood."""
-    count = nobs(m)
-    weights = m.rows.total(_log_weights) if m.weighted else 0.0
-    spread = information(m.solution.residual_norm, 0, count, 0)
-    return float(weights - spread - count * (math.log(2 * math.pi) + 1)) / 2
-
-
-def aic(m: Fitted, *others: Fitted, k: float = 2) -> Any:
-    """Akaike's criterion, counting sigma as a parameter. Several models give a table."""
+    >>> round(aic(fit("mpg ~ wt", dataset("mtcars"))), 2)
+    166.03
+    """
     return _criterion("AIC", (m, *others), lambda model: k)
 
 
-def bic(m: Fitted, *others: Fitted) -> Any:
-    """Schwarz's criterion, counting sigma as a parameter. Several models give a table."""
-    return _criterion("BIC", (m, *others), lambda model: math.log(nobs(model)))
+@overload
+def bic(m: Model) -> float: ...
+@overload
+def bic(m: Model, other: Model, /, *others: Model) -> pd.DataFrame: ...
+def bic(m: Model, *others: Model) -> float | pd.DataFrame:
+    """Schwarz's criterion, counting sigma as a parameter. Several models give a table.
+
+    R: `BIC(m)`
+
+    >>> round(bic(fit("mpg ~ wt", dataset("mtcars"))), 2)
+    170.43
+    """
+    return _criterion("BIC", (m, *others), lambda model: math.log(model.nobs))
 
 
-def _criterion(name: str, models: tuple[Fitted, ...], penalty: Callable[[Fitted], float]) -> Any:
-    values = [-2 * log_lik(m) + penalty(m) * (m.solution.rank + 1) for m in models]
-    if len(models) == 1:
-        return values[0]
-    if len(set(map(nobs, models))) > 1:
+def _criterion(
+    name: str, given: tuple[Model, ...], penalty: Callable[[Model], float]
+) -> float | pd.DataFrame:
+    models = [require(m, Model) for m in given]
+    rows = []
+    for m in models:
+        likelihood, parameters = m.log_likelihood()
+        rows.append((parameters, -2 * likelihood + penalty(m) * parameters))
+    if len(rows) == 1:
+        return rows[0][1]
+    if len({m.nobs for m in models}) > 1:
         warn(
             f"These models were fitted to different numbers of rows, so their {name}s do not compare."
         )
-    table = {"df": [m.solution.rank + 1 for m in models], name: values}
-    return pd.DataFrame(table, index=range(1, len(models) + 1))
+    return pd.DataFrame(rows, range(1, len(rows) + 1), ["df", name])
 
 
-def extract_aic(m: Fitted, k: float = 2) -> tuple[int, float]:
-    """The number of coefficients, and the AIC that `step` uses."""
-    count, solution = nobs(m), m.solution
-    return solution.rank, float(information(solution.residual_norm, solution.rank, count, k))
+model_check("fitted", lambda m: all_values(generics.fitted(m), "fitted(result)"))
+model_check("residuals", lambda m: all_values(generics.residuals(m), "residuals(result)"))
+model_check("model_matrix", lambda m: all_values(model_matrix(m), "model.matrix(result)"))
+model_check("sigma", lambda m: Quantity(sigma(m), "sigma(result)"))
+model_check("nobs", lambda m: Quantity(nobs(m), "nobs(result)"))
+model_check("deviance", lambda m: Quantity(deviance(m), "deviance(result)"))
+model_check("log_lik", lambda m: Quantity(log_lik(m), "c(logLik(result))"))
+model_check("aic", lambda m: Quantity(aic(m), "AIC(result)"))
+model_check("bic", lambda m: Quantity(bic(m), "BIC(result)"))

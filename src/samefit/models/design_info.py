@@ -1,22 +1,21 @@
 """A patsy DesignInfo for our design: R's names in R's order, without the aliased columns."""
 
 from collections import OrderedDict
-from typing import Any
 
 import patsy
 
 from ..design.coding import Part
 from ..errors import SamefitError
-from .fitted import Fitted
+from .protocols import Model
 
 
 class _Variable(patsy.LookupFactor):
-    def eval(self, memorize_state: Any, data: Any) -> Any:
+    def eval(self, memorize_state: object, data: object) -> None:
         raise SamefitError("patsy cannot build this model's columns. Use samefit.predict.")
 
 
 class _AliasedInfo(patsy.DesignInfo):
-    def slice(self, columns_specifier: Any) -> Any:
+    def slice(self, columns_specifier: object) -> object:
         # statsmodels asks by name for sequential tables, and by Term to test one term given the
         # others. That is wrong here: without the term, aliased columns would come back.
         if isinstance(columns_specifier, patsy.Term):
@@ -24,8 +23,8 @@ class _AliasedInfo(patsy.DesignInfo):
         return super().slice(columns_specifier)
 
 
-def design_info(m: Fitted) -> patsy.DesignInfo:
-    infos: dict[Any, patsy.FactorInfo] = {}
+def design_info(m: Model) -> patsy.DesignInfo:
+    infos: dict[_Variable, patsy.FactorInfo] = {}
     codings = OrderedDict(
         {patsy.INTERCEPT: [patsy.SubtermInfo([], {}, 1)]} if m.design.intercept else {}
     )

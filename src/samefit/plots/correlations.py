@@ -6,11 +6,13 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from .. import generics
 from ..correlation.corrtest import CorrTest
 from ..data.table import Table
 from ..data.vector import Vector
 from ..display.coefficients import stars
 from ..errors import SamefitError
+from ..generics import method
 from .canvas import canvas, panel, plain
 from .marks import points
 from .variables import in_order
@@ -60,6 +62,7 @@ def _codes_or_numbers(column: Vector) -> np.ndarray:
     return column.numbers()
 
 
+@method(generics.plot, CorrTest)
 def heat_map(result: CorrTest, *, ax: Axes | None = None) -> Figure:
     count = len(result.r)
     side = min(11, 3 + 0.5 * count)

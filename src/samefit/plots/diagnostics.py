@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 from scipy import special
 
+from .. import generics
 from ..diagnostics.influence import Deletions
 from ..errors import SamefitError, warn, whole_number
-from ..models.fitted import Fitted
-from ..models.rowwise import Predictor
+from ..generics import method
+from ..models.lm import LinearModel
 from .canvas import name_axes, panels
 from .marks import FAINT, ink, label_rows, largest, name_levels, points, smooth, zero_line
 from .quantiles import plotting_positions
@@ -23,8 +24,13 @@ if TYPE_CHECKING:
 _MOST_SPIKES = 2_000
 
 
+@method(generics.plot, LinearModel)
 def diagnostic_panels(
-    m: Fitted, which: int | Iterable[int] = (1, 2, 3, 5), *, ax: Axes | None = None, id_n: int = 3
+    m: LinearModel,
+    which: int | Iterable[int] = (1, 2, 3, 5),
+    *,
+    ax: Axes | None = None,
+    id_n: int = 3,
 ) -> Figure:
     chosen = list(which) if isinstance(which, Iterable) else [which]
     if not chosen or any(number not in range(1, 7) for number in chosen):
@@ -47,15 +53,15 @@ def diagnostic_panels(
 
 
 class _Panels:
-    def __init__(self, m: Fitted, id_n: int) -> None:
+    def __init__(self, m: LinearModel, id_n: int) -> None:
         if not (m.solution.df_residual and m.solution.residual_norm):
             raise SamefitError("The fit is perfect, so there are no residuals to plot.")
         self.frame = m.frame.with_weight
         self.factors = [(name, v) for name, v in self.frame.values.items() if v.coded]
         self.id_n = id_n
         self.rank = m.solution.rank
-        self.fitted = Predictor.of(m).fitted(self.frame)
-        self.raw = Predictor.of(m).residuals(self.frame)
+        self.fitted = m.predictor.linear(self.frame)
+        self.raw = m.predictor.residuals(self.frame)
         deletions = Deletions(m)
         self.standardized = deletions.standardized()
         self.distance = deletions.cooks_distance()

@@ -12,9 +12,9 @@ import pandas as pd
 from ..data.columns import to_pandas
 from ..data.vector import Vector
 from ..errors import SamefitWarning, probability
-from ..inference.intervals import predict
-from ..models.fitted import Fitted, require_model
-from ..models.rowwise import Predictor
+from ..generics import predict
+from ..models.lm import LinearModel
+from ..models.protocols import require
 from ..rlang.parse import parse
 from ..rlang.tree import names_in
 from .canvas import name_axes, panel, plain
@@ -30,7 +30,7 @@ MOST_GROUPS = 10
 _CURVE_POINTS = 200
 
 
-def plot_fit(m: Fitted, *, level: float = 0.95, ax: Axes | None = None) -> Figure:
+def plot_fit(m: LinearModel, *, level: float = 0.95, ax: Axes | None = None) -> Figure:
     """The data with the fit and its confidence and prediction bands.
 
     One numeric predictor gives a line for each group, and factors alone give each group's mean.
@@ -41,7 +41,7 @@ def plot_fit(m: Fitted, *, level: float = 0.95, ax: Axes | None = None) -> Figur
 
     >>> figure = plot_fit(fit("dist ~ speed", dataset("cars")))
     """
-    require_model(m)
+    m = require(m, LinearModel)
     level = probability("level", level)
     frame = m.frame.with_weight
     assert frame.response is not None
@@ -49,7 +49,7 @@ def plot_fit(m: Fitted, *, level: float = 0.95, ax: Axes | None = None) -> Figur
     view = _view_of(m)
     with panel(ax) as (figure, ax):
         if view is None:
-            fitted = Predictor.of(m).fitted(frame)
+            fitted = m.predictor.linear(frame)
             points(ax, fitted, response)
             ax.axline((fitted[0], fitted[0]), slope=1, color=ACCENT, linewidth=1.3)
             name_axes(ax, "Fitted values", m.terms.response_label, "Observed against fitted")
@@ -83,7 +83,7 @@ class _View(NamedTuple):
     groups: list[_Group]
 
 
-def _view_of(m: Fitted) -> _View | None:
+def _view_of(m: LinearModel) -> _View | None:
     """None unless the fit is a function of one column within each of a few groups."""
     frame = m.frame.with_weight
     offset = m.settings.offset
@@ -122,14 +122,14 @@ def _groups(codes: np.ndarray, factors: dict[str, Vector]) -> Iterator[_Group]:
         yield _Group(", ".join(levels) or "fit", rows, f"C{code}" if factors else None)
 
 
-def _limits(m: Fitted, new: dict[str, Vector], interval: str, level: float) -> pd.DataFrame:
+def _limits(m: LinearModel, new: dict[str, Vector], interval: str, level: float) -> pd.DataFrame:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", SamefitWarning)  # what cannot be estimated is not drawn
         return predict(m, {name: to_pandas(v) for name, v in new.items()}, interval, level)
 
 
 def _curves(
-    ax: Axes, m: Fitted, view: _View, response: np.ndarray, level: float
+    ax: Axes, m: LinearModel, view: _View, response: np.ndarray, level: float
 ) -> dict[str, Artist]:
     x = view.columns[view.name]
     curves: dict[str, Artist] = {}
@@ -147,7 +147,7 @@ def _curves(
         bands[f"{100 * level:g}% confidence"] = ax.fill_between(
             places(grid), band["lwr"], band["upr"], color=colour, alpha=0.18, linewidth=0
         )
-        if not m.weighted:
+        if not m.has_weights:
             edges = _limits(m, new, "prediction", level)[["lwr", "upr"]].to_numpy()
             dashes = ax.plot(places(grid), edges, color=colour, linestyle="--", linewidth=0.8)
             bands[f"{100 * level:g}% prediction"] = dashes[0]
@@ -156,7 +156,7 @@ def _curves(
 
 
 def _means(
-    ax: Axes, m: Fitted, view: _View, response: np.ndarray, level: float
+    ax: Axes, m: LinearModel, view: _View, response: np.ndarray, level: float
 ) -> dict[str, Artist]:
     x = as_levels(view.columns[view.name])
     width = 0.8 / max(2, len(view.groups))

@@ -9,7 +9,7 @@ import pandas as pd
 
 from ..data.vector import Vector
 from ..errors import SamefitError
-from .literals import plain, restoring
+from ..recipes.literals import plain, restoring
 
 Columns = Mapping[str, Vector]
 
@@ -18,11 +18,16 @@ _NO_R = (
     "`conda install -c conda-forge r-base=4.5 rpy2`. r_script(result, folder) needs neither: "
     "it writes a script to run wherever R is."
 )
+# In the C locale, R cannot read a name such as größe.
+USE_UTF8 = """for (locale in c("C.UTF-8", "en_US.UTF-8"))
+  if (!l10n_info()$`UTF-8`) suppressWarnings(Sys.setlocale("LC_CTYPE", locale))"""
 # Runs code quietly and in the conditions that samefit imitates, then restores the user's own.
 _RUN = """function(code, objects) {
   old <- options(width = 80, digits = 7, scipen = 0, OutDec = ".", useFancyQuotes = TRUE,
                  contrasts = c("contr.treatment", "contr.poly"), na.action = "na.omit")
-  on.exit(options(old))
+  characters <- Sys.getlocale("LC_CTYPE")
+  on.exit({ options(old); Sys.setlocale("LC_CTYPE", characters) })
+  USE_UTF8
   plain <- function(x) {
     if (is.factor(x)) return(list("factor", as.integer(x), levels(x), is.ordered(x)))
     if (is.data.frame(x)) return(list("frame", lapply(unname(as.list(x)), plain), names(x),
@@ -36,7 +41,7 @@ _RUN = """function(code, objects) {
   scope <- list2env(objects, parent = parent.env(globalenv()))
   tryCatch(plain(suppressMessages(suppressWarnings(eval(parse(text = code), scope)))),
            error = function(e) list("error", conditionMessage(e)))
-}"""
+}""".replace("USE_UTF8", USE_UTF8)
 
 
 class RError(SamefitError):

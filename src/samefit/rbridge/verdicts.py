@@ -1,103 +1,147 @@
-"""Whether a number is the same as R's, differs for a known reason, or just differs."""
+"""Whether each number is the same as R's, differs for a reason that R confirms, or just differs."""
 
+import contextlib
 import warnings
-from functools import cache
-from typing import Any
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
-from ..correlation.corrtest import corrtest
-from ..correlation.single import cor_test
-from ..inference.anova import anova
-from ..inference.summary import summary
-from ..result import Origin
-from . import departures
-from .quantities import Quantity, quantities
+from ..errors import SamefitError
+from ..models.protocols import TriangleModel
+from ..recipes.checks import MODEL_CHECKS
+from ..recipes.recipe import Recipe
+from ..recipes.script import Assignment, Script
+from ..result import Result
+from .answers import Answers, Failure, Scoped, answers
+from .comparison import LABELS, TOLERANCE, Pair, digits_in_common, paired
 
-TOLERANCE = 1e-8
-
-SAME, KNOWN, DIFFERENT = "same", "known difference", "DIFFERENT"
-
-
-def equal(a: float, b: float) -> bool:
-    return bool(a == b or (np.isnan(a) and np.isnan(b)))
+SAME, KNOWN, NOT_CHECKED, DIFFERENT = "same", "known difference", "not checked", "DIFFERENT"
+_COARSEST = 1e-6  # R's own rounding excuses no more than this
 
 
-class Judge:
-    """A known reason excuses a number only if samefit, asked again, still gives that number."""
+class Verdict(NamedTuple):
+    quantity: str
+    ours: float
+    R: float
+    digits: float
+    verdict: str
+    reason: str
 
-    def __init__(self, origin: Origin) -> None:
-        self.origin = origin
-        self.again = cache(self._again)
-        self.model_reason = cache(
-            lambda: next(
-                filter(None, (departures.of_model(m, origin) for m in origin.inputs)), None
-            )
-        )
-        self.collapsed = ""
 
-    def _again(self) -> dict[str, Quantity]:
-        function, inputs, options = self.origin
-        result: Any
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            if function == "cor_test":
-                result = cor_test(
-                    *inputs[0].values, **{k.replace(".", "_"): v for k, v in options.items()}
+def verdicts(result: Result) -> list[Verdict]:
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # the user had them when the result was made
+        return list(_Judge(result).verdicts())
+
+
+class _Judge:
+    def __init__(self, result: Result) -> None:
+        self.script = script = Script()
+        recipe = _recipe(result, script)
+        self.quantities = recipe.quantities
+        script.assignments.append(Assignment("result", recipe))
+        self.departures = [
+            Scoped(name, departure)
+            for name, own in script.assignments
+            for departure in own.departures
+        ]
+        self.runs: dict[tuple[int, ...], Answers] = {}
+
+    def answers(self, chosen: Sequence[int] = ()) -> Answers:
+        """R's answers under the departures at these positions."""
+        if (key := tuple(chosen)) not in self.runs:
+            amended = [self.departures[position] for position in chosen]
+            codes = {name: quantity.code for name, quantity in self.quantities.items()}
+            for _, departure in amended:
+                codes |= departure.instead
+            self.runs[key] = answers(self.script, codes, amended)
+        return self.runs[key]
+
+    def pairs(self, name: str, chosen: Sequence[int] = ()) -> dict[str, Pair] | Failure:
+        theirs = self.answers(chosen).values[name]
+        if isinstance(theirs, Failure):
+            return theirs
+        return paired(self.quantities[name], theirs, self.script.renamed)
+
+    def verdicts(self) -> Iterator[Verdict]:
+        for name, quantity in self.quantities.items():
+            found = self.pairs(name)
+            failure = found if isinstance(found, Failure) else None
+            if isinstance(found, Failure):
+                if np.isnan(np.asarray(quantity.values, dtype=float)).all():
+                    continue  # neither has an answer
+                found = paired(quantity, np.full(np.shape(quantity.values), np.nan), {})
+            confirmations = None
+            for label, pair in found.items():
+                verdict, reason = SAME, ""
+                if failure or pair.excess > 1:
+                    confirmations = confirmations or list(self.confirmations(name))
+                    verdict, reason = self.judged(label, pair, failure, confirmations)
+                title = f"{name}: {label}" if label else name
+                yield Verdict(
+                    title, pair.ours, pair.theirs, digits_in_common(pair), verdict, reason
                 )
-            elif function == "corrtest":
-                result = corrtest(
-                    pd.DataFrame(inputs[0].values.T, columns=inputs[0].names), **options
+
+    def confirmations(self, name: str) -> Iterator[tuple[str, dict[str, Pair], float]]:
+        """Each departure that touches `name`, then all together: the reason, pairs and R's rounding."""
+        touching = [
+            position
+            for position, (_, departure) in enumerate(self.departures)
+            if departure.touches is None or name in departure.touches
+        ]
+        choices = [[position] for position in touching]
+        for chosen in [*choices, touching] if len(touching) > 1 else choices:
+            if not isinstance(pairs := self.pairs(name, chosen), Failure):
+                reasons = dict.fromkeys(self.departures[j].departure.reason for j in chosen)
+                yield " ".join(reasons), pairs, self.answers(chosen).rounding
+
+    def judged(
+        self,
+        label: str,
+        pair: Pair,
+        failure: Failure | None,
+        confirmations: list[tuple[str, dict[str, Pair], float]],
+    ) -> tuple[str, str]:
+        """The verdict and reason for a pair that does not agree as it stands."""
+        attempts = [
+            (reason, _excess_of(label, pairs), rounding)
+            for reason, pairs, rounding in confirmations
+        ]
+        for reason, excess, _ in attempts:
+            if excess <= 1:
+                return KNOWN, reason
+        if not failure:
+            attempts.insert(0, ("", pair.excess, self.answers().rounding))
+        for reason, excess, rounding in attempts:
+            if excess * TOLERANCE <= rounding <= _COARSEST:
+                return (
+                    KNOWN,
+                    reason or f"R's own rounding, up to {rounding:.0e} in this fit, shows.",
                 )
-            elif function == "anova":
-                result = anova(*inputs, **options)
-            else:
-                result = (
-                    inputs[0].refit() if function == "lm" else summary(inputs[0], options["vcov"])
-                )
-        return quantities(result, self.origin)
+        for _, excess, rounding in attempts:
+            if label != LABELS and (excess * TOLERANCE <= rounding or rounding >= 1):
+                return NOT_CHECKED, "R's own rounding is too coarse in this fit to check these."
+        return (NOT_CHECKED, f"R stopped: {failure.message}") if failure else (DIFFERENT, "")
 
-    def verdict(self, name: str, label: str, a: float, b: float, noise: float) -> tuple[str, str]:
-        # A far tail magnifies the rounding in its statistic.
-        far = max(1, -2 * np.log(b)) if name.lower().startswith("p") and b > 0 else 1
-        if equal(a, b) or (
-            np.isfinite(b) and abs(a - b) <= TOLERANCE * far * abs(b) + noise + 1e-305 * (far > 1)
-        ):
-            return SAME, ""
-        again = np.asarray(self.again().get(name, Quantity(np.nan)).values, dtype=float)
-        genuine = label.startswith("places") or any(equal(a, x) for x in np.atleast_1d(again))
-        reason = self._reason(name, label, a, b, far) if genuine else None
-        return (KNOWN, reason) if reason else (DIFFERENT, "")
 
-    def _reason(self, name: str, label: str, a: float, b: float, far: float) -> str | None:
-        if self.origin.function in ("cor_test", "corrtest"):
-            r = (
-                self.again()["r"].values.get(label, 0)
-                if "r" in self.again()
-                else self.again()["estimate"].values
-            )
-            reason = departures.of_correlation(self.origin.options["method"], name, a, b, np.max(r))
-            if name == "p":
-                self.collapsed = reason or self.collapsed
-            return reason or (self.collapsed if name == "p_adjusted" else None)
-        if reason := self.model_reason():
-            return reason
-        bound = max(map(departures.r_rounding, self.origin.inputs))
-        if abs(a - b) <= bound * far * (abs(b) + self._scale(name, label)):
-            return "The columns are nearly dependent or have large offsets, and R's rounding shows."
-        return None
+def _excess_of(label: str, pairs: dict[str, Pair]) -> float:
+    """A label that one of the two comparisons lacks is settled by all the pairs of the other."""
+    if label in pairs:
+        return pairs[label].excess
+    return max((pair.excess for pair in pairs.values()), default=0.0)
 
-    def _scale(self, name: str, label: str) -> float:
-        """The size against which an error in a small value is judged."""
-        m = self.origin.inputs[0]
-        if name == "Estimate" and label in m.design.names:
-            errors = m.with_aliased(m.solution.unit_errors)
-            return float(errors[m.design.names.index(label)] * m.solution.residual_norm)
-        return (
-            1.0
-            if name in ("t value", "F", "F value")
-            else m.solution.sigma**2
-            if "Sq" in name
-            else 0.0
-        )
+
+def _recipe(m: Result, script: Script) -> Recipe:
+    """A model is fitted under its own name, and what is made from it is checked too."""
+    if not isinstance(m, TriangleModel):
+        return m.recipe(script)
+    name = script.name(m)
+    quantities = dict(next(own for key, own in script.assignments if key == name).quantities)
+    departures = []
+    for title, check in MODEL_CHECKS.items():
+        with contextlib.suppress(SamefitError):  # it has no meaning for this model
+            quantities[title] = check.quantity(m)
+            own = check.departures(m, script) if check.departures else []
+            departures += [departure._replace(touches=[title]) for departure in own]
+    return Recipe(name, quantities, departures)

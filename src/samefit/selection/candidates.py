@@ -16,7 +16,8 @@ from ..formula.terms import Term, Terms, expand
 from ..linalg.least_squares import Solution, solve
 from ..linalg.nested import gain, gain_within, loss_norms
 from ..linalg.triangle import merge
-from ..models.fitted import Fitted, design_of
+from ..models.lm import LinearModel
+from ..models.specification import design_of
 from ..rlang.tree import Chain, Node, joined
 
 
@@ -54,7 +55,7 @@ class Pool:
     Dropping a term can change how another is coded. Only then are the rows read again.
     """
 
-    def __init__(self, m: Fitted, upper: Terms | None = None) -> None:
+    def __init__(self, m: LinearModel, upper: Terms | None = None) -> None:
         self.model, self.rows, self.variables = m, m.rows, m.design.variables
         self.coded = {_key(term): term for term in m.design.terms}
         self.triangle = m.triangle

@@ -14,9 +14,9 @@ from ..display import html
 from ..display.numbers import format_number
 from ..display.progress import progress_bar
 from ..errors import SamefitError, warn, whole_number
-from ..models.fitted import Fitted, require_model
+from ..models.lm import LinearModel
 from ..models.prediction import predicted
-from ..models.rowwise import Predictor
+from ..models.protocols import require
 from ..result import Result
 from ..rlang.deparse import deparse
 from ..rlang.tree import Call
@@ -55,9 +55,9 @@ class CrossValidation(Result):
         return html.page(self.method, html.code(self.formula), html.notes([self._figures()]))
 
 
-def cross_validate(m: Fitted, k: int | None = None, seed: Any = None) -> CrossValidation:
+def cross_validate(m: LinearModel, k: int | None = None, seed: Any = None) -> CrossValidation:
     """The plain mean of squared errors over `k` random folds, or leaving out one row at a time."""
-    require_model(m)
+    m = require(m, LinearModel)
     frame: Any = m.frame
     count, response = frame.length, frame.at_rows(frame.response)
     k = count if k is None else whole_number("k", k, least=2)
@@ -66,7 +66,7 @@ def cross_validate(m: Fitted, k: int | None = None, seed: Any = None) -> CrossVa
     seed = whole_number("seed", seed, least=0) if isinstance(seed, int | float | str) else seed
     folds = np.arange(count) if k == count else np.random.default_rng(seed).permutation(count) % k
     if k == count and _same_columns_without_a_row(m):
-        errors = Predictor.of(m).residuals(frame)
+        errors = m.predictor.residuals(frame)
         errors[frame.has_weight] /= Deletions(m).free
         if np.isnan(errors).any():
             row = frame.table.row(frame.positions[np.isnan(errors).argmax()])
@@ -86,7 +86,7 @@ def cross_validate(m: Fitted, k: int | None = None, seed: Any = None) -> CrossVa
     )
 
 
-def _same_columns_without_a_row(m: Fitted) -> bool:
+def _same_columns_without_a_row(m: LinearModel) -> bool:
     """False where a transform learns something, such as knots, that changes what the model can fit."""
     learned = [label for label, what in m.rows.memory if what not in _ABOUT_LEVELS]
     shifts = [
@@ -100,7 +100,7 @@ def _same_columns_without_a_row(m: Fitted) -> bool:
     return all(absorbed and label.startswith(tuple(shifts)) for label in learned)
 
 
-def _refitted(m: Fitted, folds: np.ndarray, k: int) -> np.ndarray:
+def _refitted(m: LinearModel, folds: np.ndarray, k: int) -> np.ndarray:
     if k > MAX_REFITS:
         raise SamefitError(
             f"This would take {k:,} refits, and the limit is {MAX_REFITS:,}. Use k=10."
@@ -117,13 +117,13 @@ def _refitted(m: Fitted, folds: np.ndarray, k: int) -> np.ndarray:
             rows = Rows(
                 frame.table.take(train), m.terms, replace(settings, **arrays | {"subset": None})
             )
-            predictor = Predictor.of(Fitted.of(m.written, rows, check_contrasts=False))
+            predictor = m.fitted_to(m.written, rows).predictor
             given = settings.offset
             if isinstance(given, Vector):
                 predictor = predictor._replace(settings=replace(settings, offset=None))
             try:
                 predictions[held] = predicted(
-                    predictor, predictor.new_frame(frame.table.take(test)), False
+                    predictor, predictor.new_frame(frame.table.take(test))
                 )[0]
             except SamefitError as error:
                 raise SamefitError(

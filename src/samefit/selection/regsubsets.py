@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from .. import generics
 from ..design.rows import Rows
 from ..design.settings import Settings, checked_settings
 from ..display import html
@@ -14,10 +15,12 @@ from ..display.progress import progress_bar
 from ..display.text import matrix
 from ..errors import SamefitError, choose, listing, whole_number
 from ..formula.terms import parse_formula, terms_of
+from ..generics import method
 from ..linalg.least_squares import AliasingRule, norms, solve
 from ..linalg.subsets import best_subsets
-from ..models.fitted import Fitted, as_data
-from ..result import Origin, Result
+from ..models.lm import LinearModel
+from ..models.specification import as_data
+from ..result import Result
 from ..rlang.deparse import deparse, deparse_lines
 from ..rlang.tree import Call, Name, Number
 
@@ -34,9 +37,9 @@ class Subsets(Result):
     adjr2: pd.Series
     cp: pd.Series
     bic: pd.Series
-    origin: Origin
+    model: LinearModel
 
-    is_own_summary = True
+    options: dict[str, int]
 
     @property
     def table(self) -> pd.DataFrame:
@@ -48,7 +51,7 @@ class Subsets(Result):
         """The coefficients of a row, counted from 1."""
         if (row := whole_number("id", id)) > len(self.which):
             raise SamefitError(f"id must be from 1 to the number of subsets, {len(self.which)}.")
-        m, chosen = self.origin.inputs[0], self.which.iloc[row - 1].to_numpy()
+        m, chosen = self.model, self.which.iloc[row - 1].to_numpy()
         columns = m.solution.block_columns[chosen][m.design.intercept :]
         return pd.Series(
             solve(m.triangle, m.design.intercept, AliasingRule(0), columns).coefficients,
@@ -56,10 +59,10 @@ class Subsets(Result):
         )
 
     def _marks(self) -> pd.DataFrame:
-        return self.which.iloc[:, int(self.origin.inputs[0].design.intercept) :]
+        return self.which.iloc[:, int(self.model.design.intercept) :]
 
     def _lines(self) -> list[str]:
-        m, options, marks = self.origin.inputs[0], self.origin.options, self._marks()
+        m, options, marks = self.model, self.options, self._marks()
         given = {
             key: Number(value)
             for key, value in options.items()
@@ -89,9 +92,7 @@ class Subsets(Result):
         table = self.table.assign(
             columns=[", ".join(marks.columns[row]) for row in marks.to_numpy()]
         )
-        return html.page(
-            "Best subsets", html.code(deparse(self.origin.inputs[0].written)), html.table(table)
-        )
+        return html.page("Best subsets", html.code(deparse(self.model.written)), html.table(table))
 
 
 def regsubsets(
@@ -104,7 +105,7 @@ def regsubsets(
     settings = Settings(
         **checked_settings(source, {"weights": weights, "subset": subset, "env": env})
     )
-    m = Fitted.of(written, Rows(source, terms_of(formula, source.names), settings))
+    m = LinearModel.of(written, Rows(source, terms_of(formula, source.names), settings))
     solution, first = m.solution, int(m.design.intercept)
     count, keep = solution.rank - first, whole_number("nbest", nbest)
     largest = count if nvmax is None else min(count, whole_number("nvmax", nvmax))
@@ -141,5 +142,22 @@ def regsubsets(
             n * np.log(share) + used * math.log(n),
         ]
     rss, rsq, adjr2, cp, bic = (pd.Series(figure, used - first) for figure in figures)
-    origin = Origin("regsubsets", (m,), {"nvmax": nvmax or count, "nbest": keep})
-    return Subsets(pd.DataFrame(which, used - first, m.names), rss, rsq, adjr2, cp, bic, origin)
+    options = {"nvmax": nvmax or count, "nbest": keep}
+    return Subsets(pd.DataFrame(which, used - first, m.names), rss, rsq, adjr2, cp, bic, m, options)
+
+
+@method(generics.summary, Subsets)
+def _summary(subsets: Subsets) -> Subsets:
+    return subsets
+
+
+@method(generics.coef, Subsets)
+def _coef(subsets: Subsets, id: int | None = None) -> pd.Series:
+    return subsets.coef_of(id)
+
+
+@method(generics.tidy, Subsets)
+def _tidy(subsets: Subsets) -> pd.DataFrame:
+    names = {"rsq": "r_squared", "adjr2": "adj_r_squared", "bic": "BIC", "cp": "mallows_cp"}
+    figures = subsets.table[list(names)].rename(columns=names)
+    return pd.concat([subsets.which.reset_index(drop=True), figures.reset_index(drop=True)], axis=1)

@@ -9,18 +9,18 @@ from scipy import special
 
 from ..errors import SamefitError, choose, suggestion
 from ..formula.terms import Term, Terms, parse_formula
-from ..inference.table import Anova, f_columns, frame, squares
-from ..models.accessors import information
-from ..models.fitted import Fitted, require_model
-from ..result import Origin
+from ..inference.table import Anova, f_columns, squares, table_of
+from ..models.lm import LinearModel, information
+from ..models.protocols import require
+from ..result import r_call
 from ..rlang.deparse import deparse_lines
 from .candidates import Changes, Pool, addable, droppable
 from .update import updated
 
 
-def scope_terms(m: Fitted, scope: Any) -> Terms:
+def scope_terms(m: LinearModel, scope: Any) -> Terms:
     """A formula, in which a dot is the model, or a list of terms."""
-    if isinstance(scope, Fitted):
+    if isinstance(scope, LinearModel):
         return scope.terms
     if isinstance(scope, list | tuple):
         scope = " + ".join(map(str, scope)) or "1"
@@ -58,19 +58,19 @@ def change_columns(changes: Changes, sign: int, k: float, test: str) -> dict[str
 
 
 def _single_changes(
-    m: Fitted, changes: Changes, terms: list[Term], sign: int, test: str, k: Any
+    m: LinearModel, changes: Changes, terms: list[Term], sign: int, test: str, k: Any
 ) -> Anova:
     columns = change_columns(changes, sign, penalty(k), test)
     title = "Single term additions" if sign > 0 else "Single term deletions"
-    table = frame(columns, ["<none>", *map(":".join, terms)])
+    table = table_of(columns, ["<none>", *map(":".join, terms)])
     undefined = tuple(np.flatnonzero(columns["Df"] > 0).tolist())
-    origin = Origin("add1" if sign > 0 else "drop1", (m,), {})
+    origin = r_call("add1" if sign > 0 else "drop1", m)
     return Anova(table, (title, "", "Model:", *deparse_lines(m.terms.formula)), origin, undefined)
 
 
-def drop1(m: Fitted, scope: Any = None, test: str = "none", k: float = 2) -> Anova:
+def drop1(m: LinearModel, scope: Any = None, test: str = "none", k: float = 2) -> Anova:
     """The fit without each term in `scope`, or each that no other contains. `test`: "F" or "Chisq"."""
-    require_model(m)
+    m = require(m, LinearModel)
     terms = droppable(m.terms)
     if scope is not None:
         own = {frozenset(term): term for term in m.terms.terms}
@@ -83,9 +83,9 @@ def drop1(m: Fitted, scope: Any = None, test: str = "none", k: float = 2) -> Ano
     return _single_changes(m, Pool(m).deletions(m.terms, terms), terms, -1, test, k)
 
 
-def add1(m: Fitted, scope: Any, test: str = "none", k: float = 2) -> Anova:
+def add1(m: LinearModel, scope: Any, test: str = "none", k: float = 2) -> Anova:
     """The fit with each term that `scope`, such as "~ . + a + b", adds. `test`: "F" or "Chisq"."""
-    require_model(m)
+    m = require(m, LinearModel)
     if isinstance(scope, list | tuple | str) and "~" not in scope:
         # As in R, terms that are named are all tried, whether or not their margins are in.
         upper = scope_terms(m, [".", *([scope] if isinstance(scope, str) else scope)])
@@ -95,3 +95,9 @@ def add1(m: Fitted, scope: Any, test: str = "none", k: float = 2) -> Anova:
     if not terms:
         raise SamefitError('scope has no term to add. Write it as in "~ . + z".')
     return _single_changes(m, Pool(m, upper).additions(m.terms, upper, terms), terms, 1, test, k)
+
+
+def extract_aic(m: LinearModel, k: float = 2) -> tuple[int, float]:
+    """The number of coefficients, and the AIC that `step` uses."""
+    m = require(m, LinearModel)
+    return m.rank, float(information(m.solution.residual_norm, m.rank, m.nobs, k))

@@ -12,30 +12,29 @@ from ..display.numbers import format_number, round_to
 from ..display.progress import progress_bar
 from ..errors import SamefitError, choose, listing, whole_number
 from ..formula.terms import Term, Terms
-from ..inference.table import frame
-from ..models.accessors import information
-from ..models.fitted import Fitted, require_model
+from ..inference.table import table_of
+from ..models.lm import LinearModel, information
+from ..models.protocols import require
 from ..rlang.deparse import deparse_lines
 from .candidates import Pool, addable, droppable, term_node, with_terms
 from .single_terms import change_columns, penalty, scope_terms
-from .update import Model
 
 
 def step(
-    m: Model,
+    m: LinearModel,
     scope: Any = None,
     direction: str | None = None,
     k: float = 2,
     trace: bool = True,
     steps: int = 1000,
     test: str = "none",
-) -> Model:
+) -> LinearModel:
     """Add or drop one term at a time while that lowers the AIC. The path is in the result's `steps`.
 
     `scope` is the largest model, or a dict of "lower" and "upper". `direction` is "backward",
     "forward" or "both", which is the default when there is a scope. `k=log(n)` gives the BIC.
     """
-    require_model(m)
+    m = require(m, LinearModel)
     default = "backward" if scope is None else "both"
     direction = choose("direction", direction or default, ["both", "backward", "forward"])
     lower, upper = _bounds(m, scope)
@@ -77,7 +76,7 @@ def step(
     return replace(final, path=pd.DataFrame(table, range(1, len(path) + 1)))
 
 
-def _bounds(m: Fitted, scope: Any) -> tuple[Terms | None, Terms | None]:
+def _bounds(m: LinearModel, scope: Any) -> tuple[Terms | None, Terms | None]:
     if scope is None:
         return None, m.terms
     given = scope if isinstance(scope, Mapping) else {"upper": scope}
@@ -102,7 +101,7 @@ def _bounds(m: Fitted, scope: Any) -> tuple[Terms | None, Terms | None]:
 class _Search:
     def __init__(
         self,
-        m: Fitted,
+        m: LinearModel,
         lower: Terms | None,
         upper: Terms | None,
         backward: bool,
@@ -152,7 +151,7 @@ class _Search:
         ]
         if self.trace:
             names = ["<none>", *(f"{sign} {':'.join(term)}" for sign, term in moves)]
-            print(*anova_table(frame(columns, names).iloc[order]), sep="\n")
+            print(*anova_table(table_of(columns, names).iloc[order]), sep="\n")
         return self._moved(terms, *moves[order[0] - 1]) if order[0] else None
 
     def _moved(self, terms: Terms, sign: str, term: Term) -> tuple[str, Terms]:

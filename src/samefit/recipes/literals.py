@@ -9,8 +9,12 @@ from ..rlang.deparse import quote_text
 
 
 def number(value: float) -> str:
-    """Seventeen digits unless it is whole: R's reader can miss the shortest form by a bit."""
-    return "NA" if np.isnan(value) else f"{value:.17g}".replace("inf", "Inf")
+    """Short decimals as they are, and others to 17 digits: R can misread their shortest form by a bit."""
+    if np.isnan(value):
+        return "NA"
+    short = f"{value:.6g}"
+    exact = float(short) == value and "e" not in short
+    return (short if exact else f"{value:.17g}").replace("inf", "Inf")
 
 
 def numbers(values: Iterable[float]) -> str:
@@ -48,3 +52,23 @@ def restored(vector: Vector, code: str) -> str:
         return code
     labels = f", {strings(vector.labels)}" * vector.coded
     return f"(function(x{', labels' * vector.coded}) {restoring(vector)})({code}{labels})"
+
+
+def vector(value: Vector) -> str:
+    if value.kind == "matrix":
+        return matrix(value.data, value.labels)
+    return restored(value, numbers(plain(value)))
+
+
+def matrix(columns: np.ndarray, names: Iterable[str]) -> str:
+    """`columns[j]` is column j."""
+    labels = f"dimnames = list(NULL, {strings(names)})"
+    return f"matrix({numbers(columns.ravel())}, ncol = {len(columns)}, {labels})"
+
+
+def row_names(labels: Vector) -> str:
+    if labels.coded:
+        return strings(labels.labels)
+    if (np.diff(labels.data) == 1).all():
+        return f"{labels.data[0]}:{labels.data[-1]}"
+    return f"as.integer({numbers(labels.data)})"

@@ -1,0 +1,92 @@
+"""A linear model's predictions, with their intervals."""
+
+import numpy as np
+import pandas as pd
+
+from .. import generics
+from ..data.table import is_dask
+from ..design.frame import Frame, checked_weights
+from ..design.settings import WEIGHTS, check_length, per_row_argument
+from ..errors import SamefitError, choose, probability
+from ..generics import method
+from ..models.by_row import for_rows
+from ..models.estimators import covariance_of
+from ..models.lm import LinearModel
+from ..models.prediction import predicted, term_effects
+from ..models.predictor import Predictor
+from ..models.protocols import TriangleModel, require
+from ..models.statistics import critical_value
+from ..recipes.checks import model_check
+from ..recipes.recipe import Quantity, all_values
+from ..rlang.parse import parse
+from ..rlang.tree import names_in
+
+
+@method(generics.predict, LinearModel)
+def _predict(
+    m: LinearModel,
+    newdata: object = None,
+    interval: str = "none",
+    level: float = 0.95,
+    se_fit: bool = False,
+    weights: object = None,
+    type: str = "response",
+    vcov: object = None,
+) -> pd.Series | pd.DataFrame:
+    interval = choose("interval", interval, ["none", "confidence", "prediction"])
+    level, covariance = probability("level", level), covariance_of(m, vcov)
+    is_plain = interval == "none" and not se_fit
+    if choose("type", type, ["response", "terms"]) == "terms":
+        if not is_plain:
+            raise SamefitError('type="terms" gives no intervals or standard errors.')
+        return term_effects(m, newdata)
+    if is_plain:
+        return for_rows(m, newdata, lambda predictor, frame: predicted(predictor, frame)[0])
+    if interval == "prediction" and m.has_weights and newdata is not None and weights is None:
+        raise SamefitError(
+            "The fit is weighted, so a prediction interval needs the new rows' weights. "
+            "Pass weights= as a column's name, an array or one number."
+        )
+    if is_dask(newdata) and np.ndim(weights):  # type: ignore[arg-type]
+        raise SamefitError("With a Dask frame, weights must be a column's name or one number.")
+    columns = ["fit"] if interval == "none" else ["fit", "lwr", "upr"]
+    if se_fit:
+        columns.append("se_fit")
+    critical = critical_value(m.df_test, level)
+
+    def with_errors(predictor: Predictor, frame: Frame) -> np.ndarray:
+        fit, errors = predicted(predictor, frame, covariance)
+        spread = errors
+        if interval == "prediction":
+            with np.errstate(divide="ignore", invalid="ignore"):
+                noise = predictor.solution.sigma / np.sqrt(_weights(predictor, frame, weights))
+            spread = np.hypot(errors, noise)
+        reach = critical * spread
+        parts = {"fit": fit, "lwr": fit - reach, "upr": fit + reach, "se_fit": errors}
+        return np.array([parts[name] for name in columns]).T
+
+    also_reads = names_in(parse(weights)) if isinstance(weights, str) else []
+    return for_rows(m, newdata, with_errors, columns, also_reads)
+
+
+def _weights(predictor: Predictor, frame: Frame, given: object) -> np.ndarray | float:
+    table = frame.table
+    if given is None:
+        return 1.0 if frame.weights is None else frame.at_rows(frame.weights)
+    if isinstance(given, int | float | np.number):
+        given = np.full(table.length, given)
+    value = per_row_argument(given, "weights", table)
+    if isinstance(value, str):
+        value = predictor.scope(table).variable(parse(value.removeprefix("~")))
+    assert value is not None
+    check_length(WEIGHTS, value, table)
+    return frame.at_rows(checked_weights(frame, value))
+
+
+def _check(m: TriangleModel) -> Quantity:
+    table = _predict(require(m, LinearModel), interval="confidence", se_fit=True)
+    code = 'with(predict(result, interval = "confidence", se.fit = TRUE), cbind(fit, se.fit))'
+    return all_values(table, code)
+
+
+model_check("predict", _check)

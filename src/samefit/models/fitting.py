@@ -1,0 +1,54 @@
+"""`fit`, which is R's `lm`."""
+
+from collections.abc import Mapping
+
+from .lm import LinearModel
+from .specification import check_contrasts, specify
+
+
+def fit(
+    formula: str,
+    data: object,
+    *,
+    weights: object = None,
+    subset: object = None,
+    offset: object = None,
+    na_action: str = "omit",
+    contrasts: Mapping[str, object] | None = None,
+    env: Mapping[str, object] | None = None,
+    tol: float = 1e-7,
+    **others: object,
+) -> LinearModel:
+    """Fit a linear model from an R formula.
+
+    data: a pandas, polars or pyarrow table, a dict of columns, or a Dask frame.
+    weights, subset, offset: an R expression as a string, such as "cyl > 4", or an array.
+    na_action: "omit", "exclude" (which keeps dropped rows as NaN in residuals) or "fail".
+    contrasts: for each factor a name such as "contr.sum", a matrix or a patsy contrast.
+    env: constants and functions that the formula may name.
+    tol: a column that earlier ones explain to within this share of its length is aliased.
+
+    R: `lm(mpg ~ wt + factor(cyl), mtcars)`
+
+    >>> m = fit("mpg ~ wt + factor(cyl)", dataset("mtcars"))
+    >>> list(m.coefficients.index)
+    ['(Intercept)', 'wt', 'factor(cyl)6', 'factor(cyl)8']
+    """
+    written, rows = specify(
+        formula,
+        data,
+        weights=weights,
+        subset=subset,
+        offset=offset,
+        na_action=na_action,
+        contrasts=contrasts,
+        env=env,
+        tol=tol,
+        **others,
+    )
+    m = LinearModel.of(written, rows)
+    check_contrasts(m.settings, m.design)
+    return m
+
+
+lm = fit

@@ -1,0 +1,86 @@
+"""A script and its data, for a colleague with plain R."""
+
+import os
+from pathlib import Path
+
+from ..data.collation import collated
+from ..errors import SamefitError
+from ..models.protocols import Fit
+from ..recipes import literals
+from ..recipes.script import DataFrame, Script
+from ..result import Result
+from ..rlang.deparse import quote_name, quote_text
+from .results import listed
+from .session import USE_UTF8
+
+_OPENING = f"""# Run this with Rscript, or with source() from this folder.
+script <- grep("^--file=", commandArgs(), value = TRUE)
+folder <- if (length(script)) dirname(gsub("~+~", " ", substring(script[1], 8), fixed = TRUE)) else "."
+{USE_UTF8}
+"""
+
+
+def r_script(result: object, folder: str | os.PathLike[str]) -> Path:
+    """Write `samefit_script.R`, which reproduces a result or a list of them. Returns its path.
+
+    The data files beside it hold numbers only. Names and levels are in the script, where no
+    spreadsheet can take them for formulas.
+
+    R: no counterpart; run the script with `Rscript`.
+
+    >>> r_script(summary(fit("mpg ~ wt", dataset("mtcars"))), "for-a-colleague").name
+    'samefit_script.R'
+    """
+    if not isinstance(folder, str | os.PathLike):
+        raise SamefitError(f"folder must be a path, not {type(folder).__name__}.")
+    script, folder = Script(), Path(folder)
+    analysis = [line for own in listed(result).values() for line in _lines_for(own, script)]
+    lines, files = [_OPENING], {}
+    for name, frame in script.frames.items():
+        loading, files[f"samefit_{name}.csv"] = _saved(name, frame)
+        lines += loading
+    files["samefit_script.R"] = [*lines, "", *analysis]
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        for name, text in files.items():
+            (folder / name).write_text("\n".join(text) + "\n", encoding="utf-8")
+    except OSError as error:
+        raise SamefitError(f"Cannot write to {str(folder)!r}: {error.strerror}.") from None
+    return folder / "samefit_script.R"
+
+
+def _lines_for(result: Result, script: Script) -> list[str]:
+    """Whatever `result` needs that the script lacks so far, and then the call that prints it."""
+    known = len(script.assignments)
+    notes = []
+    if isinstance(result, Fit):
+        call = script.name(result)
+    else:
+        recipe = result.recipe(script)
+        call = recipe.call
+        for departure in recipe.departures:
+            if departure.in_script:
+                notes.append("# " + departure.reason.splitlines()[0])
+                call = departure.amendments["result"]
+    added = [f"{quote_name(name)} <- {own.call}" for name, own in script.assignments[known:]]
+    return [*added, *notes, f"print({call})"]
+
+
+def _saved(name: str, frame: DataFrame) -> tuple[list[str], list[str]]:
+    """The R code that loads a data frame, and the lines of its file."""
+    columns = dict(frame.columns)
+    for key in frame.factors:  # so that the colleague's locale cannot change the order of levels
+        columns[key] = columns[key].recoded(collated(columns[key].labels))._replace(kind="factor")
+    header = [key if quote_name(key) == key else f"V{j + 1}" for j, key in enumerate(columns)]
+    cells = zip(*(map(literals.number, literals.plain(v).tolist()) for v in columns.values()))
+    code = [
+        f'{name} <- read.csv(file.path(folder, "samefit_{name}.csv"), colClasses = "numeric")',
+        f"names({name}) <- {literals.strings(columns)}",
+    ]
+    for key, vector in columns.items():
+        column = f"{name}[[{quote_text(key)}]]"
+        if (restored := literals.restored(vector, column)) != column:
+            code.append(f"{column} <- {restored}")
+    if (row_names := frame.row_names()) is not None:
+        code.append(f"rownames({name}) <- {literals.row_names(row_names)}")
+    return code, [",".join(row) for row in (header, *cells)]

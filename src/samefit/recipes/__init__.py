@@ -1,0 +1,1 @@
+"""How a result tells R to repeat it. Nothing here runs R: see rbridge."""
