@@ -3,13 +3,17 @@
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import accumulate
 
 import numpy as np
+from scipy.linalg import blas
 
 from ..linalg.groups import groups_of_blocks, triangle_of_groups
+from ..linalg.large_factor import LargeFactorTriangle
+from ..linalg.least_squares import Solution
 from ..linalg.triangle import Block, BlockSource, Triangle, merge, triangle_of_blocks
-from .coding import CodedTerm, Part, width
+from .coding import CodedTerm, Part, check_square, width
 from .frame import Frame
 
 _BLOCK_VALUES = 96_000  # So many fit a core's own cache.
@@ -34,6 +38,7 @@ def blocks(terms: Sequence[CodedTerm], frame: Frame, size: int = _BLOCK_VALUES) 
     A frame's `response` may be a matrix that has one response in each of its rows. The memory is
     used again for the next block, and the reader may overwrite it.
     """
+    check_square(terms)
     starts, columns = term_starts(terms), _block_width(terms, frame)
     step = min(max(_LEAST_ROWS, size // columns), _MOST_ROWS)
     memory = np.empty(columns * min(step, frame.length))
@@ -68,10 +73,43 @@ def _part_columns(part: Part, frame: Frame, rows: slice | np.ndarray) -> np.ndar
     data = _at(frame.values[part.variable].data, rows)
     if part.matrix is None:
         return data
-    columns = part.matrix.take(data, axis=1)
+    # `take` is the quicker, but would first copy a large factor's matrix.
+    columns = part.matrix[:, data] if part.many_dummies else part.matrix.take(data, axis=1)
     if frame.response is None:  # Only new rows can still hold NA.
         columns[:, data < 0] = np.nan
     return columns
+
+
+def fitted_blocks(
+    terms: Sequence[CodedTerm], frame: Frame, solution: Solution
+) -> Iterator[tuple[slice, np.ndarray, np.ndarray]]:
+    """Each block's span, fitted values and response. Both are about the response's centre.
+
+    A factor's main effect is looked up by level, so its columns are never made.
+    """
+    coefficients = np.zeros(len(solution.centre))
+    coefficients[solution.block_columns[solution.kept]] = solution.centred_coefficients
+    narrow, multipliers, centres = [], [coefficients[:1]], [np.zeros(1)]
+    starts = term_starts(terms)
+    for term, start, end in zip(terms, starts, starts[1:]):
+        part, slopes, centre = term[0], coefficients[start:end], solution.centre[start:end]
+        if len(term) == 1 and part.matrix is not None:
+            effects = _level_effects(part, slopes)
+            term = (Part(part.variable, ("",), effects[None]),)
+            slopes, centre = np.ones(1), np.array([slopes @ centre])
+        narrow.append(term)
+        multipliers.append(slopes)
+        centres.append(centre)
+    slopes, centre = np.concatenate(multipliers), np.concatenate([*centres, solution.centre[-1:]])
+    for span, values, _ in blocks(narrow, frame):
+        values -= centre[:, None]
+        yield span, blas.dgemv(1.0, values[:-1].T, slopes), values[-1]
+
+
+def _level_effects(part: Part, coefficients: np.ndarray) -> np.ndarray:
+    if not part.many_dummies:
+        return np.asarray(coefficients @ part.matrix)
+    return coefficients if part.full else np.append(0, coefficients)
 
 
 def _source(terms: Sequence[CodedTerm], frame: Frame) -> BlockSource:
@@ -87,6 +125,9 @@ def triangle_of(terms: Sequence[CodedTerm], frame: Frame, condensed: bool = Fals
     rows, columns = frame.length, _block_width(terms, frame)
     if condensed:
         return triangle_of_blocks(_source(terms, frame), rows, columns, term_starts(terms)[-1] + 1)
+    if large_factor := _with_large_factor(terms, frame):
+        return large_factor
+    check_square(terms)
     levels = {
         part.variable: part.matrix.shape[1]
         for term in terms
@@ -111,6 +152,22 @@ def triangle_of(terms: Sequence[CodedTerm], frame: Frame, condensed: bool = Fals
     if crossed:
         return _by_cell(terms, frame, crossed)
     return triangle_of_blocks(_source(terms, frame), rows, columns)
+
+
+def _with_large_factor(terms: Sequence[CodedTerm], frame: Frame) -> Triangle | None:
+    """The triangle, if there is one response and a factor has most of the columns."""
+    starts = term_starts(terms)
+    if _block_width(terms, frame) > starts[-1] + 1:
+        return None
+    for term, start, end in zip(terms, starts, starts[1:]):
+        if len(term) == 1 and term[0].many_dummies and 2 * (end - start) > starts[-1]:
+            factor = frame.values[term[0].variable]
+            others = [other for other in terms if other is not term]
+            codes = frame.at_rows(factor.data).astype(np.intp, copy=False)
+            source, columns = _source(others, frame), _block_width(others, frame)
+            groups = groups_of_blocks(source, codes, len(factor.labels), columns)
+            return LargeFactorTriangle(groups, slice(start, end), partial(check_square, terms))
+    return None
 
 
 def _folding_cost(rows: int, columns: int) -> float:

@@ -1,7 +1,7 @@
 """Which columns each term has, and what R calls them."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -11,12 +11,19 @@ import numpy as np
 from ..data.vector import Vector
 from ..errors import SamefitError, listing, suggestion
 from ..formula.terms import Terms
+from ..linalg.large_factor import identity
 from ..rlang.contrasts import coding, dummies
 from ..rlang.deparse import label_of, quote_name
 from ..rlang.parse import parse
 
 MAX_COLUMNS = 5_000
+MAX_LEVELS = 1_000_000  # Of one factor's main effect, which may come on top of MAX_COLUMNS.
+MANY_LEVELS = 300  # From here on, a factor's dummies are worth not writing out.
 INTERCEPT = "(Intercept)"
+_ADVICE = (
+    "Leave it out if it is an ID, or convert it if it should be numbers. "
+    "To absorb large factors as fixed effects, use pyfixest."
+)
 
 
 class Part(NamedTuple):
@@ -26,6 +33,13 @@ class Part(NamedTuple):
     suffixes: tuple[str, ...]
     matrix: np.ndarray | None = None
     full: bool = False  # a dummy for each level
+    many_dummies: bool = False  # treatment or full dummies, for MANY_LEVELS or more
+
+    def __reduce__(self) -> tuple[object, tuple[object, ...]]:
+        # Pickling, as Dask does between processes, would write out the square of many dummies.
+        if self.many_dummies:
+            return _many_dummies, (self.variable, self.suffixes, self.full)
+        return Part, tuple(self)
 
 
 CodedTerm = tuple[Part, ...]
@@ -66,7 +80,7 @@ def lay_out(terms: Terms, values: Mapping[str, Vector], contrasts: Mapping[str, 
     """`contrasts` is keyed by the labels of variables, as `resolve_contrasts` leaves it."""
     full = _full_dummies(terms, values)
     if any(value.labels for value in values.values()):
-        _check_levels(terms, values, full)
+        _check_levels(terms, values, full, contrasts)
     parts: dict[tuple[str, bool], Part] = {}
     for term, flags in zip(terms.terms, full):
         for key in zip(term, flags):
@@ -111,8 +125,13 @@ def _full_dummies(terms: Terms, values: Mapping[str, Vector]) -> list[list[bool]
     return full
 
 
-def _check_levels(terms: Terms, values: Mapping[str, Vector], full: list[list[bool]]) -> None:
-    widths = {}
+def _check_levels(
+    terms: Terms,
+    values: Mapping[str, Vector],
+    full: list[list[bool]],
+    contrasts: Mapping[str, object],
+) -> None:
+    widths, large_factor = {}, 0
     for name, term, flags in zip(terms.labels, terms.terms, full):
         sizes = []
         for label, is_full in zip(term, flags):
@@ -124,23 +143,55 @@ def _check_levels(terms: Terms, values: Mapping[str, Vector], full: list[list[bo
                 )
             sizes.append(max(1, len(value.labels) - (value.coded and not is_full)))
         widths[name] = math.prod(sizes)
-    if sum(widths.values()) > MAX_COLUMNS:
+        value = values[term[0]]
+        if len(term) == 1 and _has_many_dummies(value, flags[0], contrasts.get(term[0])):
+            large_factor = max(large_factor, widths[name])
+    if sum(widths.values()) - large_factor > MAX_COLUMNS or large_factor > MAX_LEVELS:
         name = max(widths, key=widths.__getitem__)
         counts = [(v, values[v]) for v in terms.terms[terms.labels.index(name)]]
         levels = ", ".join(f"{v} has {len(x.labels):,} levels" for v, x in counts if x.coded)
         raise SamefitError(
             f"The model would have {sum(widths.values()):,} columns, and the limit is "
-            f"{MAX_COLUMNS:,}. The widest term is {name}{': ' * bool(levels)}{levels}. "
-            "Leave it out if it is an ID, or convert it if it should be numbers."
+            f"{MAX_COLUMNS:,}, beside one factor of up to {MAX_LEVELS:,} levels with the default "
+            f"contrasts. The widest term is {name}{': ' if levels else ''}{levels}. {_ADVICE}"
         )
+
+
+def check_square(terms: Sequence[CodedTerm]) -> None:
+    """Refuse work that needs a large factor's columns written out, if they are too many."""
+    if (columns := sum(map(width, terms))) > MAX_COLUMNS:
+        factor = max(terms, key=width)[0].variable
+        raise SamefitError(
+            f"{factor} brings the model to {columns:,} columns. Past {MAX_COLUMNS:,}, there are "
+            "only the coefficient table, residuals and plain predictions, for one response and a "
+            f"fit that is not perfect and has no aliased column, such as one that is constant "
+            f"within each level. {_ADVICE}"
+        )
+
+
+def _has_many_dummies(value: Vector, full: bool, contrast: object) -> bool:
+    if not value.coded or len(value.labels) < MANY_LEVELS:
+        return False
+    chosen = _contrast_of(value, contrast)
+    return full or (isinstance(chosen, str) and chosen == "contr.treatment")
+
+
+def _contrast_of(value: Vector, given: object) -> object:
+    if given is not None:
+        return given
+    return value.contrast or ("contr.poly" if value.kind == "ordered" else "contr.treatment")
+
+
+def _many_dummies(label: str, suffixes: tuple[str, ...], full: bool) -> Part:
+    matrix = identity(len(suffixes)) if full else identity(len(suffixes) + 1)[1:]
+    return Part(label, suffixes, matrix, full, many_dummies=True)
 
 
 def _part(label: str, full: bool, value: Vector, contrast: Any) -> Part:
     if not value.coded:
         return Part(label, value.labels if len(value.labels) > 1 else ("",))
-    if contrast is None:
-        contrast = value.contrast or (
-            "contr.poly" if value.kind == "ordered" else "contr.treatment"
-        )
+    if _has_many_dummies(value, full, contrast):
+        return _many_dummies(label, value.labels if full else value.labels[1:], full)
+    contrast = _contrast_of(value, contrast)
     matrix, suffixes = dummies(value.labels) if full else coding(label, contrast, value.labels)
     return Part(label, suffixes, matrix, full)

@@ -9,6 +9,7 @@ import numpy as np
 from ..errors import SamefitError, listing, warn
 from ..linalg import refine
 from ..linalg.aliasing import AliasingRule, ColumnFacts
+from ..linalg.large_factor import solve_within_levels
 from ..linalg.least_squares import Solution, solve
 from ..linalg.triangle import Block, Triangle
 from ..rlang.deparse import deparse
@@ -24,9 +25,11 @@ def solve_rows(rows: Rows, design: Design, triangle: Triangle) -> Solution:
     """The least-squares solution, refined from the rows where digits are at risk."""
     if not triangle.nobs:
         raise SamefitError("No rows are left: each is missing, left out or of zero weight.")
-    if not np.isfinite(triangle.r).all():
+    if not triangle.is_finite:
         formula = deparse(rows.terms.formula)
         raise SamefitError(f"The columns of {formula} overflow. Rescale the variables.")
+    if within_levels := solve_within_levels(triangle, design.intercept, rows.settings.tol):
+        return within_levels
     rule = aliasing_rule(rows, design.terms)
     solution = solve(triangle, design.intercept, rule)
     if solution.dropped_for_offset:

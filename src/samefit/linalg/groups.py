@@ -8,7 +8,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .triangle import Block, BlockSource, Triangle, fold, rough_means, triangle_of_blocks
+from .triangle import (
+    Block,
+    BlockSource,
+    Triangle,
+    fold,
+    rough_means,
+    triangle_of_blocks,
+    triangulate,
+)
 
 _BLOCK_GROUPS = 2_040
 
@@ -57,6 +65,20 @@ def _add_by_group(
 ) -> None:
     for total, column in zip(totals, values):
         np.add.at(total, codes, column if weights is None else column * weights)
+
+
+@np.errstate(all="ignore")
+def merge_groups(a: Groups, b: Groups) -> Groups:
+    """The summary of both sets of rows, which have the same groups."""
+    if not a.nobs or not b.nobs:
+        return a if a.nobs else b
+    weights = a.weights + b.weights
+    share = b.weights / np.where(weights > 0, weights, 1)
+    b_means = b.means + (b.centre - a.centre)[:, None]
+    gaps = b_means - a.means
+    # The gap between a group's two means becomes variation within it.
+    within = np.vstack([a.within, b.within, (gaps * np.sqrt(a.weights * share)).T])
+    return Groups(weights, a.centre, a.means + share * gaps, triangulate(within), a.nobs + b.nobs)
 
 
 @np.errstate(all="ignore")

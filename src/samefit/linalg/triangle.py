@@ -45,11 +45,28 @@ class Triangle:
     def total_weight(self) -> float:
         return float(self.r[0, 0] ** 2)
 
+    @property
+    def is_finite(self) -> bool:
+        return bool(np.isfinite(self.r).all())
+
     def about(self, centre: np.ndarray | float) -> np.ndarray:
         """`r` as it would be with another centre."""
         moved = self.r.copy()
         moved[0] += self.r[0, 0] * (self.centre - centre)
         return moved
+
+    def merged(self, others: Iterable["Triangle"], height: int | None) -> "Triangle":
+        """With the rows of `others`, of which only a few are held at a time."""
+        height = height or len(self.r)
+        pending = [self]
+        waiting_rows = 0
+        for triangle in others:
+            pending.append(triangle)
+            waiting_rows += len(triangle.r)
+            if waiting_rows > _MERGE_ROWS + 2 * height:
+                pending = [_stacked(pending, height)]
+                waiting_rows = 0
+        return _stacked(pending, height)
 
 
 @np.errstate(all="ignore")  # What overflows shows in the result.
@@ -200,23 +217,16 @@ def triangulate(rows: np.ndarray, height: int | None = None) -> np.ndarray:
 
 def merge(triangles: Iterable[Triangle], height: int | None = None) -> Triangle:
     """The triangle of all their rows together. It is as high as they are, or as `height`."""
-    pending: list[Triangle] = []
-    waiting_rows = 0
-    for triangle in triangles:
-        pending.append(triangle)
-        waiting_rows += len(triangle.r)
-        if waiting_rows > _MERGE_ROWS + 2 * (height or len(triangle.r)):
-            pending = [_merged(pending, height)]
-            waiting_rows = 0
-    return _merged(pending, height)
+    remaining = iter(triangles)
+    return next(remaining).merged(remaining, height)
 
 
-def _merged(triangles: list[Triangle], height: int | None) -> Triangle:
+def _stacked(triangles: list[Triangle], height: int) -> Triangle:
     filled = [triangle for triangle in triangles if triangle.nobs]
     if not filled:
         return triangles[0]
     weights = [triangle.total_weight for triangle in filled]
     centre = np.average([triangle.centre for triangle in filled], axis=0, weights=weights)
     rows = np.vstack([triangle.about(centre) for triangle in filled])
-    r = triangulate(rows, height or len(filled[0].r))
+    r = triangulate(rows, height)
     return Triangle(r, centre, sum(triangle.nobs for triangle in filled))
