@@ -64,6 +64,7 @@ def test_a_row_that_breaks_a_rounded_relation_is_not_estimable():
 def test_tables_and_selection_alias_alike():
     d = rounded_copies()
     m = sf.fit("Ozone ~ Temp + K + Wind", d)
+    assert sf.anova(m, type=2)["Df"].tolist()[:3] == [0, 0, 1]
     assert sf.drop1(m).table["Df"].tolist()[1:] == [0, 0, 1]
     assert list(sf.step(m, trace=0).coefficients.index) == ["(Intercept)", "Temp", "Wind"]
     assert sf.add1(sf.fit("Ozone ~ Temp", d), "~ . + K").table["Df"].iloc[1] == 0

@@ -49,6 +49,7 @@ def test_agrees_with_r(right, within_levels, weights):
          summary(lm(y - {"z" if "offset" in right else 0} ~ {right.removesuffix(" + offset(z)")}, d,
                     weights = {weights or "NULL"}))$r.squared)"""
     assert_same([*ours, s.r_squared], live(code, d=d), floor=1e-11)
+    assert_same(m.triangle.spreads, np.linalg.norm(m.triangle.r[1:], axis=0))
 
 
 def test_a_level_without_weight_is_aliased():
@@ -77,6 +78,8 @@ def test_memory_grows_with_the_rows_and_levels():
     tracemalloc.stop()
     assert peak < 40e6  # The square of the columns would take 3.2 GB.
     assert len(pickle.dumps(m.design)) < 2e6
+    assert "Standardized" in sf.summary(m)._repr_html_()
+    assert "F-statistic" in str(sf.summary(m))
     within = d[["y", "x", "z"]] - d.groupby("firm")[["y", "x", "z"]].transform("mean")
     slopes = np.linalg.lstsq(within[["x", "z"]], within.y, rcond=None)[0]
     assert_same(table["Estimate"][["x", "z"]].to_numpy(), slopes)

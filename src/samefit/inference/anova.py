@@ -13,8 +13,8 @@ from .. import generics
 from ..design.solving import aliasing_rule
 from ..errors import SamefitError, choose
 from ..generics import method
-from ..linalg.least_squares import norms, solve
-from ..linalg.nested import gain, loss_norms
+from ..linalg.least_squares import AliasingRule, norms, solve
+from ..linalg.nested import gain_within, loss_norms
 from ..models.lm import LinearModel
 from ..models.protocols import require
 from ..recipes.recipe import Recipe
@@ -91,12 +91,16 @@ def _type_2(m: LinearModel) -> Anova:
         return replace(_type_3(m), r_call=nesting.car_call(m, 2))
     df = [len(own) for own in m.term_columns]
     roots = np.zeros(len(df)) if m.aliased else loss_norms(m.solution, m.term_columns)
-    rule = aliasing_rule(m.rows, m.design.terms)
+    # Where the model's own order aliases nothing, no other order may.
+    rule = aliasing_rule(m.rows, m.design.terms) if m.aliased else AliasingRule(0)
     for term, others in nesting.type_2_terms(m):
         if m.aliased or len(others) < len(df) - 1:
             before = columns[np.isin(assign, others)]
-            solution = solve(m.triangle, intercept, rule, [*before, *columns[assign == term]])
-            df[term], roots[term] = gain(solution, intercept + len(before))
+            chosen = [*before, *columns[assign == term]]
+            model = reordered = solve(m.triangle, intercept, rule, chosen)
+            if m.aliased:
+                model = solve(m.triangle, intercept, rule, sorted(chosen))
+            df[term], roots[term] = gain_within(model, reordered, intercept + len(before))
     heading = nesting.response_heading("Anova Table (Type II tests)", m)
     return Anova(_car_table(m, list(m.terms.labels), df, roots), heading, nesting.car_call(m, 2))
 

@@ -55,7 +55,8 @@ def sum_to_zero(m: Fit) -> dict[str, str]:
     return {
         part.variable: "contr.sum"
         for part in parts
-        if part.matrix is not None and not np.allclose(part.matrix.sum(axis=1), 0)
+        if part.matrix is not None
+        and (part.many_dummies or not np.allclose(part.matrix.sum(axis=1), 0))
     }
 
 

@@ -8,7 +8,6 @@ import pandas as pd
 
 from ..design.blocks import triangle_of
 from ..errors import warn
-from ..linalg.least_squares import norms
 from ..linalg.triangle import merge
 from ..models.lm import LinearModel
 from ..models.protocols import require
@@ -27,7 +26,7 @@ _COEF_SD = """local({
 
 def standardized(m: LinearModel) -> np.ndarray:
     """For the kept columns; NaN for the intercept."""
-    spreads = norms(m.triangle.r[1:])  # the first row holds the means
+    spreads = m.triangle.spreads
     response_spread = spreads[-1]
     if m.has_offset:  # the triangle holds the response less the offset
         own = m.rows.reduce(lambda frame: triangle_of((), replace(frame, offset=None)), merge)

@@ -58,6 +58,17 @@ class LargeFactorTriangle(Triangle):
     def is_finite(self) -> bool:
         return bool(np.isfinite(self.groups.within).all() and np.isfinite(self.centre).all())
 
+    @property
+    def spreads(self) -> np.ndarray:
+        weights, means = self.groups.weights, self.groups.means
+        between = (means - np.average(means, axis=1, weights=weights)[:, None]) * np.sqrt(weights)
+        spreads = np.zeros(len(self.varying))
+        spreads[self.dummies] = np.sqrt(
+            weights[self.first_level :] * (1 - self.centre[self.dummies])
+        )
+        spreads[self.varying] = np.hypot(norms(self.groups.within), norms(between, axis=1))
+        return spreads
+
     def merged(self, others: Iterable[Triangle], height: int | None) -> Triangle:
         # Whether a factor is large depends on the design alone, so the others are of this class.
         parts = (other.groups for other in others)  # type: ignore[attr-defined]
@@ -126,13 +137,12 @@ def solve_within_levels(triangle: Triangle, intercept: bool, tol: float) -> Solu
         return None
 
     centre = triangle.centre if intercept else np.zeros(len(varying))
-    about_centre = groups.means + (groups.centre - centre[varying])[:, None]
     centred_coefficients = coefficients.copy()
-    between = about_centre[-1]
+    between = level_means[-1]
     if intercept:
-        grand_means = np.average(about_centre, axis=1, weights=groups.weights)
-        centred_coefficients[0] = grand_means @ inverse[:, -1]
-        between = between - grand_means[-1]
+        grand_means = np.average(groups.means, axis=1, weights=groups.weights)
+        centred_coefficients[0] = (grand_means + (groups.centre - centre[varying])) @ inverse[:, -1]
+        between = groups.means[-1] - grand_means[-1]
     return LargeFactorSolution(
         triangle,
         intercept=intercept,

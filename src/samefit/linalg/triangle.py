@@ -49,6 +49,11 @@ class Triangle:
     def is_finite(self) -> bool:
         return bool(np.isfinite(self.r).all())
 
+    @property
+    def spreads(self) -> np.ndarray:
+        """The length of each column about its mean, which the first row holds."""
+        return norms(self.r[1:])
+
     def about(self, centre: np.ndarray | float) -> np.ndarray:
         """`r` as it would be with another centre."""
         moved = self.r.copy()

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, ClassVar, NamedTuple
 import numpy as np
 import pandas as pd
 
-from ..linalg.least_squares import norms
+from ..linalg.least_squares import Solution, norms
 from ..recipes.recipe import Recipe
 from ..recipes.script import Script
 
@@ -41,12 +41,18 @@ class Covariance(NamedTuple):
     `root` leads to the basis in which the model's columns are orthonormal. There a column's offset
     costs no digits, and with `unit` apart nothing overflows. The model's own, classical covariance
     has the identity for its `meat`, written as None, and no `estimator`.
+
+    `basis` is the root, or a solution that has it: with a large factor, it is made only if needed.
     """
 
-    root: np.ndarray
+    basis: np.ndarray | Solution
     unit: float
     meat: np.ndarray | None = None
     estimator: Estimator | None = None
+
+    @property
+    def root(self) -> np.ndarray:
+        return self.basis.cov_root if isinstance(self.basis, Solution) else self.basis
 
     @property
     def name(self) -> str | None:
@@ -63,6 +69,8 @@ class Covariance(NamedTuple):
     @np.errstate(over="ignore", invalid="ignore")
     def errors(self, directions: np.ndarray | None = None) -> np.ndarray:
         """The roots of `matrix`'s diagonal, even where their squares would overflow."""
+        if directions is None and self.meat is None and isinstance(self.basis, Solution):
+            return self.unit * self.basis.unit_errors
         directions = self.root if directions is None else directions
         lengths = norms(directions, axis=1)
         if self.meat is None:

@@ -71,7 +71,7 @@ class LinearModel(TriangleModel):
 
     @property
     def covariance(self) -> Covariance:
-        return Covariance(self.solution.cov_root, self.solution.sigma)
+        return Covariance(self.solution, self.solution.sigma)
 
     @property
     def df_test(self) -> float:

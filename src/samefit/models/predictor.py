@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ..data.table import Table
-from ..design.blocks import blocks
-from ..design.coding import Design
+from ..design.blocks import blocks, fitted_blocks
+from ..design.coding import Design, check_square
 from ..design.frame import Frame, new_frame
 from ..design.settings import Settings
 from ..formula.terms import Terms
@@ -42,8 +42,8 @@ class Predictor(NamedTuple):
     def residuals(self, frame: Frame, weighted: bool = False) -> np.ndarray:
         """`frame`'s response less the linear predictor; if `weighted`, times root weights."""
         residuals = np.empty(frame.length)
-        for span, values, _ in self.centred_blocks(frame):
-            residuals[span] = values[-1] - self.solution.fit_of(values)
+        for span, fitted, response in fitted_blocks(self.design.terms, frame, self.solution):
+            residuals[span] = response - fitted
         if not self.solution.residual_norm:
             residuals[frame.has_weight] = 0
         if weighted and frame.weights is not None:
@@ -53,8 +53,8 @@ class Predictor(NamedTuple):
     def linear(self, frame: Frame) -> np.ndarray:
         """The linear predictor, with any offset. For least squares these are the fitted values."""
         linear = np.empty(frame.length)
-        for span, values, _ in self.centred_blocks(frame):
-            linear[span] = self.solution.fit_of(values) + self.solution.centre[-1]
+        for span, fitted, _ in fitted_blocks(self.design.terms, frame, self.solution):
+            linear[span] = fitted + self.solution.centre[-1]
         return linear if frame.offset is None else linear + frame.at_rows(frame.offset)
 
     def combine(self, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -88,6 +88,7 @@ class Predictor(NamedTuple):
 
 def design_matrix(design: Design, frame: Frame) -> np.ndarray:
     """The whole model matrix of `frame`, aliased columns included."""
+    check_square(design.terms)
     matrix = np.empty((len(design.names), frame.length))
     for span, values, _ in blocks(design.terms, frame):
         matrix[:, span] = values[1 - design.intercept : -1]

@@ -245,7 +245,7 @@ class TriangleModel(Model):
             memory=self.rows.memory,
             design=self.design,
             solution=self.solution,
-            total_weight=self.triangle.r[0, 0] ** 2,
+            total_weight=self.triangle.total_weight,
             df_test=self.df_test,
         )
 
