@@ -11,6 +11,8 @@ _FOLLOWERS = {"ı": "i", "ŋ": "n", "þ": "z", "ə": "e", "й": "і", "і": "и"
 _FOLLOWERS |= {"ј": "й", "ђ": "д", "ѕ": "з", "љ": "л", "њ": "н", "ћ": "т", "џ": "ч"}
 _MARKS = "\u0301\u0300\u0306\u0302\u030c\u030a\u0308\u030b\u0303\u0307\u0338\u0327\u0328\u0304"
 _LAST = "\U0010ffff"
+# By whether a letter is upper case, and then by whether it is a variant such as a wide one.
+_CASE_WEIGHTS = {(False, False): "\1", (False, True): "\2", (True, False): "\3", (True, True): "\4"}
 
 
 def _weights(char: str) -> tuple[str, str, str]:
@@ -24,9 +26,10 @@ def _weights(char: str) -> tuple[str, str, str]:
             plain = _VARIANTS.get(lower, lower)
             letters += "".join(map(_letter_weight, plain))
             mark = _LAST + "\1" if len(plain) > 1 else chr(2 + _MARKS.index("\u0338"))
-            accents += "\1" + mark * (plain != lower)
-            wide = unicodedata.decomposition(char).startswith("<")
-            case += chr(1 + wide + 2 * (part != lower or "ァ" <= part <= "ヶ"))
+            accents += "\1" if plain == lower else "\1" + mark
+            is_upper = part != lower or "ァ" <= part <= "ヶ"
+            is_wide = unicodedata.decomposition(char).startswith("<")
+            case += _CASE_WEIGHTS[is_upper, is_wide]
     return letters, accents, case
 
 

@@ -1,7 +1,8 @@
 """One column of any library and dtype, as an R vector."""
 
 import sys
-from typing import TYPE_CHECKING
+from collections.abc import Sized
+from typing import TYPE_CHECKING, TypeGuard
 
 import numpy as np
 import pandas as pd
@@ -9,7 +10,7 @@ import pyarrow as pa
 
 from ..errors import SamefitError
 from .collation import collated
-from .vector import LARGEST_EXACT, Vector, coded, integers
+from .vector import LARGEST_EXACT, SECONDS_PER_DAY, Vector, coded, integers, matrix
 
 if TYPE_CHECKING:
     import narwhals as nw
@@ -49,10 +50,36 @@ def as_vector(values: object, name: str) -> Vector:
     )
 
 
+def as_vector_or_matrix(values: object, name: str) -> Vector:
+    """As `as_vector`, but a DataFrame or an array with two axes is a matrix."""
+    if not isinstance(values, pd.DataFrame | np.ndarray) or values.ndim != 2:
+        return as_vector(values, name)
+    try:
+        numbers = pd.DataFrame(values, copy=False).to_numpy(float, na_value=np.nan)
+    except (TypeError, ValueError):
+        raise SamefitError(f"{name!r} has several columns, so they must all be numbers.") from None
+    if not numbers.shape[1]:
+        raise SamefitError(f"{name!r} has no columns.")
+    names = list(map(str, values.columns)) if isinstance(values, pd.DataFrame) else None
+    return matrix(numbers.T, names)
+
+
+def is_column(values: object) -> TypeGuard[Sized]:
+    if isinstance(values, np.ndarray):
+        return values.ndim == 1
+    pandas = pd.Series | pd.Index | pd.api.extensions.ExtensionArray
+    return isinstance(values, list | tuple | range | pandas | pa.Array) or is_foreign(values)
+
+
+def is_frame(values: object) -> TypeGuard[Sized]:
+    """Whether this is a table in memory."""
+    polars = getattr(sys.modules.get("polars"), "DataFrame", ())
+    return isinstance(values, (pd.DataFrame, pa.Table, polars))
+
+
 def is_foreign(values: object) -> bool:
-    """Whether this is a polars or Arrow column. Asks without importing either."""
-    kinds = [("polars", "Series"), ("pyarrow", "ChunkedArray")]
-    return any(isinstance(values, getattr(sys.modules.get(lib), kind, ())) for lib, kind in kinds)
+    """Whether this is a polars or Arrow column. Asks without importing polars."""
+    return isinstance(values, (pa.ChunkedArray, getattr(sys.modules.get("polars"), "Series", ())))
 
 
 def _from_array(array: np.ndarray, name: str) -> Vector:
@@ -217,7 +244,9 @@ def to_pandas(vector: Vector) -> np.ndarray | pd.api.extensions.ExtensionArray |
             vector.data, vector.labels, ordered=vector.kind == "ordered"
         )
     if vector.kind in ("date", "time"):
-        times = pd.to_datetime(vector.data * (86400 if vector.kind == "date" else 1), unit="s")
+        times = pd.to_datetime(
+            vector.data * (SECONDS_PER_DAY if vector.kind == "date" else 1), unit="s"
+        )
         return times if vector.zone is None else times.tz_localize("UTC").tz_convert(vector.zone)
     if vector.kind == "logical" and not vector.missing().any():
         return vector.data.astype(bool)

@@ -1,7 +1,7 @@
 """A Dask frame as a sequence of tables. Dask does all the scheduling."""
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 import pandas as pd
 
@@ -10,19 +10,22 @@ from ..errors import SamefitError, suggestion
 from .columns import as_vector
 from .table import Table
 
+if TYPE_CHECKING:
+    import dask.dataframe as dd
+
 T = TypeVar("T")
 _FAN_IN = 8
 
 
 class Partitions:
-    def __init__(self, frame: Any) -> None:
+    def __init__(self, frame: "dd.DataFrame") -> None:
         self.frame = frame.copy()  # assigning a column changes a Dask frame in place
         self.names = tuple(map(str, frame.columns))
 
     def __contains__(self, name: str) -> bool:
         return name in self.names
 
-    def select(self, names: Iterable[str]) -> Any:
+    def select(self, names: Iterable[str]) -> "dd.DataFrame":
         """Only these columns, so that Dask reads no others."""
         wanted = set(names)
         return self.frame[[key for key in dict.fromkeys(self.frame.columns) if str(key) in wanted]]
@@ -50,7 +53,7 @@ class Partitions:
         import dask
         from dask.callbacks import Callback
 
-        def on_partition(partition: Any) -> T:
+        def on_partition(partition: pd.DataFrame) -> T:
             try:
                 return function(Table(partition))
             except SamefitError as error:
@@ -65,14 +68,20 @@ class Partitions:
             parts = [dask.delayed(combine)(parts[start : start + _FAN_IN]) for start in starts]
         with progress_bar("partitions", total=len(tables) + 1) as bar:
 
-            def advance(key: Any, *_: Any) -> None:
-                bar.update(str(key).startswith(on_partition.__name__))
+            def advance(key: object, *_: object) -> None:
+                if str(key).startswith(on_partition.__name__):
+                    bar.update()
 
             # Dask's local schedulers call back; a cluster has its own dashboard.
             with Callback(posttask=advance):
                 return parts[0].compute()
 
-    def map(self, names: Iterable[str], function: Callable[[Table], Any], empty: Any) -> Any:
+    def map(
+        self,
+        names: Iterable[str],
+        function: Callable[[Table], pd.Series | pd.DataFrame],
+        empty: pd.Series | pd.DataFrame,
+    ) -> "dd.Series | dd.DataFrame":
         """A lazy collection of `function`'s Series or frames, which look like `empty`."""
         selected = self.select(names)
         meta = empty.set_axis(selected._meta.index)

@@ -16,7 +16,7 @@ from xxhash import xxh3_64_intdigest
 
 from ..errors import SamefitError
 from .calls import outermost_call
-from .columns import as_vector, from_narwhals
+from .columns import as_vector, as_vector_or_matrix, from_narwhals
 from .vector import Vector
 
 if TYPE_CHECKING:
@@ -105,7 +105,8 @@ class Source:
 
 def _column_of(data: Data, position: int, name: str) -> Vector:
     if isinstance(data, list):
-        return as_vector(data[position], name)
+        held = data[position]
+        return held if isinstance(held, Vector) else as_vector_or_matrix(held, name)
     if not isinstance(data, pd.DataFrame):
         return from_narwhals(data.get_column(name), name)
     by_name = data.columns.is_unique and name in data.columns
@@ -132,7 +133,7 @@ def _scan(arrays: Sequence[np.ndarray]) -> list[tuple[int, bool]]:
     for start in range(0, arrays[0].shape[-1] if arrays else 0, _SCAN_ROWS):
         for j, array in enumerate(arrays):
             part = np.ascontiguousarray(array[..., start : start + _SCAN_ROWS])
-            checksums[j] = xxh3_64_intdigest(part, seed=checksums[j])
+            checksums[j] = xxh3_64_intdigest(part.data, seed=checksums[j])
             if math.isfinite(sums[j]):
                 sums[j] += blas.dasum(part.ravel())
     return [(checksum, math.isfinite(total)) for checksum, total in zip(checksums, sums)]

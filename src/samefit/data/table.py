@@ -2,12 +2,14 @@
 
 import copy
 import sys
-from collections.abc import Hashable, Iterator, Mapping, Sized
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sized
 
 import numpy as np
 import pandas as pd
 
 from ..errors import SamefitError, suggestion
+from .calls import callers_variables
+from .columns import is_foreign, is_frame
 from .source import Data, Source
 from .vector import Vector
 
@@ -18,6 +20,8 @@ def is_dask(data: object) -> bool:
 
 class Table:
     """Columns by name. `index` labels the rows: by position from 0 if the data has no labels."""
+
+    is_callers = False  # whether the columns are variables of the code that asked for the model
 
     def __init__(self, data: object, argument: str = "data") -> None:
         columns: Data
@@ -36,15 +40,53 @@ class Table:
         self._source = Source(columns, self.names, self.length)
         self._rows: np.ndarray | None = None
 
+    @classmethod
+    def of_rows(cls, index: pd.Index) -> "Table":
+        """A table with no columns."""
+        return cls(pd.DataFrame(index=index))
+
+    @classmethod
+    def of_caller(cls) -> "Table":
+        """Stands for `data` where there is none. `Rows` fills it with the caller's variables."""
+        table = cls({})
+        table.is_callers = True
+        return table
+
+    def with_columns(self, columns: Mapping[str, object], index: pd.Index) -> "Table":
+        """The caller's table with more of their variables."""
+        table = copy.copy(self)
+        table.names = (*self.names, *columns)
+        table.index = index.view()
+        table.length = len(index)
+        table._positions = {name: position for position, name in enumerate(table.names)}
+        held: list[object] = [self[name] for name in self.names]
+        table._source = Source(
+            held + list(map(own_copy, columns.values())), table.names, len(index)
+        )
+        table._rows = None
+        return table
+
     def __contains__(self, name: str) -> bool:
         return name in self._positions
 
     def __getitem__(self, name: str) -> Vector:
         if name not in self:
-            raise SamefitError(f"There is no column {name!r}. {suggestion(name, self.names)}")
+            raise SamefitError(self.why_missing(name))
         if len(self._positions) < len(self.names) and self.names.count(name) > 1:
             raise SamefitError(f"More than one column is named {name!r}. Rename or drop one.")
         return self.column(self._positions[name])
+
+    def why_missing(self, name: str, others: Iterable[str] = ()) -> str:
+        """The message for a name that is neither a column nor one of `others`."""
+        if self.is_callers:
+            owner, dot, column = name.partition(".")
+            is_attribute = dot and callers_variables([owner])
+            hint = f"Write {owner}${column}." if is_attribute else "If it is a column, pass data."
+            return f"There is no variable {name!r} where the model was asked for. {hint}"
+        message = f"There is no column {name!r}. {suggestion(name, [*self.names, *others])}"
+        if callers_variables([name]):
+            message += f" To use your own {name} along with data, pass env={{{name!r}: {name}}}."
+        return message
 
     def column(self, position: int) -> Vector:
         column = self._source.column(position)
@@ -56,6 +98,11 @@ class Table:
         part.index = self.index[rows]
         part.length = len(rows)
         return part
+
+    @property
+    def is_part(self) -> bool:
+        """Whether this is some rows of another table."""
+        return self._rows is not None
 
     def check_unchanged(self) -> None:
         """Raise if a column that was read has been written to since the first such check."""
@@ -92,7 +139,7 @@ def check_alignment(index: object, values: object, name: str) -> None:
 
 def _from_mapping(data: Mapping[Hashable, object]) -> tuple[list[object], pd.Index]:
     """Columns of one length. A single value stands for a whole column, as in R's `data.frame`."""
-    columns = {key: _own_copy(values) for key, values in data.items()}
+    columns = {key: own_copy(values) for key, values in data.items()}
     lengths = {
         key: len(values)
         for key, values in columns.items()
@@ -109,10 +156,17 @@ def _from_mapping(data: Mapping[Hashable, object]) -> tuple[list[object], pd.Ind
     return [v if key in lengths else [v] * length for key, v in columns.items()], index
 
 
-def _own_copy(values: object) -> object:
+def own_copy(values: object) -> object:
+    """A copy of a column, a matrix or a table that no change to the original can reach."""
     if isinstance(values, Iterator):
         return list(values)
-    return values.copy() if isinstance(values, pd.Series) else copy.copy(values)
+    if isinstance(values, pd.Series | pd.DataFrame | np.ndarray):
+        return values.copy()
+    if type(values).__module__.startswith("polars") and (is_frame(values) or is_foreign(values)):
+        return values[np.arange(len(values))]  # type: ignore[index,arg-type]
+    if type(values).__module__.startswith("pyarrow"):
+        return copy.deepcopy(values)
+    return copy.copy(values)
 
 
 def _from_foreign(data: object, argument: str) -> tuple[Data, list[str]]:

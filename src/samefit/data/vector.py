@@ -14,6 +14,11 @@ from ..errors import SamefitError
 
 CODED = ("text", "factor", "ordered")
 LARGEST_EXACT = 2**53  # beyond this, a float cannot tell all whole numbers apart
+SECONDS_PER_DAY = 86_400
+
+
+class Unnamed(tuple[str, ...]):
+    """The labels 1, 2, ... of a matrix whose columns have no names of their own."""
 
 
 class Vector(NamedTuple):
@@ -58,6 +63,16 @@ class Vector(NamedTuple):
     def take(self, rows: np.ndarray | slice) -> "Vector":
         data = self.data[..., rows] if isinstance(rows, slice) else self.data.take(rows, axis=-1)
         return self._replace(data=data, exact=None if self.exact is None else self.exact[rows])
+
+    def take_or_na(self, rows: np.ndarray) -> "Vector":
+        """As `take`, with NA for a position of -1."""
+        if (rows >= 0).all():
+            return self.take(rows)
+        na = np.full((*self.data.shape[:-1], 1), -1 if self.coded else np.nan)
+        exact = None if self.exact is None else np.append(self.exact, self.exact[:1])
+        if self.kind == "integer" and self.data.dtype.kind != "f":
+            return integers(np.append(self.data, np.zeros(1, self.data.dtype))[rows], rows < 0)
+        return self._replace(data=np.append(self.data, na, axis=-1), exact=exact).take(rows)
 
     def with_numbers(self, data: np.ndarray) -> "Vector":
         """Other numbers of the same kind."""
@@ -151,6 +166,14 @@ def integers(values: np.ndarray, missing: np.ndarray) -> Vector:
 
 def doubles(values: ArrayLike) -> Vector:
     return Vector("double", np.atleast_1d(np.asarray(values, dtype=float)))
+
+
+def matrix(columns: np.ndarray, names: Sequence[str] | None = None) -> Vector:
+    """`columns[j]` is column j. A single column is held as a plain vector."""
+    if len(columns) == 1:
+        return Vector("double", columns[0])
+    labels = Unnamed(str(j + 1) for j in range(len(columns))) if names is None else tuple(names)
+    return Vector("matrix", columns, labels)
 
 
 def logical(truth: np.ndarray, missing: np.ndarray | None = None) -> Vector:

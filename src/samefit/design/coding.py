@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from ..data.vector import Vector
 from ..errors import SamefitError, listing, suggestion
 from ..formula.terms import Terms
 from ..linalg.large_factor import identity
-from ..rlang.contrasts import coding, dummies
+from ..rlang.contrasts import Contrast, coding, dummies
 from ..rlang.deparse import label_of, quote_name
 from ..rlang.parse import parse
 
@@ -27,7 +27,7 @@ _ADVICE = (
 
 
 class Part(NamedTuple):
-    """One variable within a term. A factor has a `matrix`: a row a column, a column a level."""
+    """One variable within a term. For a factor, `matrix[j]` is design column j at each level."""
 
     variable: str
     suffixes: tuple[str, ...]
@@ -46,7 +46,7 @@ CodedTerm = tuple[Part, ...]
 
 
 def width(term: CodedTerm) -> int:
-    return len(term[0].suffixes) if len(term) == 1 else math.prod(len(p.suffixes) for p in term)
+    return math.prod(len(part.suffixes) for part in term)
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,14 +59,16 @@ class Design:
 
     @cached_property
     def names(self) -> list[str]:
-        names = [INTERCEPT] * self.intercept
+        names = [INTERCEPT] if self.intercept else []
         for first, *rest in self.terms:
-            own = [first.variable + suffix for suffix in first.suffixes]
+            columns = [first.variable + suffix for suffix in first.suffixes]
             for part in rest:  # the first variable varies fastest
-                own = [
-                    f"{name}:{part.variable}{suffix}" for suffix in part.suffixes for name in own
+                columns = [
+                    f"{name}:{part.variable}{suffix}"
+                    for suffix in part.suffixes
+                    for name in columns
                 ]
-            names += own
+            names += columns
         return names
 
     @cached_property
@@ -76,7 +78,9 @@ class Design:
         return np.repeat(np.arange(-1, len(self.terms)), widths)
 
 
-def lay_out(terms: Terms, values: Mapping[str, Vector], contrasts: Mapping[str, Any]) -> Design:
+def lay_out(
+    terms: Terms, values: Mapping[str, Vector], contrasts: Mapping[str, Contrast]
+) -> Design:
     """`contrasts` is keyed by the labels of variables, as `resolve_contrasts` leaves it."""
     full = _full_dummies(terms, values)
     if any(value.labels for value in values.values()):
@@ -86,7 +90,9 @@ def lay_out(terms: Terms, values: Mapping[str, Vector], contrasts: Mapping[str, 
         for key in zip(term, flags):
             if key not in parts:
                 parts[key] = _part(*key, values[key[0]], contrasts.get(key[0]))
-    coded = tuple(tuple([parts[key] for key in zip(*pair)]) for pair in zip(terms.terms, full))
+    coded = tuple(
+        tuple(parts[key] for key in zip(term, flags)) for term, flags in zip(terms.terms, full)
+    )
     shapes = {
         label: Vector(v.kind, np.empty((*v.data.shape[:-1], 0), int), v.labels, v.contrast)
         for label, v in values.items()
@@ -95,8 +101,8 @@ def lay_out(terms: Terms, values: Mapping[str, Vector], contrasts: Mapping[str, 
 
 
 def resolve_contrasts(
-    contrasts: Mapping[str, Any], values: Mapping[str, Vector], strict: bool
-) -> dict[str, Any]:
+    contrasts: Mapping[str, Contrast], values: Mapping[str, Vector], strict: bool
+) -> dict[str, Contrast]:
     """Keys as the formula's labels, however they were spaced or quoted."""
     resolved = {}
     factors = [label for label, value in values.items() if value.coded]
@@ -114,7 +120,8 @@ def resolve_contrasts(
 
 
 def _full_dummies(terms: Terms, values: Mapping[str, Vector]) -> list[list[bool]]:
-    full, owed = [], not terms.intercept  # without an intercept, the first factor takes its place
+    full = []
+    owed = not terms.intercept  # without an intercept, the first factor takes its place
     for term, margins in zip(terms.terms, terms.has_margin):
         flags = []
         for label, has_margin in zip(term, margins):
@@ -141,7 +148,8 @@ def _check_levels(
                     f"{label} has only one level in the rows used ({listing(value.labels)}), "
                     "so it has no effect to estimate. Leave it out of the model."
                 )
-            sizes.append(max(1, len(value.labels) - (value.coded and not is_full)))
+            has_baseline = value.coded and not is_full
+            sizes.append(len(value.labels) - 1 if has_baseline else len(value.labels) or 1)
         widths[name] = math.prod(sizes)
         value = values[term[0]]
         if len(term) == 1 and _has_many_dummies(value, flags[0], contrasts.get(term[0])):
@@ -150,10 +158,11 @@ def _check_levels(
         name = max(widths, key=widths.__getitem__)
         counts = [(v, values[v]) for v in terms.terms[terms.labels.index(name)]]
         levels = ", ".join(f"{v} has {len(x.labels):,} levels" for v, x in counts if x.coded)
+        widest = f"{name}: {levels}" if levels else name
         raise SamefitError(
             f"The model would have {sum(widths.values()):,} columns, and the limit is "
             f"{MAX_COLUMNS:,}, beside one factor of up to {MAX_LEVELS:,} levels with the default "
-            f"contrasts. The widest term is {name}{': ' if levels else ''}{levels}. {_ADVICE}"
+            f"contrasts. The widest term is {widest}. {_ADVICE}"
         )
 
 
@@ -187,7 +196,7 @@ def _many_dummies(label: str, suffixes: tuple[str, ...], full: bool) -> Part:
     return Part(label, suffixes, matrix, full, many_dummies=True)
 
 
-def _part(label: str, full: bool, value: Vector, contrast: Any) -> Part:
+def _part(label: str, full: bool, value: Vector, contrast: Contrast) -> Part:
     if not value.coded:
         return Part(label, value.labels if len(value.labels) > 1 else ("",))
     if _has_many_dummies(value, full, contrast):

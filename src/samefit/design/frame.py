@@ -12,11 +12,11 @@ from ..data.table import Table
 from ..data.vector import Vector, first_non_number
 from ..errors import SamefitError
 from ..formula.terms import Terms
-from ..rlang.evaluate import Scope
+from ..rlang.evaluate import Scope, chooses_rows
 from ..rlang.functions.factors import as_factor, conform, text_as_factor
 from ..rlang.learning import Shares, Unlearned
 from ..rlang.parse import parse
-from ..rlang.tree import Node, column_name
+from ..rlang.tree import SUBSCRIPTS, Call, Node, column_name, names_in
 from .kept_rows import chosen_rows, complete_rows, no_rows_error, without_labels
 from .settings import OFFSET, SUBSET, WEIGHTS, Settings, check_length
 
@@ -82,6 +82,10 @@ def model_frame(scope: Scope, terms: Terms, settings: Settings) -> Frame:
     table = scope.table
     used = terms.used
     sources: dict[str, Node | Vector] = dict(terms.variables)
+    if table.is_part:
+        _require_columns(scope, sources, "the rows to refit")
+    elif scope.mode == "fit" and terms.response and not _is_column(scope, terms.response):
+        scope, sources[terms.response_label] = _with_rows_of(terms.response, scope)
     for key, given in (
         (WEIGHTS, settings.weights),
         (OFFSET, settings.offset),
@@ -92,6 +96,11 @@ def model_frame(scope: Scope, terms: Terms, settings: Settings) -> Frame:
     values = _evaluate(scope, sources, used | {terms.response_label})
     if scope.mode == "fit":
         table.check_unchanged()
+    if scope.index is not table.index:
+        table = Table.of_rows(scope.index)
+    for label in (WEIGHTS, OFFSET):
+        if label in values:
+            check_length(label, values[label], table)
     if scope.mode == "partition" and SUBSET in values and values[SUBSET].kind != "logical":
         raise SamefitError(f"{SUBSET} must be a condition, as the rows have no numbers.")
     chosen = chosen_rows(values.pop(SUBSET), table) if SUBSET in values else None
@@ -118,6 +127,54 @@ def model_frame(scope: Scope, terms: Terms, settings: Settings) -> Frame:
     )
 
 
+def _is_column(scope: Scope, node: Node) -> bool:
+    return (name := column_name(node)) is not None and scope.is_column(name)
+
+
+def _with_rows_of(response: Node, scope: Scope) -> tuple[Scope, Vector]:
+    """The response, and a scope with its rows: `y[-1]` and `diff(y)` have fewer than the table."""
+    value = scope.variable_of_any_length(response)
+    if value.length == scope.table.length and not chooses_rows(response):
+        return scope, value
+    index = scope.row_labels(response, value.length)
+    if index is None:
+        index = scope.index if value.length == scope.table.length else pd.RangeIndex(value.length)
+    return (scope if index.equals(scope.index) else scope.with_index(index)), value
+
+
+def _require_columns(scope: Scope, sources: Mapping[str, Node | Vector], rows: str) -> None:
+    """Refuse variables whose rows are not the table's: R would give the old fit in silence."""
+    for label, node in sources.items():
+        if isinstance(node, Vector) or _follows_table(scope, node):
+            continue
+        if (name := column_name(node)) is not None:
+            raise SamefitError(f"There is no column {name!r} in {rows}, and the model needs it.")
+        raise SamefitError(
+            f"{label} takes its values from outside the table, so it cannot be applied to "
+            f"{rows}. Fit with plain names and data, as in fit('y ~ x', d)."
+        )
+
+
+def _follows_table(scope: Scope, node: Node) -> bool:
+    names = names_in(node)
+    columns = [name for name in names if scope.is_column(name)]
+    outside = [scope.env[name] for name in names if name in scope.env and name not in columns]
+    if not columns:
+        return False
+    if all(map(np.isscalar, outside)) or not all(name in scope.table for name in columns):
+        return True  # evaluating it will tell of a column that is missing
+    # Values from elsewhere may be knots or a lookup. If they are rows, they stay when ours go.
+    learned = Scope(scope.table, scope.env, dict(scope.memory), scope.mode)
+    no_rows = Scope(scope.table.take(np.empty(0, int)), scope.env, learned.memory, "predict")
+    try:
+        if scope.mode == "fit":
+            learned.variable(node)
+        no_rows.variable(node)
+    except SamefitError:
+        return False
+    return True
+
+
 def new_frame(
     scope: Scope, terms: Terms, settings: Settings, fitted: Mapping[str, Vector]
 ) -> Frame:
@@ -129,6 +186,7 @@ def new_frame(
     sources: dict[str, Node | Vector] = {k: terms.variables[k] for k in (*fitted, *terms.offsets)}
     if settings.offset is not None:
         sources[OFFSET] = parse(settings.offset)
+    _require_columns(scope, sources, "newdata")
     values = _evaluate(scope, sources, ())
     for label, known in fitted.items():
         if known.coded:
@@ -152,7 +210,7 @@ def _evaluate(
                 value = scope.value(source) if label == SUBSET else scope.variable(source)
             if value.kind == "text" and label in used:
                 learner = scope.learner(label + " ")
-                if isinstance(source, Node) and column_name(source):
+                if isinstance(source, Node) and _is_bare(source):
                     value = text_as_factor(learner, label, value)
                 else:
                     value = as_factor(learner, value)
@@ -161,10 +219,12 @@ def _evaluate(
             shares |= unlearned.shares
     if shares:
         raise Unlearned(shares)
-    for label in (WEIGHTS, OFFSET):
-        if label in values:
-            check_length(label, values[label], scope.table)
     return values
+
+
+def _is_bare(node: Node) -> bool:
+    """Whether a variable is a column as it stands, such as x or d$x."""
+    return column_name(node) is not None or (isinstance(node, Call) and node.function in SUBSCRIPTS)
 
 
 def _numbers(label: str, value: Vector) -> np.ndarray:

@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from dataclasses import replace
+from typing import TypeVar, cast
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from ..rlang.evaluate import NOT_COLUMNS, Scope
 from ..rlang.learning import Memory, Unlearned
 from ..rlang.parse import parse
 from ..rlang.tree import names_in
+from .callers_variables import with_callers_variables
 from .frame import LEVELS_IN_USE, Frame, model_frame
 from .settings import Settings
 
@@ -27,7 +29,12 @@ class Rows:
     def __init__(self, data: Table | Partitions, terms: Terms, settings: Settings) -> None:
         if terms.response is None:
             raise SamefitError("The formula needs a response before the ~, as in y ~ x.")
-        self.data, self.terms, self.settings = data, terms, settings
+        if isinstance(data, Table) and data.is_callers and not data.is_part:
+            data, env = with_callers_variables(data, settings.env, mentioned(terms, settings))
+            settings = replace(settings, env=env)
+        self.data = data
+        self.terms = terms
+        self.settings = settings
         self.memory: Memory = {}
         self._frame = None
         if isinstance(data, Table):
@@ -56,9 +63,7 @@ class Rows:
 
     def columns(self) -> list[str]:
         """The names that the formula and the settings mention."""
-        given = (self.settings.weights, self.settings.subset, self.settings.offset)
-        nodes = [*self.terms.variables.values(), *(parse(x) for x in given if isinstance(x, str))]
-        return [name for node in nodes for name in names_in(node)]
+        return mentioned(self.terms, self.settings)
 
     def scope(self, table: Table, mode: str = "predict") -> Scope:
         """For evaluating expressions on a table, with what was learned from these rows."""
@@ -71,7 +76,7 @@ class Rows:
 
     def lost_levels(self, label: str) -> bool:
         """Whether a factor has levels that none of the kept rows has."""
-        return not np.all(self.memory.get((label, LEVELS_IN_USE), True))
+        return not np.asarray(self.memory.get((label, LEVELS_IN_USE), True)).all()
 
     @property
     def is_row_wise(self) -> bool:
@@ -90,7 +95,7 @@ class Rows:
         while True:
             memory = dict(self.memory)
 
-            def attempt(table: Table, memory: Memory = memory) -> Any:
+            def attempt(table: Table, memory: Memory = memory) -> T | Unlearned:
                 try:
                     scope = Scope(table, settings.env, dict(memory), "partition")
                     return function(model_frame(scope, terms, settings))
@@ -98,10 +103,10 @@ class Rows:
                     # A new one has no traceback, which would hold on to the rows.
                     return Unlearned(unlearned.shares)
 
-            def gather(parts: Sequence[Any]) -> Any:
-                return (
-                    Unlearned.merged(parts) if isinstance(parts[0], Unlearned) else combine(parts)
-                )
+            def gather(parts: Sequence[T | Unlearned]) -> T | Unlearned:
+                if isinstance(parts[0], Unlearned):  # and then so are all
+                    return Unlearned.merged(cast(Sequence[Unlearned], parts))
+                return combine(cast(Sequence[T], parts))
 
             outcome = self.data.reduce(self.columns(), attempt, gather)
             if not isinstance(outcome, Unlearned):
@@ -113,23 +118,33 @@ class Rows:
 
     def has_missing(self, label: str) -> bool:
         """Whether a variable is NA anywhere in the table."""
-        node, env, memory = self.terms.variables[label], self.settings.env, self.memory
+        node = self.terms.variables[label]
+        env = self.settings.env
+        memory = self.memory
 
-        def check(frame: Frame) -> bool:
-            return bool(
-                Scope(frame.table, env, dict(memory), "predict").variable(node).missing().any()
-            )
+        def check(table: Table, mode: str) -> bool:
+            scope = Scope(table, env, dict(memory), mode)
+            return bool(scope.variable_of_any_length(node).missing().any())
 
-        return self.reduce(check, any)
+        if isinstance(self.data, Table):
+            return check(self.data, "fit")
+        return self.reduce(lambda frame: check(frame.table, "predict"), any)
+
+
+def mentioned(terms: Terms, settings: Settings) -> list[str]:
+    """The names in a formula and in the expressions among the settings."""
+    given = (settings.weights, settings.subset, settings.offset)
+    nodes = [*terms.variables.values(), *(parse(x) for x in given if isinstance(x, str))]
+    return [name for node in nodes for name in names_in(node)]
 
 
 def why_rows_differ(a: Rows, b: Rows) -> str:
     """Names the variables with missing values that only one of the two has."""
-    own = [
+    unshared = [
         (x, label)
         for x, y in ((a, b), (b, a))
         for label in x.terms.variables.keys() - y.terms.variables
     ]
-    if causes := sorted(label for rows, label in own if rows.has_missing(label)):
+    if causes := sorted(label for rows, label in unshared if rows.has_missing(label)):
         return f"Values are missing in {listing(causes)}: drop those rows from the data first."
     return "Use the same data, subset and weights throughout."

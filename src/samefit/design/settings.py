@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..data.columns import as_vector
+from ..data.columns import as_vector, is_column, is_frame
 from ..data.partitions import Partitions
-from ..data.table import Table, check_alignment
+from ..data.table import Table, check_alignment, own_copy
 from ..data.vector import Vector
 from ..errors import SamefitError, choose, probability
 
@@ -90,7 +90,7 @@ def checked_settings(data: Table | Partitions, given: Mapping[str, object]) -> d
         if key in ("contrasts", "env"):
             if value is not None and not isinstance(value, Mapping):
                 raise SamefitError(f"{key} must be a dict, not {type(value).__name__}.")
-            value = {name: _snapshot(item) for name, item in (value or {}).items()}
+            value = snapshot(value or {})
         elif key == "na_action":
             value = choose(key, str(value).removeprefix("na."), ["omit", "exclude", "fail"])
         elif key == "tol":
@@ -108,9 +108,11 @@ def checked_settings(data: Table | Partitions, given: Mapping[str, object]) -> d
     return checked
 
 
-def _snapshot(item: object) -> object:
-    return (
-        copy.deepcopy(item)
-        if isinstance(item, np.ndarray | list | pd.Series | pd.DataFrame)
-        else item
-    )
+def snapshot(item: object) -> object:
+    """A copy of data. Functions, contrasts and models are kept as they are."""
+    if isinstance(item, Mapping):
+        return {key: snapshot(value) for key, value in item.items()}
+    if isinstance(item, list):
+        return copy.deepcopy(item) if item and isinstance(item[0], list) else item.copy()
+    is_data = isinstance(item, np.ndarray) or is_column(item) or is_frame(item)
+    return own_copy(item) if is_data else item

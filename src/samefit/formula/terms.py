@@ -125,17 +125,19 @@ def terms_of(text: str, columns: tuple[str, ...]) -> Terms:
 def expand(formula: Node, columns: Sequence[str] = ()) -> Terms:
     response, right = sides(formula)
     if any(node == DOT for node in right.walk()):
-        taken = set(names_in(response)) if response else set()
+        taken = _names_and_fields(response) if response else set()
         others: list[Node] = [Name(name) for name in columns if name not in taken]
         right = substitute(right, joined("+", others) if others else Keyword("NULL"))
     expansion = _Expansion()
-    own = expansion.variable(response) if response else 0
+    response_mask = expansion.variable(response) if response else 0
     masks = expansion.terms(right, adding=True)
     labels = list(expansion.nodes)
     offsets = [label for label in labels if _is_offset(expansion.nodes[label])]
     dropped = sum(expansion.bits[label] for label in offsets)
     subtracted = tuple(label for label in offsets if not expansion.bits[label] & _union(masks))
-    ordered = sorted((m for m in masks if not m & dropped and m != own), key=int.bit_count)
+    ordered = sorted(
+        (m for m in masks if not m & dropped and m != response_mask), key=int.bit_count
+    )
     terms = [tuple(labels[bit] for bit in _bits(mask)) for mask in ordered]
     error = _error_strata(terms, expansion.nodes)
     variables = {label: node for label, node in expansion.nodes.items() if not _is_error(node)}
@@ -151,6 +153,12 @@ def expand(formula: Node, columns: Sequence[str] = ()) -> Terms:
         subtracted=subtracted,
         error=error,
     )
+
+
+def _names_and_fields(node: Node) -> set[str]:
+    """The y of d$y too, which R keeps out of the dot."""
+    fields = (part for part in node.walk() if isinstance(part, Call) and part.function == "$")
+    return {*names_in(node), *(n.value for f in fields for n in f.children if isinstance(n, Text))}
 
 
 def _is_error(node: Node) -> bool:

@@ -2,32 +2,30 @@
 
 import inspect
 from collections.abc import Callable, Sequence
-from functools import cache
-from typing import Any
 
 import numpy as np
 
 from ..data.vector import Vector
 from ..errors import SamefitError, suggestion
+from .learning import Learner
+from .tree import Node
 
 Function = Callable[..., Vector]
 
 
-@cache
-def _signature(function: Function) -> inspect.Signature:
-    return inspect.signature(function)
-
-
 def call_as_r(
-    function: Function, first: Any, names: Sequence[str | None], values: list[Any]
+    function: Function,
+    learner: Learner,
+    names: Sequence[str | None],
+    values: Sequence[Vector | Node | None],
 ) -> Vector:
     """Names match exactly or by a prefix, with dots as underscores; the rest go by position."""
-    signature = _signature(function)
+    signature = inspect.signature(function)
     parameters = list(signature.parameters.values())[1:]
     dots = any(p.kind is p.VAR_POSITIONAL for p in parameters)
     known = [p.name for p in parameters if p.kind is not p.VAR_POSITIONAL]
     open_places = [p.name for p in parameters if p.kind is p.POSITIONAL_OR_KEYWORD]
-    named: dict[str, Any] = {}
+    named: dict[str, Vector | Node | None] = {}
     for name, value in zip(names, values):
         if name is not None:
             spelt = name.replace(".", "_")
@@ -43,15 +41,16 @@ def call_as_r(
         open_places = [place for place in open_places if place not in named]
         if len(unnamed) > len(open_places):
             raise SamefitError("This call has too many arguments.")
-        named, unnamed = named | dict(zip(open_places, unnamed)), []
+        named.update(zip(open_places, unnamed))
+        unnamed = []
     # NULL stands for an argument left out.
     named = {name: value for name, value in named.items() if value is not None}
     unnamed = [value for value in unnamed if value is not None]
     try:
-        signature.bind(first, *unnamed, **named)
+        signature.bind(learner, *unnamed, **named)
     except TypeError as error:
         raise SamefitError(f"This call is {error}.") from None
-    return function(first, *unnamed, **named)
+    return function(learner, *unnamed, **named)
 
 
 def number(value: Vector | None, default: float, name: str) -> float:
@@ -84,6 +83,14 @@ def string(value: Vector | None, default: str, name: str) -> str:
     if value.length != 1 or (found := strings(value)[0]) is None:
         raise SamefitError(f"{name} must be a single string.")
     return found
+
+
+def highest_kind(*vectors: Vector) -> str:
+    """The kind that can hold the numbers of all these vectors."""
+    kinds = {vector.kind for vector in vectors}
+    if len(kinds) == 1 and kinds != {"matrix"}:
+        return kinds.pop()
+    return "integer" if kinds <= {"integer", "logical"} else "double"
 
 
 def common_length(*vectors: Vector) -> int:

@@ -1,6 +1,6 @@
 """Contrast matrices: patsy's numbers under R's column names."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -18,9 +18,12 @@ NAMED = {
 }
 PATSY = {name: getattr(patsy, name) for name in ["Treatment", "Sum", "Helmert", "Poly", "Diff"]}
 
+# A name in `NAMED`, a patsy contrast, a matrix, a `Coding` or a `Request`: `coding` checks which.
+Contrast: TypeAlias = object
+
 
 class Coding(NamedTuple):
-    """A row of `matrix` for each design column, and a column for each level."""
+    """`matrix[j]` holds the value of design column j at each level."""
 
     matrix: np.ndarray
     suffixes: tuple[str, ...]
@@ -29,7 +32,7 @@ class Coding(NamedTuple):
 class Request(NamedTuple):
     """What `C()` asked for."""
 
-    contrast: Any
+    contrast: Contrast
     width: int | None = None
 
 
@@ -50,7 +53,7 @@ def dummies(levels: tuple[str, ...]) -> Coding:
     return Coding(np.eye(len(levels)), levels)
 
 
-def coding(label: str, contrast: Any, levels: tuple[str, ...]) -> Coding:
+def coding(label: str, contrast: Contrast, levels: tuple[str, ...]) -> Coding:
     if isinstance(contrast, Request):
         return _resized(coding(label, contrast.contrast, levels), contrast.width or len(levels) - 1)
     if isinstance(contrast, str):
@@ -60,11 +63,13 @@ def coding(label: str, contrast: Any, levels: tuple[str, ...]) -> Coding:
     if hasattr(contrast, "code_without_intercept"):
         return _from_patsy(label, contrast() if isinstance(contrast, type) else contrast, levels)
     given = _from_matrix(label, contrast, levels)
-    is_vector = not isinstance(contrast, Coding | patsy.ContrastMatrix) and np.ndim(contrast) == 1
+    is_vector = not isinstance(contrast, Coding) and np.asarray(contrast).ndim == 1
     return _resized(given, len(levels) - 1) if is_vector else given  # as R fills it out
 
 
-def _from_patsy(label: str, contrast: Any, levels: tuple[str, ...]) -> Coding:
+def _from_patsy(
+    label: str, contrast: patsy.Treatment | patsy.Poly | patsy.Sum, levels: tuple[str, ...]
+) -> Coding:
     if isinstance(contrast, patsy.Poly) and len(levels) > 95:
         raise SamefitError(
             f"{label} has too many levels for polynomial contrasts: the limit is 95."
@@ -86,12 +91,14 @@ def _from_patsy(label: str, contrast: Any, levels: tuple[str, ...]) -> Coding:
     return Coding(matrix, tuple(suffixes))
 
 
-def _from_matrix(label: str, contrast: Any, levels: tuple[str, ...]) -> Coding:
+def _from_matrix(label: str, contrast: Contrast, levels: tuple[str, ...]) -> Coding:
     suffixes = None
     if isinstance(contrast, Coding):
-        contrast, suffixes = contrast.matrix.T, contrast.suffixes
+        suffixes = contrast.suffixes
+        contrast = contrast.matrix.T
     elif isinstance(contrast, patsy.ContrastMatrix):
-        contrast, suffixes = contrast.matrix, tuple(contrast.column_suffixes)
+        suffixes = tuple(contrast.column_suffixes)
+        contrast = contrast.matrix
     elif isinstance(contrast, pd.DataFrame):
         rows = tuple(map(str, contrast.index))
         if rows != levels and sorted(rows) == sorted(levels):

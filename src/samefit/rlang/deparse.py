@@ -2,11 +2,12 @@
 
 import math
 import re
+from collections.abc import Sequence
 
 from ..display.numbers import format_number
 from ..display.text import escaped
 from .parse import KEYWORDS, NAME
-from .tree import Call, Chain, Keyword, Name, Node, Number, Text, Unary
+from .tree import Call, Chain, Keyword, Name, Node, Number, Text, Unary, enclosed, strength
 
 _RESERVED = KEYWORDS | {"Inf", "NaN", "NA_complex_", "function", "if", "else", "for", "in"}
 _RESERVED |= {"while", "repeat", "break", "next"}
@@ -42,7 +43,9 @@ def deparse_lines(node: Node) -> list[str]:
 
 class _Writer:
     def __init__(self, cutoff: float, exact: bool, marks_integers: bool = True) -> None:
-        self.cutoff, self.exact, self.marks_integers = cutoff, exact, marks_integers
+        self.cutoff = cutoff
+        self.exact = exact
+        self.marks_integers = marks_integers
         self.lines: list[list[str]] = [[]]
         self.width = self.depth = 0
 
@@ -57,7 +60,8 @@ class _Writer:
     def break_if_full(self, depth: int) -> None:
         """Continue on a new line, one level further in than `depth`."""
         if self.width > self.cutoff:
-            self.depth, self.width = depth + 1, 0
+            self.depth = depth + 1
+            self.width = 0
             self.lines.append([])
             self.write(" " * (2 * self.depth + 2 * min(self.depth, 4)))
 
@@ -74,7 +78,9 @@ class _Writer:
                 text = format_number(value, 15, nan="NaN")
                 if self.exact and math.isfinite(value) and float(text) != value:
                     text = repr(value)
-                self.write(f"{value:.0f}" + "L" * self.marks_integers if integer else text)
+                if integer:
+                    text = f"{value:.0f}L" if self.marks_integers else f"{value:.0f}"
+                self.write(text)
             case Unary(operator, operand):
                 self.write(operator)
                 self.node(operand)
@@ -87,13 +93,26 @@ class _Writer:
                         self.break_if_full(depth)
                     self.node(operand)
                     self.depth = depth
+            case Call("$", (target, Text(name))):
+                self.node(enclosed(target, strength("^")))
+                self.write("$" + quote_name(name))
+            case Call("[" | "[[" as opening, (target, *subscripts), names):
+                self.node(enclosed(target, strength("^")))
+                self.write(opening)
+                self.arguments(subscripts, names[1:])
+                self.write(opening.replace("[", "]"))
             case Call(function, arguments, names):
                 self.write("::".join(map(quote_name, function.split("::", 1))) + "(")
-                for position, (label, argument) in enumerate(zip(names, arguments)):
-                    if position:
-                        self.write(", ")
-                        self.break_if_full(depth)
-                    self.write(f"{quote_name(label)} = " if label else "")
-                    self.node(argument)
+                self.arguments(arguments, names)
                 self.write(")")
         self.depth = depth
+
+    def arguments(self, arguments: Sequence[Node], names: Sequence[str | None]) -> None:
+        depth = self.depth
+        for position, (name, argument) in enumerate(zip(names, arguments)):
+            if position:
+                self.write(", ")
+                self.break_if_full(depth)
+            if name:
+                self.write(f"{quote_name(name)} = ")
+            self.node(argument)

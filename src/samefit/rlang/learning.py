@@ -3,16 +3,18 @@
 import operator
 from collections.abc import Callable, Sequence
 from functools import reduce
-from typing import Any, NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar, cast
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..data.vector import Vector
 from ..errors import SamefitError
 
 T = TypeVar("T")
-Memory = dict[tuple[str, str], Any]
-Shares = dict[tuple[str, str], tuple[Any, Callable[[Any, Any], Any]]]
+Memory = dict[tuple[str, str], object]  # keyed by an expression, and by what it learned
+Shares = dict[tuple[str, str], tuple[object, Callable[..., object]]]
+Spread = tuple[np.ndarray, np.ndarray]  # the root of a sum of squares, and its number of terms
 
 
 class Unlearned(Exception):
@@ -38,6 +40,7 @@ class Learner(NamedTuple):
     memory: Memory
     label: str
     mode: str
+    rows: int = -1  # in the table at hand
 
     def learn(self, what: str, summarize: Callable[[], T], merge: Callable[[T, T], T] | None) -> T:
         key = (self.label, what)
@@ -47,30 +50,32 @@ class Learner(NamedTuple):
             elif merge is None:
                 raise SamefitError(
                     f"{self.label} needs the {what} of the whole table, and so the data in memory. "
-                    "Write the numbers out instead, as in knots = c(10, 20)."
+                    "Write the values out instead, as in knots = c(10, 20) or levels = c(...)."
                 )
             else:
                 raise Unlearned({key: (summarize(), merge)})
-        found: T = self.memory[key]
-        return found
+        return cast(T, self.memory[key])
 
-    def total(self, what: str, terms: Callable[[], Any]) -> Any:
+    def total(self, what: str, terms: Callable[[], ArrayLike]) -> np.ndarray:
         return self.learn(what, lambda: np.sum(terms(), axis=-1), operator.add)
 
-    def mean(self, x: np.ndarray, what: str = "mean") -> Any:
+    def mean(self, x: np.ndarray, what: str = "mean") -> np.ndarray:
         """Over the values that are not NA."""
         total, count = self.learn(
-            what, lambda: np.array([np.nansum(x, axis=-1), (x == x).sum(axis=-1)]), operator.add
+            what,
+            lambda: np.array([np.nansum(x, axis=-1), np.sum(~np.isnan(x), axis=-1)]),
+            operator.add,
         )
         return total / count
 
-    def spread(self, x: np.ndarray, centre: Any) -> Any:
+    def spread(self, x: np.ndarray, centre: ArrayLike) -> np.ndarray:
         """The root of the sum of squares about `centre` over n - 1, without overflow."""
 
-        def summarize() -> tuple[Any, Any]:
+        def summarize() -> Spread:
             gaps = np.abs(x - np.expand_dims(centre, -1))
             unit = np.fmax.reduce(gaps, axis=-1, initial=1e-300, keepdims=True)
-            return unit[..., 0] * np.sqrt(np.nansum((gaps / unit) ** 2, -1)), (x == x).sum(-1)
+            norm = unit[..., 0] * np.sqrt(np.nansum((gaps / unit) ** 2, axis=-1))
+            return norm, np.sum(~np.isnan(x), axis=-1)
 
         norm, count = self.learn("spread", summarize, _merged_spread)
         return norm / np.sqrt(count - 1)
@@ -85,7 +90,7 @@ class Learner(NamedTuple):
         return self.learn("gaps", lambda: bool(x.missing().any()), operator.or_)
 
     def quantiles(self, x: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
-        return self.learn("quantiles", lambda: quantiles(x[x == x], probabilities), None)
+        return self.learn("quantiles", lambda: quantiles(x[~np.isnan(x)], probabilities), None)
 
     def require_row_wise(self, row_wise: Callable[[], bool]) -> None:
         """Refuse to carry to other rows a function whose values depend on all the rows."""
@@ -95,8 +100,14 @@ class Learner(NamedTuple):
                 "rows or to partitions. Compute it as a column of the data first."
             )
 
+    def works_across(self, x: Vector) -> None:
+        """For a function that moves values between rows, unless `x` is no column but, say, levels."""
+        # Among the partitions there is always an empty one, and only there is a length telling.
+        rows = 0 if self.mode == "partition" else self.rows
+        self.require_row_wise(lambda: x.length != rows)
 
-def _merged_spread(a: tuple[Any, Any], b: tuple[Any, Any]) -> tuple[Any, Any]:
+
+def _merged_spread(a: Spread, b: Spread) -> Spread:
     return np.hypot(a[0], b[0]), a[1] + b[1]
 
 
@@ -107,8 +118,6 @@ def quantiles(x: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
     position = 1 + (len(x) - 1) * probabilities
     share = position - np.floor(position)
     ordered = np.sort(x)
-    low, high = (
-        ordered[np.floor(position).astype(int) - 1],
-        ordered[np.ceil(position).astype(int) - 1],
-    )
+    low = ordered[np.floor(position).astype(int) - 1]
+    high = ordered[np.ceil(position).astype(int) - 1]
     return np.where(low == high, low, (1 - share) * low + share * high)

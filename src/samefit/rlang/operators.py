@@ -1,21 +1,21 @@
 """R's operators, with its logic for NA."""
 
+import datetime
 import operator as py
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ..data.collation import collated
-from ..data.vector import Vector, logical
+from ..data.vector import SECONDS_PER_DAY, Vector, logical, matrix
 from ..errors import SamefitError, suggestion
 from .arguments import common_length, number
 from .learning import Learner
 
 MAX_SEQUENCE = 100_000_000
 
-_ARITHMETIC: dict[str, Callable[[Any, Any], Any]] = {"+": py.add, "-": py.sub, "*": py.mul}
+_ARITHMETIC: dict[str, Callable[..., np.ndarray]] = {"+": py.add, "-": py.sub, "*": py.mul}
 _ARITHMETIC |= {"/": py.truediv, "^": py.pow, "%%": np.mod, "%/%": np.floor_divide}
 _COMPARISONS = {"==": py.eq, "!=": py.ne, "<": py.lt, ">": py.gt, "<=": py.le, ">=": py.ge}
 _WHOLE = {"integer", "logical"}
@@ -35,6 +35,8 @@ def binary(learner: Learner, operator: str, a: Vector, b: Vector) -> Vector:
         return _member(learner, a, b)
     if operator == ":":
         return _sequence(a, b)
+    if operator == "%*%":
+        return _matrix_product(a, b)
     common_length(a, b)
     if operator in _ARITHMETIC:
         return _arithmetic(learner, operator, a, b)
@@ -58,20 +60,24 @@ def _arithmetic(learner: Learner, operator: str, a: Vector, b: Vector) -> Vector
     if a.kind == b.kind == "time" and operator == "-":
         # R measures a difference of times in the largest unit that fits its smallest value.
         smallest = learner.extent(np.abs(data))[0]
-        return Vector(
-            "double", data / max(u for u in (1, 60, 3600, 86400) if u <= max(smallest, 1))
-        )
+        units = [unit for unit in (60, 3600, SECONDS_PER_DAY) if unit <= smallest]
+        return Vector("double", data / max(units, default=1))
     if {a.kind, b.kind} == {"date", "time"}:
         raise SamefitError("A date and a time cannot be combined. Convert the time with as.Date().")
     dated = [v for v in (a, b) if v.kind in ("date", "time")]
     if len(dated) == 1 and operator in "+-":
         return dated[0]._replace(data=data)
     whole = {a.kind, b.kind} <= _WHOLE and operator not in "/^"
-    return (
-        Vector("integer", np.where(np.isinf(data), np.nan, data))
-        if whole
-        else Vector("double", data)
-    )
+    if whole:
+        return Vector("integer", np.where(np.isinf(data), np.nan, data))
+    return Vector("double", data)
+
+
+def _matrix_product(a: Vector, b: Vector) -> Vector:
+    left, right = np.atleast_2d(a.numbers()), np.atleast_2d(b.numbers())
+    if len(left) != b.length:
+        raise SamefitError(f"%*% cannot multiply {len(left)} columns by {b.length} rows.")
+    return matrix(right @ left)._replace(labels=b.labels if len(right) > 1 else ())
 
 
 def _compare(operator: str, a: Vector, b: Vector) -> Vector:
@@ -82,14 +88,17 @@ def _compare(operator: str, a: Vector, b: Vector) -> Vector:
         return logical(_COMPARISONS[operator](x, y), missing)
     ranked = next((v for v in (a, b) if v.kind == "ordered"), None)
     if operator not in ("==", "!=") and not ranked and not a.kind == b.kind == "text":
-        (a if a.coded else b).numbers()
+        raise SamefitError(
+            f"{operator} needs numbers, an ordered factor, or text on both sides. "
+            "Convert the column, as with as.numeric(as.character(...))."
+        )
     a, b = a.as_text(), b.as_text()
     if operator in ("==", "!="):
         labels = tuple(dict.fromkeys(a.labels + b.labels))
     else:
         labels = ranked.labels if ranked else collated({*a.labels, *b.labels})
-        for label in {*a.labels, *b.labels}.difference(labels):
-            raise SamefitError(f"{label!r} is not a level. {suggestion(label, labels)}")
+        if unknown := sorted({*a.labels, *b.labels}.difference(labels)):
+            raise SamefitError(f"{unknown[0]!r} is not a level. {suggestion(unknown[0], labels)}")
     return logical(_COMPARISONS[operator](a.recoded(labels).data, b.recoded(labels).data), missing)
 
 
@@ -102,15 +111,21 @@ def _dated_like(x: Vector, other: Vector) -> Vector:
     return parse_times(x, other.kind, other.zone)
 
 
-def parse_times(text: Vector, kind: str, zone: Any = None, layout: str = "ISO8601") -> Vector:
+def parse_times(
+    text: Vector, kind: str, zone: datetime.tzinfo | str | None = None, layout: str = "ISO8601"
+) -> Vector:
     times = pd.to_datetime(list(text.labels), format=layout, errors="coerce")
-    for label in np.array(text.labels)[times.isna()]:
-        raise SamefitError(f"{str(label)!r} is not a date such as '2024-01-31'.")
+    if times.hasnans:
+        raise SamefitError(
+            f"{text.labels[times.isna().argmax()]!r} is not a date such as '2024-01-31'."
+        )
     if times.tz is None:
         times = times.tz_localize(zone or "UTC")
     seconds = (times - pd.Timestamp(0, tz="UTC")).total_seconds().to_numpy()
     return Vector(
-        kind, text.lookup(seconds // 86400 if kind == "date" else seconds, np.nan), zone=zone
+        kind,
+        text.lookup(seconds // SECONDS_PER_DAY if kind == "date" else seconds, np.nan),
+        zone=zone,
     )
 
 
@@ -119,9 +134,9 @@ def _member(learner: Learner, x: Vector, choices: Vector) -> Vector:
     if x.coded or choices.coded:
         x, choices = x.as_text(), choices.as_text()
 
-    def distinct() -> set[Any]:
+    def distinct() -> set[object]:
         present = choices.used_labels() if choices.coded else choices.data[~choices.missing()]
-        return {*present, *([None] if choices.missing().any() else [])}
+        return {*present, None} if choices.missing().any() else {*present}
 
     wanted = learner.learn("choices", distinct, py.or_)
     if x.coded:

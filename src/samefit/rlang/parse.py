@@ -5,7 +5,21 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from ..errors import SamefitError
-from .tree import UNARY, Call, Chain, Keyword, Name, Node, Number, Place, Text, Unary, strength
+from .tree import (
+    EMPTY,
+    SUBSCRIPTS,
+    UNARY,
+    Call,
+    Chain,
+    Keyword,
+    Name,
+    Node,
+    Number,
+    Place,
+    Text,
+    Unary,
+    strength,
+)
 
 MAX_LENGTH = 200_000
 MAX_NESTING = 100
@@ -17,10 +31,10 @@ NAME = rf"(?:[^\W\d_]|\.(?!\d))[\w.{_MARKS}]*"
 _TOKEN = re.compile(
     rf"""(?P<space>\s+|\#[^\n]*)
     |(?P<number>0[xX][0-9a-fA-F]{{1,16}}L?|(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?L?)
-    |(?P<name>(?:(?:base|stats|splines)::)?{NAME})
+    |(?P<name>(?:[A-Za-z][A-Za-z0-9.]{{0,40}}::)?{NAME})
     |(?P<quoted>`(?:[^`\\]|\\.)+`)
     |(?P<text>"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')
-    |(?P<symbol>\*\*|[=!<>]=|&&|\|\||<-|::|%[^%\n]*%|.)""",
+    |(?P<symbol>\*\*|[=!<>]=|&&|\|\||<-|\[\[|%[^%\n]*%|.)""",
     re.VERBOSE | re.DOTALL,
 )
 _ESCAPE = re.compile(
@@ -28,11 +42,10 @@ _ESCAPE = re.compile(
     re.DOTALL,
 )
 _HINTS = {
-    "$": "Name the column alone, as in y ~ x, and pass its table as data.",
-    "[": "Indexing is not supported: use subset= for rows, and c(...) for a list of values.",
+    "[": "Write a list of values as c(1, 2).",
+    ":": "A range has both its ends, and counts from 1: x[2:n]. All rows of a column are d[, 2].",
     "=": "A formula has ~ after the response, and == tests equality.",
     "<-": "For 'less than a negative number', put a space between < and -.",
-    "::": "Only functions of base, stats and splines are known. Pass others in env=.",
     **dict.fromkeys("`'\"", "This quote is never closed."),
 }
 
@@ -56,12 +69,14 @@ def parse(source: str) -> Node:
 class _Parser:
     def __init__(self, source: str) -> None:
         self.source = source
-        self.tokens = [_Token("end", "", Place(source, len(source), len(source)))] * 2
-        self.tokens += [
-            _Token(match.lastgroup or "", match[0].replace("**", "^", match[0] == "**"), place)
-            for match in reversed(list(_TOKEN.finditer(source)))
-            if match.lastgroup != "space" and (place := Place(source, *match.span()))
-        ]
+        end = _Token("end", "", Place(source, len(source), len(source)))
+        self.tokens = [end, end]  # in reverse order; two ends, so that one can look past the first
+        for match in reversed(list(_TOKEN.finditer(source))):
+            if match.lastgroup != "space":
+                text = "^" if match[0] == "**" else match[0]
+                self.tokens.append(
+                    _Token(match.lastgroup or "", text, Place(source, *match.span()))
+                )
         self.end = 0
 
     @property
@@ -84,22 +99,30 @@ class _Parser:
         token = self.ahead
         return strength(token.text) if token.kind == "symbol" and token.text != "%" else 0
 
-    def expression(self, floor: int, depth: int) -> Node:
+    def check_depth(self, depth: int) -> None:
         if depth > MAX_NESTING:
             raise self.ahead.place.error(
                 f"The formula nests deeper than the limit of {MAX_NESTING} levels. "
                 "Compute the inner part as a column first."
             )
+
+    def expression(self, floor: int, depth: int) -> Node:
+        self.check_depth(depth)
         start = self.ahead.place.start
         node = self.operand(depth)
+        while self.ahead.text in SUBSCRIPTS:
+            depth += 1
+            self.check_depth(depth)
+            node = self.subscripted(node, start, depth)
         while (level := self.binding()) > floor:
-            operands, operators = [node], list[str]()
+            operands = [node]
+            operators: list[str] = []
             while self.binding() == level:
                 if operators and level in (strength("=="), strength("~")):
                     raise _unexpected(self.ahead)
                 operators.append(self.take().text)
-                from_right = operators[-1] == "^"
-                operands.append(self.expression(level - from_right, depth + 1))
+                right_floor = level - 1 if operators[-1] == "^" else level  # a^b^c is a^(b^c)
+                operands.append(self.expression(right_floor, depth + 1))
             node = Chain(tuple(operands), tuple(operators), place=self.since(start))
         return node
 
@@ -117,7 +140,7 @@ class _Parser:
             return Number(float(text), place=place)
         if kind in ("name", "quoted"):
             name = text if kind == "name" else _unquoted(token)
-            if self.ahead.text == "(":
+            if self.ahead.text == "(" and name not in SUBSCRIPTS:
                 return self.call(name, place.start, depth)
             return Name(name, place=place)
         if text == "(":
@@ -131,20 +154,43 @@ class _Parser:
 
     def call(self, function: str, start: int, depth: int) -> Call:
         self.expect("(")
+        arguments, names = self.arguments(")", depth)
+        return Call(function, arguments, names, place=self.since(start))
+
+    def subscripted(self, target: Node, start: int, depth: int) -> Call:
+        opening = self.take().text
+        if opening == "$":
+            if self.ahead.kind not in ("name", "quoted", "text"):
+                raise _unexpected(self.ahead)
+            return Call("$", (target, Text(self.name())), (None, None), place=self.since(start))
+        arguments, names = self.arguments("]", depth)
+        if opening == "[[":
+            self.expect("]")
+        return Call(opening, (target, *arguments), (None, *names), place=self.since(start))
+
+    def name(self) -> str:
+        token = self.take()
+        return token.text if token.kind == "name" else _unquoted(token)
+
+    def arguments(
+        self, closing: str, depth: int
+    ) -> tuple[tuple[Node, ...], tuple[str | None, ...]]:
+        """The arguments and their names. In square brackets, any may be left empty."""
         arguments: list[Node] = []
         names: list[str | None] = []
-        while self.ahead.text != ")":
+        may_be_empty = closing == "]"
+        while self.ahead.text != closing or (may_be_empty and not arguments):
             if arguments:
                 self.expect(",")
             name = None
             if self.ahead.kind in ("name", "quoted", "text") and self.tokens[-2].text == "=":
-                token = self.take()
-                name = token.text if token.kind == "name" else _unquoted(token)
+                name = self.name()
                 self.take()
             names.append(name or None)
-            arguments.append(self.expression(0, depth + 1))
+            is_empty = may_be_empty and self.ahead.text in (",", "]")
+            arguments.append(EMPTY if is_empty else self.expression(0, depth + 1))
         self.take()
-        return Call(function, tuple(arguments), tuple(names), place=self.since(start))
+        return tuple(arguments), tuple(names)
 
 
 def _unexpected(token: _Token) -> SamefitError:

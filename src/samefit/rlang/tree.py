@@ -28,9 +28,11 @@ class Place(NamedTuple):
         """An error that shows the text with this stretch underlined."""
         if not self.source:
             return SamefitError(message)
-        first, end = max(0, self.start - 50), min(self.end, self.start + 60)
+        first = max(0, self.start - 50)
+        end = min(self.end, self.start + 60)
         line = "".join(c if c.isprintable() else " " for c in self.source[first : end + 50])
-        before, marked = line[: self.start - first], line[self.start - first : end - first]
+        before = line[: self.start - first]
+        marked = line[self.start - first : end - first]
         underline = " " * text_width(before) + "^" * max(1, text_width(marked))
         return SamefitError(f"{message}\n    {line}\n    {underline}")
 
@@ -100,6 +102,8 @@ class Chain(Node):
 
 @dataclass(frozen=True)
 class Call(Node):
+    """As in R, `x[i]` is a call of `[` on x and i, and `d$x` one of `$` on d and the text "x"."""
+
     function: str
     arguments: tuple[Node, ...]
     names: tuple[str | None, ...]
@@ -107,6 +111,10 @@ class Call(Node):
     @property
     def children(self) -> tuple[Node, ...]:
         return self.arguments
+
+
+SUBSCRIPTS = ("$", "[", "[[")
+EMPTY = Keyword("")  # a subscript that is left out, as the first in d[, 2]
 
 
 def joined(operator: str, operands: list[Node]) -> Node:
@@ -119,9 +127,12 @@ def joined(operator: str, operands: list[Node]) -> Node:
 
 def enclosed(node: Node, outer: int) -> Node:
     """`node`, in parentheses if it binds no tighter than `outer`."""
-    loose = isinstance(node, Chain) and strength(node.operators[0]) <= outer
-    loose |= isinstance(node, Unary) and UNARY.get(node.operator, 99) < outer
-    return Unary("(", node) if loose else node
+    match node:
+        case Chain(_, (operator, *_)) if strength(operator) <= outer:
+            return Unary("(", node)
+        case Unary(operator) if operator in UNARY and UNARY[operator] < outer:
+            return Unary("(", node)
+    return node
 
 
 def column_name(node: Node) -> str | None:

@@ -1,32 +1,25 @@
 """The constants and functions that users pass in `env`."""
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
-import pandas as pd
 
-from ..data.columns import as_vector
+from ..data.columns import as_vector_or_matrix
 from ..data.vector import Vector
 from ..errors import SamefitError
-from .functions import bases
 from .learning import Learner
 
 
-def from_python(value: Any, name: str) -> Vector:
-    if isinstance(value, pd.DataFrame):
-        return bases.matrix(value.to_numpy(float).T, list(map(str, value.columns)))
-    if isinstance(value, np.ndarray) and value.ndim == 2:
-        return bases.matrix(value.astype(float).T)
+def from_python(value: object, name: str) -> Vector:
     if callable(value):
         raise SamefitError(f"{name} is a function: call it, as in {name}(x).")
-    single = isinstance(value, str) or not np.iterable(value)
-    return as_vector(
-        [value.item() if isinstance(value, np.ndarray) else value] if single else value, name
-    )
+    if isinstance(value, np.ndarray) and not value.ndim:
+        value = value.item()
+    is_single = isinstance(value, str) or not np.iterable(value)
+    return as_vector_or_matrix([value] if is_single else value, name)
 
 
-def to_python(value: Vector) -> Any:
+def to_python(value: Vector) -> np.ndarray:
     """A copy for a user's function, with integers as floats so that powers do not overflow."""
     array = value.lookup(value.labels, None) if value.coded else value.data.T
     if value.kind in ("double", "integer"):
@@ -36,13 +29,19 @@ def to_python(value: Vector) -> Any:
 
 def call_python(
     learner: Learner,
-    function: Callable[..., Any],
+    function: Callable[..., object],
     names: tuple[str | None, ...],
     values: list[Vector],
 ) -> Vector:
+    # Remembered, because a column of one new row looks like a constant.
+    are_constant = learner._replace(mode="fit").learn(
+        "constants", lambda: [value.length == 1 for value in values], None
+    )
+
     def on(rows: slice) -> Vector:
         given = [
-            to_python(v).item() if c else to_python(v.take(rows)) for v, c in zip(values, constant)
+            to_python(value).item() if is_constant else to_python(value.take(rows))
+            for value, is_constant in zip(values, are_constant)
         ]
         unnamed = [value for name, value in zip(names, given) if name is None]
         try:
@@ -51,18 +50,17 @@ def call_python(
             raise SamefitError(f"Your function raised {error!r}.") from error
         return from_python(returned, learner.label)
 
-    def row_wise() -> bool:
+    def is_row_wise() -> bool:
+        """Whether half of the rows give the same values alone as among the others."""
         half = slice(result.length // 2, None)
         try:
-            whole, part = to_python(result.take(half)), to_python(on(half))
-            return bool(np.array_equal(whole, part) or np.allclose(whole, part, 1e-12, 0, True))
+            among, alone = to_python(result.take(half)), to_python(on(half))
+            return np.array_equal(among, alone) or np.allclose(
+                among, alone, rtol=1e-12, atol=0, equal_nan=True
+            )
         except (ValueError, TypeError):
             return False
 
-    # Remembered, because a column of one new row looks like a constant.
-    constant = learner.memory.setdefault(
-        (learner.label, "constants"), [v.length == 1 for v in values]
-    )
     result = on(slice(None))
-    learner.require_row_wise(row_wise)
+    learner.require_row_wise(is_row_wise)
     return result

@@ -2,31 +2,28 @@
 
 import itertools
 import math
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ...data.vector import Vector
+from ...data.vector import Vector, matrix
 from ...errors import SamefitError, warn
 from ..arguments import Function, common_length, count, flag
 from ..learning import Learner
 
+if TYPE_CHECKING:
+    from scipy.interpolate import BSpline
+
 MAX_DEGREE = 50
 MAX_KNOTS = 1_000
-
-
-def matrix(rows: np.ndarray, labels: list[str] | None = None) -> Vector:
-    if len(rows) == 1:
-        return Vector("double", rows[0])
-    return Vector("matrix", rows, tuple(labels or (str(j + 1) for j in range(len(rows)))))
 
 
 def _scale(
     learner: Learner, x: Vector, center: Vector | None = None, scale: Vector | None = None
 ) -> Vector:
     values = x.numbers()
-    middle: Any
-    unit: Any
+    middle: np.ndarray | float
+    unit: np.ndarray | float
     if center is not None and center.kind != "logical":
         middle = _per_column(center, values, "center")
     else:
@@ -62,21 +59,22 @@ def _poly(
 ) -> Vector:
     if len(others) == 1 and degree is None and others[0].length == 1:
         degree, others = others[0], ()
-    top, plain = count(degree, 1, "degree", MAX_DEGREE), flag(raw, False, "raw")
+    top = count(degree, 1, "degree", MAX_DEGREE)
+    is_raw = flag(raw, False, "raw")
     common_length(x, *others)
-    columns = [row for v in (x, *others) for row in np.atleast_2d(v.numbers())]
+    columns = [column for v in (x, *others) for column in np.atleast_2d(v.numbers())]
     if math.comb(top + len(columns), top) > MAX_KNOTS or (top + 1) ** len(columns) > 10**6:
         raise SamefitError(f"This polynomial has more than the limit of {MAX_KNOTS:,} columns.")
     bases = [
         [column**power for power in range(top + 1)]
-        if plain
+        if is_raw
         else _orthogonal(learner._replace(label=f"{learner.label} [{j + 1}]"), column, top)
         for j, column in enumerate(columns)
     ]
     grid = (powers[::-1] for powers in itertools.product(range(top + 1), repeat=len(columns)))
     chosen = [powers for powers in grid if 0 < sum(powers) <= top]
-    rows = [math.prod(basis[power] for basis, power in zip(bases, powers)) for powers in chosen]
-    return matrix(np.array(rows), [".".join(map(str, powers)) for powers in chosen])
+    products = [math.prod(basis[power] for basis, power in zip(bases, powers)) for powers in chosen]
+    return matrix(np.array(products), [".".join(map(str, powers)) for powers in chosen])
 
 
 def _orthogonal(learner: Learner, x: np.ndarray, degree: int) -> list[np.ndarray]:
@@ -86,7 +84,8 @@ def _orthogonal(learner: Learner, x: np.ndarray, degree: int) -> list[np.ndarray
     centred = x - learner.mean(x)
     low, high = learner.extent(centred)
     u = centred / max(high, -low)
-    basis, previous, current = [np.ones_like(u)], np.zeros_like(u), np.ones_like(u)
+    previous, current = np.zeros_like(u), np.ones_like(u)
+    basis = [current]
     for power in range(degree + 1):
         squares, moment = learner.total(f"degree {power}", lambda p=current: [p * p, u * p * p])  # type: ignore[misc]
         norm = np.sqrt(squares)
@@ -125,7 +124,7 @@ def _knots(
     return inner, low, high
 
 
-def _b_splines(inner: np.ndarray, low: float, high: float, degree: int) -> Any:
+def _b_splines(inner: np.ndarray, low: float, high: float, degree: int) -> "BSpline":
     from scipy.interpolate import BSpline
 
     knots = np.concatenate([[low] * (degree + 1), inner, [high] * (degree + 1)])
@@ -141,7 +140,8 @@ def _bs(
     intercept: Vector | None = None,
     Boundary_knots: Vector | None = None,
 ) -> Vector:
-    values, order = x.single_column().numbers(), count(degree, 3, "degree", MAX_DEGREE)
+    values = x.single_column().numbers()
+    order = count(degree, 3, "degree", MAX_DEGREE)
     first = 0 if flag(intercept, False, "intercept") else 1
     wanted = count(df, 1, "df", MAX_KNOTS) - order - 1 + first
     inner, low, high = _knots(learner, values, wanted, knots, Boundary_knots)
@@ -163,7 +163,8 @@ def _ns(
     first = 0 if flag(intercept, False, "intercept") else 1
     wanted = count(df, 1, "df", MAX_KNOTS) - 2 + first
     inner, low, high = _knots(learner, values, wanted, knots, Boundary_knots)
-    splines, inside = _b_splines(inner, low, high, 3), np.clip(values, low, high)
+    splines = _b_splines(inner, low, high, 3)
+    inside = np.clip(values, low, high)
     rows = splines(inside)
     beyond = np.flatnonzero(values != inside)
     rows[beyond] += (values - inside)[beyond, None] * splines(inside[beyond], 1)
@@ -176,6 +177,7 @@ FUNCTIONS: dict[str, Function] = {
     "center": lambda learner, x: _scale(learner, x, scale=Vector("logical", np.zeros(1))),
     "standardize": _standardize,
     "poly": _poly,
+    "polym": _poly,
     "bs": _bs,
     "ns": _ns,
 }

@@ -1,7 +1,6 @@
 """Contrasts chosen inside a formula: `C()` and `contr.*()`."""
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 import patsy
@@ -20,17 +19,17 @@ NAMES = {*_SHORT_CONTRASTS, *contrasts.NAMED, *contrasts.PATSY}
 
 
 def with_contrast(
-    context: tuple[Callable[[Node], Vector], Learner],
+    value_of: Callable[[Node], Vector],
+    learner: Learner,
     object: Node,
     contr: Node | None = None,
     how_many: Node | None = None,
     base: Node | None = None,
 ) -> Vector:
     """R's `C`, and patsy's. Its arguments come unevaluated, as `sum` here is no function."""
-    value_of, learner = context
     x = factors.as_factor(learner, value_of(object))
     width = None if how_many is None else count(value_of(how_many), 1, "how.many", len(x.labels))
-    contrast: Any = "contr.poly" if x.kind == "ordered" else "contr.treatment"
+    contrast: contrasts.Contrast = "contr.poly" if x.kind == "ordered" else "contr.treatment"
     match contr:
         case None:
             pass
@@ -51,14 +50,14 @@ def with_contrast(
     return x._replace(contrast=contrasts.Request(contrast, width))
 
 
-def _patsy_contrast(name: str, chosen: list[Any]) -> Any:
+def _patsy_contrast(name: str, chosen: list[object]) -> contrasts.Contrast:
     if chosen and name not in ("Treatment", "Sum"):
         raise SamefitError(f"{name}() takes no arguments here.")
     whole = (int(v) if isinstance(v, float) and v.is_integer() else v for v in chosen)
     return contrasts.PATSY[name](*whole)
 
 
-def _based(base: Vector, levels: tuple[str, ...]) -> Any:
+def _based(base: Vector, levels: tuple[str, ...]) -> patsy.Treatment:
     return patsy.Treatment(levels[count(base, 1, "base", len(levels)) - 1])
 
 
@@ -68,12 +67,12 @@ def _contrast_function(name: str) -> Callable[..., Vector]:
         if base is not None and name != "contr.treatment":
             raise SamefitError("base applies to treatment contrasts only.")
         numbers = tuple(str(j + 1) for j in range(size))
-        rows, suffixes = contrasts.coding(
+        columns, suffixes = contrasts.coding(
             "it", name if base is None else _based(base, numbers), numbers
         )
         if n.length > 1 and name in ("contr.treatment", "contr.SAS"):
             suffixes = tuple(string(n.take(slice(int(j) - 1, int(j))), "", "n") for j in suffixes)
-        return Vector("matrix", rows, suffixes)
+        return Vector("matrix", columns, suffixes)
 
     return apply
 

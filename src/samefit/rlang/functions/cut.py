@@ -1,15 +1,14 @@
 """R's `cut`: numbers to a factor of intervals."""
 
-import itertools
-
 import numpy as np
 
 from ...data.vector import Vector, coded
-from ...display.numbers import format_g
 from ...errors import SamefitError
 from ..arguments import count, flag, strings
 from ..learning import Learner
 from .factors import MAX_CELLS
+
+_MOST_DIGITS = 12  # ?cut: labels get more digits than dig.lab if they need them, up to this
 
 
 def cut(
@@ -24,16 +23,15 @@ def cut(
 ) -> Vector:
     if x.kind in ("date", "time"):
         raise SamefitError("cut of dates is not supported. Make the groups as a column first.")
-    values, edges = x.single_column().numbers(), np.sort(breaks.single_column().numbers())
+    values = x.single_column().numbers()
+    edges = np.sort(breaks.single_column().numbers())
     if len(edges) == 1:
         edges = _even_edges(*learner.extent(values), count(breaks, 2, "breaks", MAX_CELLS, least=2))
     edges = edges[~np.isnan(edges)]
     if len(edges) < 2 or (edges[1:] == edges[:-1]).any():
         raise SamefitError("breaks must be two or more different numbers.")
-    closed_right, closed_end = (
-        flag(right, True, "right"),
-        flag(include_lowest, False, "include.lowest"),
-    )
+    closed_right = flag(right, True, "right")
+    closed_end = flag(include_lowest, False, "include.lowest")
     bins = len(edges) - 1
     codes = np.searchsorted(edges, values, "left" if closed_right else "right") - 1
     if closed_end:
@@ -58,18 +56,26 @@ def _even_edges(low: float, high: float, bins: int) -> np.ndarray:
 
 
 def _interval_names(
-    edges: np.ndarray, digits: int, closed_right: bool, closed_end: bool
+    edges: np.ndarray, least_digits: int, closed_right: bool, closed_end: bool
 ) -> list[str]:
-    for precision in range(digits, max(12, digits) + 1):
-        ends = [format_g(edge, precision).strip() for edge in edges]
-        if edges[0] == -np.inf and edges[-1] == np.inf:
-            ends[-1] = " Inf"  # R gives the two one width
-        if len(set(ends)) == len(ends):
-            break
-    else:
-        return [f"Range_{position}" for position in range(1, len(edges))]
-    names = [f"({a},{b}]" if closed_right else f"[{a},{b})" for a, b in itertools.pairwise(ends)]
-    if closed_end:
-        end = 0 if closed_right else -1
-        names[end] = f"[{names[end][1:-1]}]"
+    """Intervals such as (1,2.5], or just their numbers if the edges are too close to tell apart."""
+    bins = len(edges) - 1
+    precisions = [least_digits, *range(least_digits + 1, _MOST_DIGITS + 1)]
+    attempts = (_edge_texts(edges, digits) for digits in precisions)
+    texts = next((texts for texts in attempts if len(set(texts)) == len(edges)), None)
+    if texts is None:
+        return [f"Range_{number}" for number in range(1, bins + 1)]
+    names = []
+    for j in range(bins):
+        has_left = not closed_right or (closed_end and j == 0)
+        has_right = closed_right or (closed_end and j == bins - 1)
+        opening = "[" if has_left else "("
+        closing = "]" if has_right else ")"
+        names.append(f"{opening}{texts[j]},{texts[j + 1]}{closing}")
     return names
+
+
+def _edge_texts(edges: np.ndarray, digits: int) -> list[str]:
+    # R leaves room for a sign before Inf only if -Inf is there too.
+    infinities = {-np.inf: "-Inf", np.inf: " Inf" if edges[0] == -np.inf else "Inf"}
+    return [infinities.get(edge) or f"{edge:z.{digits}g}" for edge in edges.tolist()]

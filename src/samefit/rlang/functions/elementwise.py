@@ -6,12 +6,20 @@ from functools import reduce
 import numpy as np
 from scipy import special
 
-from ...data.vector import Vector, doubles, first_non_number, logical, parse_number, texts
+from ...data.vector import (
+    SECONDS_PER_DAY,
+    Vector,
+    coded,
+    first_non_number,
+    logical,
+    parse_number,
+    texts,
+)
 from ...display.numbers import round_to
-from ...errors import warn
-from ..arguments import Function, common_length, count, flag, number, string, strings
+from ...errors import SamefitError, warn
+from ..arguments import Function, common_length, flag, highest_kind, number, string, strings
 from ..learning import Learner
-from ..operators import MAX_SEQUENCE, parse_times, steps
+from ..operators import parse_times
 from . import summaries
 from .factors import as_factor
 
@@ -30,6 +38,7 @@ _ELEMENTWISE: dict[str, Callable[[np.ndarray], np.ndarray]] = {
     "qnorm": special.ndtri,
     "plogis": special.expit,
     "qlogis": special.logit,
+    "boot::logit": special.logit,
 }
 
 
@@ -70,16 +79,9 @@ def _parallel(strict: np.ufunc, lenient: np.ufunc) -> Function:
         common_length(x, *others)
         values = (v.single_column().numbers() for v in (x, *others))
         data = reduce(lenient if flag(na_rm, False, "na.rm") else strict, values)
-        return Vector(_highest_kind(x, *others), data)
+        return Vector(highest_kind(x, *others), data)
 
     return apply
-
-
-def _highest_kind(*vectors: Vector) -> str:
-    kinds = {vector.kind for vector in vectors}
-    if len(kinds) == 1 and kinds != {"matrix"}:
-        return kinds.pop()
-    return "integer" if kinds <= {"integer", "logical"} else "double"
 
 
 def _ifelse(learner: Learner, test: Vector, yes: Vector, no: Vector) -> Vector:
@@ -90,7 +92,7 @@ def _ifelse(learner: Learner, test: Vector, yes: Vector, no: Vector) -> Vector:
     condition = test.numbers()
     if not (yes.coded or no.coded):
         data = np.where(np.isnan(condition), np.nan, np.where(condition != 0, yes.data, no.data))
-        return Vector(_highest_kind(yes, no), data)
+        return Vector(highest_kind(yes, no), data)
     yes, no = yes.as_text(), no.as_text()
     labels = tuple(dict.fromkeys(yes.labels + no.labels))
     codes = np.where(condition != 0, yes.recoded(labels).data, no.recoded(labels).data)
@@ -105,7 +107,7 @@ def _codes(learner: Learner, x: Vector) -> Vector:
 
 def _as_numeric(learner: Learner, x: Vector) -> Vector:
     if x.kind != "text":
-        return Vector("double", _codes(learner, x.single_column()).numbers())
+        return Vector("double", _codes(learner, x).numbers().ravel())
     if (odd := first_non_number(x.used_labels())) is not None:
         warn(f"{learner.label} makes NA of text that is not a number, such as {odd!r}.")
     return Vector("double", x.lookup([parse_number(label) for label in x.labels], np.nan))
@@ -114,7 +116,9 @@ def _as_numeric(learner: Learner, x: Vector) -> Vector:
 def _as_date(learner: Learner, x: Vector, format: Vector | None = None) -> Vector:
     if x.coded:
         return parse_times(x, "date", layout=string(format, "ISO8601", "format"))
-    return Vector("date", x.single_column().numbers() // (86400 if x.kind == "time" else 1))
+    return Vector(
+        "date", x.single_column().numbers() // (SECONDS_PER_DAY if x.kind == "time" else 1)
+    )
 
 
 def _as_logical(learner: Learner, x: Vector) -> Vector:
@@ -123,44 +127,42 @@ def _as_logical(learner: Learner, x: Vector) -> Vector:
     return logical(x.single_column().numbers() != 0, x.missing())
 
 
-def _concatenate(learner: Learner, *parts: Vector) -> Vector:
-    parts = tuple(part.single_column() for part in parts)
-    if any(part.coded for part in parts):
-        return texts([text for part in parts for text in strings(part)])
-    return Vector(_highest_kind(*parts), np.concatenate([[], *(part.data for part in parts)]))
+def _unclass(learner: Learner, x: Vector) -> Vector:
+    return _codes(learner, x) if x.kind in ("factor", "ordered", "date", "time") else x
 
 
-def _seq(
-    learner: Learner,
-    from_: Vector,
-    to: Vector | None = None,
-    by: Vector | None = None,
-    length_out: Vector | None = None,
-) -> Vector:
-    first = number(from_, 1, "from")
-    if length_out is not None:
-        size = count(length_out, 1, "length.out", MAX_SEQUENCE)
-        return doubles(
-            np.linspace(first, number(to, first + (size - 1) * number(by, 1, "by"), "to"), size)
+def _logit(learner: Learner, p: Vector) -> Vector:
+    if ((p.numbers() <= 0) | (p.numbers() >= 1)).any():
+        raise SamefitError(
+            "R's packages disagree on logit() of 0, of 1 and of percentages. "
+            "Write car::logit() or qlogis()."
         )
-    first, last = (1, first) if to is None else (first, number(to, 1, "to"))
-    step = number(by, 1 if last >= first else -1, "by")
-    data = first + step * steps(np.divide(last - first, step))
-    return doubles(np.minimum(data, last) if step > 0 else np.maximum(data, last))
+    return _mapped(learner, p, special.logit(p.numbers()))
 
 
-def _rep(
-    learner: Learner, x: Vector, times: Vector | None = None, each: Vector | None = None
+def _car_logit(
+    learner: Learner, p: Vector, percents: Vector | None = None, adjust: Vector | None = None
 ) -> Vector:
-    room = MAX_SEQUENCE // max(1, x.length)
-    copies = count(each, 1, "each", room)
-    positions = np.arange(x.length).repeat(copies)
-    return x.single_column().take(np.tile(positions, count(times, 1, "times", room // copies)))
+    """Takes percentages too, and moves the proportions inwards if any is 0 or 1."""
+    low, high = learner.extent(p.numbers())
+    whole = 100 if flag(percents, high > 1, "percents") else 1
+    if low < 0 or high > whole:
+        raise SamefitError("car::logit() needs proportions or percentages.")
+    margin = number(adjust, 0.025 if low == 0 or high == whole else 0, "adjust")
+    return _mapped(learner, p, special.logit(margin + (1 - 2 * margin) * p.numbers() / whole))
+
+
+def _substr(learner: Learner, x: Vector, start: Vector, stop: Vector) -> Vector:
+    first = max(int(number(start, 1, "start")), 1)
+    last = max(int(number(stop, 1, "stop")), 0)
+    text = x.as_text()
+    return coded("text", text.data, (label[first - 1 : last] for label in text.labels))
 
 
 def _paste(separator: str) -> Function:
     def apply(learner: Learner, x: Vector, *others: Vector, sep: Vector | None = None) -> Vector:
-        length, glue = common_length(x, *others), string(sep, separator, "sep")
+        length = common_length(x, *others)
+        glue = string(sep, separator, "sep")
         parts = [strings(part) * (length if part.length == 1 else 1) for part in (x, *others)]
         return texts([glue.join("NA" if t is None else t for t in row) for row in zip(*parts)])
 
@@ -186,9 +188,10 @@ FUNCTIONS: dict[str, Function] = {
     "as.character": lambda learner, x: x.as_text(),
     "as.Date": _as_date,
     "levels": lambda learner, x: texts(as_factor(learner, x).labels),
-    "c": _concatenate,
-    "seq": _seq,
-    "rep": _rep,
+    "unclass": _unclass,
+    "logit": _logit,
+    "car::logit": _car_logit,
+    "substr": _substr,
     "paste": _paste(" "),
     "paste0": _paste(""),
     **summaries.FUNCTIONS,

@@ -92,7 +92,7 @@ def _factor(
         raise SamefitError("levels has a repeated value.")
     x = x.recoded(kept)
     new = list(kept) if labels is None else [str(name) for name in strings(labels)]
-    if len(new) == 1 < len(kept):
+    if len(new) == 1 and len(kept) > 1:
         new = [f"{new[0]}{position + 1}" for position in range(len(kept))]
     if len(new) != len(kept):
         raise SamefitError(
@@ -111,9 +111,11 @@ def _relevel(learner: Learner, x: Vector, ref: Vector) -> Vector:
     if x.kind not in ("factor", "text"):
         raise SamefitError("relevel() needs an unordered factor: write relevel(factor(x), ...).")
     x = as_factor(learner, x)
-    first = (
-        string(ref, "", "ref") if ref.coded else x.labels[count(ref, 1, "ref", len(x.labels)) - 1]
-    )
+    if ref.coded:
+        first = string(ref, "", "ref")
+    else:
+        place = count(ref, 1, "ref", len(x.labels))
+        first = x.labels[place - 1]
     if first not in x.labels:
         raise SamefitError(f"{first!r} is not a level. {suggestion(first, x.labels)}")
     return x.recoded((first, *(label for label in x.labels if label != first)))
@@ -127,14 +129,16 @@ def _interaction(
     sep: Vector | None = None,
     lex_order: Vector | None = None,
 ) -> Vector:
-    length, glue = common_length(x, *others), string(sep, ".", "sep")
+    length = common_length(x, *others)
+    glue = string(sep, ".", "sep")
     parts = [
         as_factor(learner._replace(label=f"argument {position + 1} of {learner.label}"), part)
         for position, part in enumerate((x, *others))
     ]
     if np.prod([float(len(part.labels)) for part in parts]) > MAX_CELLS:
         raise SamefitError(f"This has more than the limit of {MAX_CELLS:,} combinations of levels.")
-    codes, labels = np.broadcast_to(parts[0].data, length).astype(np.intp), list(parts[0].labels)
+    codes = np.broadcast_to(parts[0].data, length).astype(np.intp)
+    labels = list(parts[0].labels)
     for part in parts[1:]:
         inner = part.data.astype(np.intp)
         if flag(lex_order, False, "lex.order"):

@@ -1,10 +1,10 @@
 """R's functions that look at all the rows, such as `mean` and `rank`."""
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from ...data.vector import Vector, doubles
 from ...errors import SamefitError
@@ -12,7 +12,9 @@ from ..arguments import Function, flag
 from ..learning import Learner
 
 
-def _summary(statistic: Callable[[Learner, np.ndarray], Any], keeps_kind: bool = True) -> Function:
+def _summary(
+    statistic: Callable[[Learner, np.ndarray], ArrayLike], keeps_kind: bool = True
+) -> Function:
     def apply(learner: Learner, x: Vector, *, na_rm: Vector | None = None) -> Vector:
         value = doubles(statistic(learner, x.numbers().ravel()))
         if not flag(na_rm, False, "na.rm") and learner.has_missing(x):
@@ -25,7 +27,7 @@ def _summary(statistic: Callable[[Learner, np.ndarray], Any], keeps_kind: bool =
     return apply
 
 
-def _sd(learner: Learner, x: np.ndarray) -> Any:
+def _sd(learner: Learner, x: np.ndarray) -> np.ndarray:
     return learner.spread(x, learner.mean(x))
 
 
@@ -35,10 +37,11 @@ def _quantile(
     shares = np.linspace(0, 1, 5) if probs is None else probs.single_column().numbers()
     if not ((shares >= 0) & (shares <= 1 + 1e-14)).all():
         raise SamefitError("probs must be between 0 and 1.")
-    return _summary(lambda own, v: own.quantiles(v, np.minimum(shares, 1)))(learner, x, na_rm=na_rm)
+    at_shares = _summary(lambda _, values: learner.quantiles(values, np.minimum(shares, 1)))
+    return at_shares(learner, x, na_rm=na_rm)
 
 
-def _across_rows(function: Callable[[Vector], Any]) -> Function:
+def _across_rows(function: Callable[[Vector], ArrayLike]) -> Function:
     def apply(learner: Learner, x: Vector) -> Vector:
         learner.require_row_wise(lambda: False)
         return doubles(function(x.single_column()))
@@ -56,7 +59,7 @@ FUNCTIONS: dict[str, Function] = {
     "mean": _summary(Learner.mean),
     "sd": _summary(_sd, keeps_kind=False),
     "var": _summary(lambda learner, x: _sd(learner, x) ** 2, keeps_kind=False),
-    "sum": _summary(lambda learner, x: learner.total("sum", lambda: x[x == x])),
+    "sum": _summary(lambda learner, x: learner.total("sum", lambda: x[~np.isnan(x)])),
     "min": _summary(lambda learner, x: learner.extent(x)[0]),
     "max": _summary(lambda learner, x: learner.extent(x)[1]),
     "range": _summary(Learner.extent),

@@ -1,0 +1,49 @@
+"""The variables of a model that has no `data`: those of the code that asked for it."""
+
+from collections.abc import Iterable, Mapping
+
+import numpy as np
+import pandas as pd
+
+from ..data.calls import callers_variables
+from ..data.columns import is_column, is_frame
+from ..data.table import Table, check_alignment
+from ..rlang.objects import is_model
+from .settings import snapshot
+
+
+def with_callers_variables(
+    table: Table, env: Mapping[str, object], names: Iterable[str]
+) -> tuple[Table, dict[str, object]]:
+    """Add whichever of `names` the caller has and these lack.
+
+    Variables with a value for each row become columns, so that new data can stand in for them.
+    The others, and all tables, matrices and models, go into `env`.
+    """
+    wanted = [name for name in dict.fromkeys(names) if name not in table]
+    theirs = callers_variables(name for name in wanted if name not in env)
+    found = {name: env.get(name, theirs.get(name)) for name in wanted if name in {*env, *theirs}}
+    index = table.index if table.names or table.length else _index_of(found.values())
+    columns = {
+        name: value
+        for name, value in found.items()
+        if is_column(value) and len(value) == len(index)
+    }
+    for name, value in columns.items():
+        check_alignment(index, value, name)
+    others = {name: snapshot(value) for name, value in theirs.items() if name not in columns}
+    kept = {name: value for name, value in env.items() if name not in columns}
+    return table.with_columns(columns, index), kept | others
+
+
+def _index_of(values: Iterable[object]) -> pd.Index:
+    """As many rows as the first variable has, under the first labels that there are for them."""
+    rows = [value.residuals if is_model(value) else value for value in values]  # type: ignore[attr-defined]
+    sized = [
+        v for v in rows if is_column(v) or is_frame(v) or (isinstance(v, np.ndarray) and v.ndim)
+    ]
+    length = len(sized[0]) if sized else 0
+    for value in sized:
+        if isinstance(value, pd.Series | pd.DataFrame) and len(value) == length:
+            return value.index
+    return pd.RangeIndex(length)

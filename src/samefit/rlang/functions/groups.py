@@ -1,0 +1,59 @@
+"""Functions that take a statistic within each level of a factor."""
+
+import numpy as np
+import pandas as pd
+
+from ...data.vector import Vector, doubles
+from ...errors import SamefitError, choose
+from ..arguments import Function, common_length, flag, string
+from ..learning import Learner
+from .factors import as_factor
+
+# R's name for each, and pandas'.
+STATISTICS = {name: name for name in ["mean", "median", "sum", "min", "max", "var"]}
+STATISTICS |= {"sd": "std", "length": "size"}
+
+
+def _by_level(
+    values: np.ndarray, group: Vector, function: Vector | None, na_rm: bool
+) -> np.ndarray:
+    """The statistic for each level; NaN where a level has no rows."""
+    name = choose("FUN", string(function, "mean", "FUN"), list(STATISTICS))
+    if len(values) != group.length:
+        raise SamefitError(f"There are {len(values)} values for {group.length} rows of the factor.")
+    found = pd.Series(values).groupby(group.data).agg(STATISTICS[name])
+    if not na_rm and name != "length":
+        found = found.mask(pd.Series(np.isnan(values)).groupby(group.data).any())
+    return found.reindex(range(len(group.labels))).to_numpy(float)
+
+
+def _reorder(
+    learner: Learner,
+    x: Vector,
+    X: Vector,
+    FUN: Vector | None = None,
+    *,
+    na_rm: Vector | None = None,
+    decreasing: Vector | None = None,
+) -> Vector:
+    group = as_factor(learner, x)
+
+    def order() -> np.ndarray:
+        values = X.single_column().numbers()
+        scores = _by_level(values, group, FUN, flag(na_rm, False, "na.rm"))
+        return np.argsort(-scores if flag(decreasing, False, "decreasing") else scores, stable=True)
+
+    places = learner.learn("order of levels", order, None)
+    return group.recoded(tuple(group.labels[place] for place in places))
+
+
+def _ave(learner: Learner, x: Vector, g: Vector, *, FUN: Vector | None = None) -> Vector:
+    common_length(x, g)
+    learner.require_row_wise(lambda: False)
+    group = as_factor(learner, g)
+    values = x.single_column().numbers()
+    averages = group.lookup(_by_level(values, group, FUN, na_rm=False), np.nan)
+    return doubles(np.where(group.missing(), values, averages))
+
+
+FUNCTIONS: dict[str, Function] = {"reorder": _reorder, "ave": _ave}
