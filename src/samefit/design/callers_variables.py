@@ -12,18 +12,13 @@ from ..rlang.objects import is_model
 from .settings import snapshot
 
 
-def with_callers_variables(
-    table: Table, env: Mapping[str, object], names: Iterable[str]
-) -> tuple[Table, dict[str, object]]:
-    """Add whichever of `names` the caller has and these lack.
-
-    Variables with a value for each row become columns, so that new data can stand in for them.
-    The others, and all tables, matrices and models, go into `env`.
-    """
+def with_callers_columns(table: Table, env: Mapping[str, object], names: Iterable[str]) -> Table:
+    """Variables with a value for each row become columns, so that new data can stand in for them."""
     wanted = [name for name in dict.fromkeys(names) if name not in table]
-    theirs = callers_variables(name for name in wanted if name not in env)
-    found = {name: env.get(name, theirs.get(name)) for name in wanted if name in {*env, *theirs}}
-    index = table.index if table.names or table.length else _index_of(found.values())
+    known = callers_variables(wanted) | dict(env)
+    found = {name: known[name] for name in wanted if name in known}
+    is_new = not (table.names or table.length)
+    index = _index_of(found.values()) if is_new else table.index
     columns = {
         name: value
         for name, value in found.items()
@@ -31,9 +26,15 @@ def with_callers_variables(
     }
     for name, value in columns.items():
         check_alignment(index, value, name)
-    others = {name: snapshot(value) for name, value in theirs.items() if name not in columns}
-    kept = {name: value for name, value in env.items() if name not in columns}
-    return table.with_columns(columns, index), kept | others
+    return table.with_columns(columns, index) if columns or is_new else table
+
+
+def with_callers_objects(
+    table: Table, env: Mapping[str, object], names: Iterable[str]
+) -> dict[str, object]:
+    """`env` with the variables that are not columns: constants, tables, matrices and models."""
+    theirs = callers_variables(name for name in names if name not in table and name not in env)
+    return {**env, **{name: snapshot(value) for name, value in theirs.items()}}
 
 
 def _index_of(values: Iterable[object]) -> pd.Index:

@@ -98,6 +98,8 @@ def model_frame(scope: Scope, terms: Terms, settings: Settings) -> Frame:
         table.check_unchanged()
     if scope.index is not table.index:
         table = Table.of_rows(scope.index)
+        if isinstance(settings.subset, Vector) and settings.subset.kind == "integer":
+            raise SamefitError(f"{SUBSET} must be a condition where the response chooses rows.")
     for label in (WEIGHTS, OFFSET):
         if label in values:
             check_length(label, values[label], table)

@@ -15,7 +15,7 @@ from ..rlang.evaluate import NOT_COLUMNS, Scope
 from ..rlang.learning import Memory, Unlearned
 from ..rlang.parse import parse
 from ..rlang.tree import names_in
-from .callers_variables import with_callers_variables
+from .callers_variables import with_callers_columns, with_callers_objects
 from .frame import LEVELS_IN_USE, Frame, model_frame
 from .settings import Settings
 
@@ -30,8 +30,12 @@ class Rows:
         if terms.response is None:
             raise SamefitError("The formula needs a response before the ~, as in y ~ x.")
         if isinstance(data, Table) and data.is_callers and not data.is_part:
-            data, env = with_callers_variables(data, settings.env, mentioned(terms, settings))
-            settings = replace(settings, env=env)
+            names = mentioned(terms, settings)
+            data = with_callers_columns(data, settings.env, names)
+            env = with_callers_objects(data, settings.env, names)
+            settings = replace(settings, env=env, has_data=False)
+        elif not settings.has_data:
+            settings = replace(settings, has_data=True)
         self.data = data
         self.terms = terms
         self.settings = settings

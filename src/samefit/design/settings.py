@@ -27,6 +27,7 @@ class Settings:
     env: Mapping[str, object] = field(default_factory=dict)
     tol: float = 1e-7
     drop: tuple[Hashable, ...] = ()  # the labels of rows to leave out
+    has_data: bool = True  # or else the variables are the caller's own
 
     def updated(self, data: Table | Partitions, given: Mapping[str, object]) -> "Settings":
         """With these arguments of `update`. Rows to drop add to the earlier ones; None clears."""
