@@ -88,7 +88,7 @@ def test_arguments(options, message):
         (lambda: sf.fit(D, "mpg ~ wt"), "formula must be a string"),
         (
             lambda: sf.fit("y ~ id", {"y": range(50_000), "id": [f"a{i}" for i in range(50_000)]}),
-            "id has 50,000 levels",
+            "id brings the model to 49,999 columns",
         ),
         (lambda: sf.predict(M, {"wt": [1], "g": ["c"]}), "'c'"),
         (lambda: sf.predict(M, {"wt": [1]}), "no column 'g'"),

@@ -11,9 +11,10 @@ import pytest
 from oracle import assert_same
 
 import samefit as sf
+from samefit.data.table import Table
 from samefit.formula.terms import terms_of
 from samefit.rlang.deparse import deparse
-from samefit.rlang.evaluate import FUNCTIONS
+from samefit.rlang.evaluate import FUNCTIONS, Scope
 from samefit.rlang.parse import parse
 
 CARS = sf.dataset("mtcars")
@@ -163,3 +164,19 @@ def test_blow_ups_are_refused_under_a_cap_on_memory_and_time():
 def test_long_flat_formulas_are_within_the_limits():
     m = sf.fit("mpg ~ I(" + " + ".join(["wt"] * 3000) + ")" + " + hp" * 3000, CARS)
     assert_same(m.fitted_values, sf.fit("mpg ~ wt + hp", CARS).fitted_values)
+
+
+@pytest.mark.parametrize("digits", [1, 3, 6, 13, 14])
+def test_the_labels_of_cut(r, digits):
+    breaks = ["0, 1, 2", "1, 1.001, 2000", "-Inf, -0, Inf", "1/3, Inf", "1e-5, 0.5, 1e5, 123456"]
+    breaks += [f"1, 1 + 1e-{power}, 2" for power in (11, 12, 13)]
+    calls = [
+        f"levels(cut(1, c({edges}), dig.lab = {digits}, right = {right}, include.lowest = {ends}))"
+        for edges in breaks
+        for right in "TF"
+        for ends in "TF"
+    ]
+    scope = Scope(Table({}), {}, {}, "fit")
+    ours = [scope.value(parse(call)).labels for call in calls]
+    theirs = r(f"sapply(list({', '.join(calls)}), paste, collapse = ';')")
+    assert [";".join(labels) for labels in ours] == list(theirs)

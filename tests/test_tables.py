@@ -323,3 +323,21 @@ def test_negative_row_numbers_need_labels_that_cannot_be_mistaken_for_them():
     for data in (CARS, CARS.set_axis(CARS.index + 1)[::-1], pl.from_pandas(CARS)):
         with pytest.raises(sf.SamefitError, match=r"drop=.*d.index \+= 1"):
             sf.fit("mpg ~ wt", data, subset="-3")
+
+
+def test_dropped_labels_add_up_and_must_be_known():
+    data = CARS.sort_values("wt")
+    m = sf.update(sf.update(sf.fit("mpg ~ wt", data, subset="hp > 60"), drop=[3, 7]), drop=0)
+    expected = sf.fit("mpg ~ wt", data.drop([3, 7, 0]), subset="hp > 60")
+    pd.testing.assert_series_equal(m.residuals, expected.residuals)
+    assert "missingness" not in str(sf.summary(m))
+    assert sf.nobs(sf.update(m, drop=None, subset=None)) == 32
+    for labels, message in [
+        ([32], "not in the data: 32"),
+        (["3"], "'3'"),
+        (data.am == 1, "subset="),
+    ]:
+        with pytest.raises(sf.SamefitError, match=message):
+            sf.update(m, drop=labels)
+    nested = sf.fit("mpg ~ wt", CARS.set_index(["gear", "carb"]))
+    assert sf.nobs(sf.update(nested, drop=(4, 4))) == 28

@@ -2,6 +2,7 @@
 
 # These modules have no public name of their own, but register methods of the verbs.
 # ruff: noqa: F401
+from . import formula_functions as _formula_functions
 from .diagnostics import augment as _augment
 from .inference import anova as _anova
 from .inference import predict as _predict

@@ -36,7 +36,7 @@ def listing(names: Iterable[object], most: int = 8) -> str:
 def suggestion(name: object, known: Iterable[str]) -> str:
     """A sentence offering the nearest of `known`, or listing them."""
     folded = {other.casefold(): other for other in known}
-    if nearest := difflib.get_close_matches(str(name).casefold()[:100], folded, n=1, cutoff=0.5):
+    if nearest := difflib.get_close_matches(str(name).casefold()[:100], folded, n=1, cutoff=0.65):
         return f"Did you mean {folded[nearest[0]]!r}?"
     return f"The choices are {listing(folded.values())}." if folded else "There are none."
 

@@ -111,10 +111,6 @@ class Table:
     def is_known_finite(self, values: np.ndarray) -> bool:
         return self._source.is_known_finite(values)
 
-    @property
-    def numbered(self) -> bool:
-        return bool(self.index.equals(pd.RangeIndex(self.length)))
-
     def row(self, position: int) -> str:
         """Words that point to a row by its label, for a message."""
         return f"row {self.index[position : position + 1].tolist()[0]!r}"

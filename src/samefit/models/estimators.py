@@ -142,7 +142,7 @@ def _cluster_codes(m: TriangleModel, name: str, way: Node | Vector) -> np.ndarra
         raise SamefitError(
             f"The cluster {name} is missing in {row}. Leave such rows out of the fit."
         )
-    codes: np.ndarray = pd.factorize(used.data)[0]
+    codes: np.ndarray = used.factorized()[0]
     if not codes.any():
         raise SamefitError(f"{name} has only one cluster, and it takes at least two.")
     return codes

@@ -8,7 +8,7 @@ from .specification import check_contrasts, specify
 
 def fit(
     formula: str,
-    data: object,
+    data: object = None,
     *,
     weights: object = None,
     subset: object = None,
@@ -21,11 +21,12 @@ def fit(
 ) -> LinearModel:
     """Fit a linear model from an R formula.
 
-    data: a pandas, polars or pyarrow table, a dict of columns, or a Dask frame.
+    data: a pandas, polars or pyarrow table, a dict of columns, or a Dask frame. Without it, the
+        names in the formula are your own variables: arrays, Series, lists, tables and models.
     weights, subset, offset: an R expression as a string, such as "cyl > 4", or an array.
     na_action: "omit", "exclude" (which keeps dropped rows as NaN in residuals) or "fail".
     contrasts: for each factor a name such as "contr.sum", a matrix or a patsy contrast.
-    env: constants and functions that the formula may name.
+    env: constants, functions, tables and models that the formula may name.
     tol: a column that earlier ones explain to within this share of its length is aliased.
 
     R: `lm(mpg ~ wt + factor(cyl), mtcars)`

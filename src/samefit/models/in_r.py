@@ -5,18 +5,19 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 import numpy as np
 
 from ..data.collation import collated
+from ..data.table import Table
 from ..data.vector import Vector
 from ..design.coding import resolve_contrasts
 from ..errors import SamefitError
 from ..recipes import literals
 from ..recipes.recipe import Departure, Quantity, Recipe
 from ..recipes.script import Code, Script
+from ..recipes.variables import code_of
 from ..rlang import contrasts
 from ..rlang.deparse import quote_name, quote_text
 from ..rlang.functions.elementwise import SYNONYMS
 from ..rlang.parse import parse
 from ..rlang.tree import Call, Name, Node, column_name, names_in
-from ..rlang.user_values import from_python
 from .protocols import Fit, TriangleModel
 
 # R's meaning for the names that it lacks, or in which samefit accepts more than it does.
@@ -26,6 +27,7 @@ _DEFINITIONS = SYNONYMS | {
     "True": "TRUE",
     "False": "FALSE",
     "np.pi": "pi",
+    "logit": "qlogis",
     "Q": "function(name) get(name, parent.frame())",
     "center": "function(x) scale(x, scale = FALSE)",
     "standardize": "function(x) scale(x) / sqrt(1 - 1 / sum(!is.na(x)))",
@@ -152,11 +154,30 @@ def define_names(m: Fit, nodes: Iterable[Node], script: Script) -> bool:
     in_patsy_style = "C" in functions and bool(names & contrasts.PATSY.keys())
     if in_patsy_style:
         definitions["C"] = "function(object, ...) as.factor(object)"
-    for name in (names - functions) & env.keys():
-        definitions[name] = literals.vector(from_python(env[name], name))
+    own_values = _values_outside(m, {p.name for p in parts if isinstance(p, Name)})
+    script.reserved |= own_values.keys()
+    for name, value in own_values.items():
+        definitions[name] = code_of(name, value, parts, script)
     for name in sorted(definitions):
         script.define(name, definitions[name])
     return in_patsy_style
+
+
+def _values_outside(m: Fit, names: set[str]) -> dict[str, object]:
+    """Those of `names` that R will not find in the data frame: `env`, and any matrix.
+
+    The columns too, if the response has other rows than they, as `y[-1]` does.
+    """
+    source, env = m.rows.data, m.settings.env
+    assert isinstance(source, Table)
+    values: dict[str, object] = {}
+    for name in sorted(names):
+        if name in source:
+            if name not in m.frame.table or source[name].kind == "matrix":
+                values[name] = source[name]
+        elif name in env and not callable(env[name]):
+            values[name] = env[name]
+    return values
 
 
 def add_column(script: Script, data: str, name: str, values: Vector) -> str:

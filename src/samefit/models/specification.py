@@ -6,13 +6,14 @@ from functools import partial
 from ..data.partitions import Partitions
 from ..data.table import Table, is_dask
 from ..data.vector import Vector
+from ..design.callers_variables import with_callers_columns
 from ..design.coding import Design, lay_out, resolve_contrasts
 from ..design.rows import Rows
 from ..design.settings import Settings, checked_settings
 from ..errors import SamefitError, suggestion
 from ..formula.terms import Terms, parse_formula, terms_of
 from ..rlang.parse import parse
-from ..rlang.tree import Call, Name, Node, Text
+from ..rlang.tree import Call, Name, Node, Text, names_in
 
 ARGUMENTS = ("weights", "subset", "offset", "na_action", "contrasts", "env", "tol")
 _ELSEWHERE = {"family": "For a generalized linear model, use glm(formula, data, family)."}
@@ -25,9 +26,17 @@ def as_data(data: object, argument: str = "data") -> Table | Partitions:
 def specify(formula: str, data: object, **arguments: object) -> tuple[Node, Rows]:
     """The formula as it was written, and its rows. `arguments` are those of `fit`."""
     check_names(arguments, ARGUMENTS)
-    written, source = parse_formula(formula), as_data(data)
+    written = parse_formula(formula)
+    source = _callers_table(written, arguments.get("env")) if data is None else as_data(data)
     settings = Settings(**checked_settings(source, arguments))
     return written, Rows(source, terms_of(formula, source.names), settings)
+
+
+def _callers_table(written: Node, env: object) -> Table:
+    names = names_in(written)
+    if "." in names:
+        raise SamefitError("A dot stands for the other columns of data, so pass data.")
+    return with_callers_columns(Table.of_caller(), env if isinstance(env, Mapping) else {}, names)
 
 
 def check_names(arguments: Mapping[str, object], known: Sequence[str]) -> None:
@@ -51,6 +60,8 @@ def shown_call(
 ) -> Call:
     """The call to print. R puts the arguments in the function's own `order`, and any others last."""
     arguments = {"formula": written, "data": Name("data"), **own, **_shown_settings(settings)}
+    if not settings.has_data:
+        del arguments["data"]
     names = sorted(arguments, key=partial(_place, order))
     return Call(function, tuple(arguments[name] for name in names), tuple(names))
 

@@ -11,6 +11,7 @@ import pandas as pd
 
 from ..data.table import Table
 from ..data.vector import Vector
+from ..errors import SamefitError
 from ..rlang.deparse import deparse, quote_name, quote_text
 from ..rlang.tree import Name, Node
 from . import literals
@@ -57,6 +58,9 @@ class Script:
         self.frames: dict[str, DataFrame] = {}
         self.assignments: list[Assignment] = []
         self.renamed: dict[str, str] = {}  # from a stand-in to the column's own name
+        self.reserved: set[str] = set()  # the user's own variables
+        self._redefined_at = 0  # the calls before this assignment may have meant other things
+        self._defined: set[str] = set()
         self._named: dict[int, tuple[object, str]] = {}  # holds each object, so that ids stay valid
 
     def name(self, result: Repeatable, stem: str = "model") -> str:
@@ -67,7 +71,7 @@ class Script:
 
     def assign(self, stem: str, recipe: Recipe) -> str:
         """A variable with `recipe`'s value: a new one, unless the same call is there already."""
-        for earlier in self.assignments:
+        for earlier in self.assignments[self._redefined_at :]:
             if earlier.recipe.call == recipe.call and earlier.name.startswith(stem):
                 return earlier.name
         self.assignments.append(Assignment(self._unused(stem), recipe))
@@ -76,8 +80,17 @@ class Script:
     def define(self, name: str, code: str) -> None:
         """A constant or function that a formula names."""
         current = [own.recipe.call for own in self.assignments if own.name == name]
-        if current[-1:] != [code]:
-            self.assignments.append(Assignment(name, Recipe(code)))
+        if code == name or current[-1:] == [code]:
+            return
+        if name in self.frames or (current and name not in self._defined):
+            raise SamefitError(
+                f"The script has a variable {name!r} of its own. Rename yours, or put the model "
+                "that names it first."
+            )
+        if current:
+            self._redefined_at = len(self.assignments)
+        self._defined.add(name)
+        self.assignments.append(Assignment(name, Recipe(code)))
 
     def data(self, columns: Mapping[str, Vector], index: pd.Index | None = None) -> str:
         """The name of a data frame with these columns. One with the same rows is used again."""
@@ -97,7 +110,12 @@ class Script:
 
     def table(self, table: Table, names: Iterable[str]) -> str:
         """The name of a data frame with those of `names` that are columns of `table`."""
-        return self.data({name: table[name] for name in names if name in table}, table.index)
+        columns = {name: table[name] for name in names if name in table}
+        vectors = {name: column for name, column in columns.items() if column.kind != "matrix"}
+        # A data frame is loaded with as many rows as its columns have, so it needs one.
+        return self.data(
+            vectors or {".row": Vector("integer", np.arange(table.length))}, table.index
+        )
 
     def call(self, function: str, /, *arguments: object, **named: object) -> str:
         """A call in R. Underscores in names become dots, and named arguments of None are left out."""
@@ -134,7 +152,7 @@ class Script:
         return f"c({', '.join(map(self.code, value))})"
 
     def _unused(self, stem: str) -> str:
-        taken = {*self.frames, *(own.name for own in self.assignments)}
+        taken = {*self.frames, *self.reserved, *(own.name for own in self.assignments)}
         names = (stem + (str(number) if number > 1 else "") for number in range(1, len(taken) + 2))
         return next(name for name in names if name not in taken)
 

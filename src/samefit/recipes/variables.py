@@ -21,7 +21,9 @@ def code_of(name: str, value: object, parts: Sequence[Node], script: Script) -> 
     subscripts = [
         part
         for part in parts
-        if isinstance(part, Call) and part.function in SUBSCRIPTS and part.arguments[0] == Name(name)
+        if isinstance(part, Call)
+        and part.function in SUBSCRIPTS
+        and part.arguments[0] == Name(name)
     ]
     fields = [field for part in subscripts if (field := _field_of(part)) is not None]
     only_by_field = len(fields) == parts.count(Name(name))
@@ -34,7 +36,9 @@ def code_of(name: str, value: object, parts: Sequence[Node], script: Script) -> 
     if not is_frame(value):
         return _vector(value, name)
     table = Table(value, name)
-    names = [n for n in table.names if not (fields and only_by_field) or n.startswith(tuple(fields))]
+    names = [
+        n for n in table.names if not (fields and only_by_field) or n.startswith(tuple(fields))
+    ]
     frame = f"{script.table(table, names)}[{literals.strings(names)}]"
     # Named bare, a table of numbers stands for a matrix.
     is_matrix = parts and not subscripts and not any(table[n].coded for n in names)
