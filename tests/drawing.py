@@ -3,6 +3,7 @@
 import io
 
 import numpy as np
+import pandas as pd
 import pytest
 from awkward import AWKWARD
 from matplotlib import pyplot
@@ -71,3 +72,16 @@ def assert_same_smooth(ax, theirs):
     """R's lowess is only this close to the paper's formula, or to statsmodels' lowess."""
     x, y = theirs.to_numpy().T
     assert_same(np.interp(x, *curve(ax, "_smooth").T), y, floor=1e-4)
+
+
+def line_of(ax):
+    """The intercept and slope of the straight line."""
+    (line,) = (line for line in ax.lines if line.get_label() == "_straight")
+    return np.array([line.get_xy1()[1], line.get_slope()])
+
+
+def band(ax):
+    """The x, lower edge and upper edge of the first shaded band."""
+    shaded = next(c for c in ax.collections if "Poly" in type(c).__name__)
+    corners = pd.DataFrame(shaded.get_paths()[0].vertices)
+    return corners.groupby(0)[1].agg(["min", "max"]).reset_index().to_numpy()

@@ -5,17 +5,22 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
+import pandas as pd
 
 from ..errors import SamefitError
+from ..result import Result
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
+MOST_PANELS = 60
+_COLUMNS_FOR = {1: 1, 2: 2, 3: 3, 4: 2, 5: 3, 6: 3, 9: 3}  # panels
 _WIDE_FONTS = [
     "Noto Sans CJK SC",
     "Noto Sans CJK JP",
@@ -91,9 +96,15 @@ def panels(
     """A grid of `count` panels. `choice` is an argument that would choose one of them."""
     if ax is not None and count > 1:
         raise SamefitError(f"ax takes one panel, not {count}. Choose it, as in {choice}.")
-    columns = 2 if count == 4 else min(count, 3 if count <= 9 else 4)
+    if not count:
+        raise SamefitError("The model has no terms of the kind that this plot shows.")
+    if count > MOST_PANELS:
+        raise SamefitError(
+            f"That is {count} panels, and the limit is {MOST_PANELS}. Choose some, as in {choice}."
+        )
+    columns = _COLUMNS_FOR.get(count, 4)
     rows = math.ceil(count / columns)
-    width, height = (4.5, 3.6) if columns <= 2 else (3.9, 3.1)
+    width, height = {1: (6.0, 4.5), 2: (4.5, 3.6)}.get(columns, (3.9, 3.1))
     with canvas(ax, (width * columns, height * rows), measured) as figure:
         if ax is not None:
             yield figure, [ax]
@@ -144,9 +155,26 @@ def plain(text: object, most: int = 60) -> str:
 
 def name_axes(ax: Axes, x: object, y: object, title: str = "") -> None:
     """Label the axes, with no more characters than there is room for."""
-    width, height = ax.bbox.size / ax.figure.dpi
+    width, height = np.array(ax.bbox.size) / ax.figure.dpi
     per_inch = 140 / float(ax.xaxis.label.get_fontsize())
     ax.set_xlabel(plain(x, max(12, int(width * per_inch))))
     ax.set_ylabel(plain(y, max(26, int(height * per_inch))))
     if title:
         ax.set_title(plain(title), y=1)
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Drawn(Result):
+    """The result of a plot that also gives a table."""
+
+    table: pd.DataFrame
+    figure: Figure
+
+    def savefig(self, path: str, **options: object) -> None:
+        """Save the figure, with matplotlib's options."""
+        self.figure.savefig(path, **options)  # type: ignore[arg-type]
+
+
+def unseen(code: str) -> str:
+    """R code for the value of `code`, which draws and prints where nobody sees it."""
+    return f"local({{ pdf(NULL); on.exit(dev.off()); capture.output(value <- {code}); value }})"

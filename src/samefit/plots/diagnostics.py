@@ -14,8 +14,9 @@ from ..errors import SamefitError, warn, whole_number
 from ..generics import method
 from ..models.lm import LinearModel
 from .canvas import name_axes, panels
-from .marks import FAINT, ink, label_rows, largest, name_levels, points, smooth, zero_line
-from .quantiles import plotting_positions
+from .marks import FAINT, ink, label_rows, largest, name_levels, points, smooth, straight, zero_line
+from .quantiles import ppoints, quartile_line
+from .variables import is_crowded
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -45,7 +46,7 @@ def diagnostic_panels(
         5: own.factor_levels if by_levels else own.leverage,
         6: own.cook_by_leverage,
     }
-    crowded = by_levels and sum(len(level) + 2 for level in own.factors[0][1].labels) > 24
+    crowded = by_levels and is_crowded(own.factors[0][1])
     with panels(len(chosen), ax, "which=1", measured=crowded) as (figure, axes):
         for number, axis in zip(chosen, axes):
             draw[number](axis)
@@ -88,11 +89,12 @@ class _Panels:
 
     def normal(self, ax: Axes) -> None:
         observed = self.standardized
-        expected = special.ndtri(plotting_positions(observed))
+        count = int(np.isfinite(observed).sum())
+        expected = np.full(len(observed), np.nan)
+        expected[observed.argsort()[:count]] = special.ndtri(ppoints(count))
         points(ax, expected, observed)
-        quartiles = [0.25, 0.75]
-        lower, upper = zip(special.ndtri(quartiles), np.nanquantile(observed, quartiles))
-        ax.axline(lower, upper, color=FAINT, linestyle=":")
+        line = quartile_line(special.ndtri([0.25, 0.75]), observed)
+        straight(ax, *line, color=FAINT, linestyle=":")
         self._label(ax, expected, observed, observed)
         name_axes(ax, "Theoretical Quantiles", "Standardized residuals", "Q-Q Residuals")
 

@@ -17,8 +17,8 @@ from ..models.lm import LinearModel
 from ..models.protocols import require
 from ..rlang.parse import parse
 from ..rlang.tree import names_in
-from .canvas import name_axes, panel, plain
-from .marks import ACCENT, name_levels, points
+from .canvas import name_axes, panel
+from .marks import ACCENT, add_legend, name_levels, points
 from .variables import DATES, as_levels, mark_dates, places
 
 if TYPE_CHECKING:
@@ -56,16 +56,10 @@ def plot_fit(m: LinearModel, *, level: float = 0.95, ax: Axes | None = None) -> 
             return figure
         draw = _curves if view.is_numeric else _means
         legend = draw(ax, m, view, response, level)
-        ax.legend(
-            legend.values(), map(plain, legend), frameon=False, fontsize=9, loc=_place(frame.length)
-        )
+        if len(legend) > 1:
+            add_legend(ax, legend, frame.length)
         name_axes(ax, view.name, m.terms.response_label)
     return figure
-
-
-def _place(rows: int) -> str:
-    """Looking for the emptiest corner is slow among many points."""
-    return "best" if rows < 2_000 else "upper left"
 
 
 class _Group(NamedTuple):

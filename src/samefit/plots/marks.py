@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -13,11 +13,13 @@ from .canvas import plain
 from .lowess import lowess
 
 if TYPE_CHECKING:
+    from matplotlib.artist import Artist
     from matplotlib.axes import Axes
 
 MOST_POINTS = 10_000
 MOST_LEVEL_NAMES = 40
 ACCENT = "#d1492f"
+GUIDE = "#3f7fbf"
 FAINT = "#8a949e"
 
 
@@ -77,6 +79,51 @@ def smooth(ax: Axes, x: np.ndarray, y: np.ndarray, iterations: int = 3) -> None:
         ax.plot(*lowess(x, y, iterations), color=ACCENT, linewidth=1.3, label="_smooth")
 
 
+def straight(
+    ax: Axes,
+    intercept: float,
+    slope: float,
+    color: str,
+    linestyle: str = "-",
+    linewidth: float = 1.3,
+) -> None:
+    """A line across the whole panel. Unlike `axline`, it leaves the limits to the data."""
+    from matplotlib.lines import AxLine
+
+    line = AxLine((0, intercept), None, slope, color=color, linestyle=linestyle, lw=linewidth)
+    ax.add_artist(line).set_label("_straight")
+
+
+def boxes(ax: Axes, codes: np.ndarray, y: np.ndarray) -> None:
+    """R's box for each code from 0, at that code plus 1. Its ends are Tukey's hinges."""
+    shown = (codes >= 0) & np.isfinite(y)
+    if not shown.any():
+        return
+    codes, y = codes[shown], y[shown]
+    used, counts = np.unique(codes, return_counts=True)
+    groups = np.split(y[np.argsort(codes, kind="stable")], np.cumsum(counts)[:-1])
+    low, lower, middle, upper, high = np.array([_box(group) for group in groups]).T
+    x = used + 1.0
+    left, right = x - 0.35, x + 0.35
+    own = np.searchsorted(used, codes)
+    beyond = (y < low[own]) | (y > high[own])
+    points(ax, codes[beyond] + 1.0, y[beyond])
+    ax.hlines(middle, left, right, color=ACCENT, linewidth=2)
+    ax.hlines([*lower, *upper], [*left, *left], [*right, *right], color=ink(), linewidth=1)
+    ax.vlines([*left, *right], [*lower, *lower], [*upper, *upper], color=ink(), linewidth=1)
+    ax.vlines([*x, *x], [*low, *upper], [*lower, *high], color=ink(), linewidth=1)
+
+
+def _box(values: np.ndarray) -> list[float]:
+    """The whiskers' ends, the hinges and the median, from the bottom up."""
+    values = np.sort(values)
+    half = (len(values) + 1) // 2  # each half of an odd number has the middle value
+    lower, upper = np.median(values[:half]), np.median(values[-half:])
+    reach = 1.5 * (upper - lower)
+    within = values[(values >= lower - reach) & (values <= upper + reach)]
+    return [within[0], lower, np.median(values), upper, within[-1]]
+
+
 def zero_line(ax: Axes) -> None:
     ax.axhline(0, color=FAINT, linestyle=":")
 
@@ -123,11 +170,21 @@ def label_rows(ax: Axes, x: np.ndarray, y: np.ndarray, index: pd.Index, rows: np
 
 def name_levels(ax: Axes, places: np.ndarray, levels: Sequence[object]) -> None:
     """Put a factor's levels along the x axis, slanted if they are crowded."""
-    step = math.ceil(len(levels) / MOST_LEVEL_NAMES)
+    step = math.ceil(len(levels) / MOST_LEVEL_NAMES) or 1
     names = [plain(level, 24) for level in levels[::step]]
     room = 11 * ax.bbox.width / ax.figure.dpi  # characters
-    if len(names) * (max(map(len, names)) + 1) <= room:
+    if len(names) * (max(map(len, names), default=0) + 1) <= room:
         ax.set_xticks(places[::step], names)
     else:
-        slanted = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
-        ax.set_xticks(places[::step], names, minor=False, fontsize=8, **slanted)
+        ax.set_xticks(places[::step], names, fontsize=8, rotation=45, ha="right")
+
+
+def add_legend(ax: Axes, entries: Mapping[str, Artist], rows: int = 0, title: str = "") -> None:
+    """In the emptiest corner; or, as that is slow to find among many `rows`, beside the panel."""
+    names = [plain(name, 40) for name in entries]
+    style = {"frameon": False, "fontsize": 9, "title": plain(title, 30)}
+    is_beside = ax.figure.figure.get_constrained_layout() and (rows > 2_000 or len(names) > 6)
+    if is_beside:
+        ax.legend(entries.values(), names, loc="upper left", bbox_to_anchor=(1, 1), **style)
+    else:
+        ax.legend(entries.values(), names, loc="best", **style)

@@ -8,13 +8,26 @@ import numpy as np
 import pandas as pd
 
 from ..data.collation import collated
-from ..data.columns import to_pandas
+from ..data.columns import as_vector, to_pandas
 from ..data.vector import Vector
+from ..errors import SamefitError
+from .marks import boxes, label_rows, name_levels, points
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
     from matplotlib.axis import Axis
 
 DATES = ("date", "time")
+
+
+def column_of(values: object, argument: str) -> tuple[str, Vector, pd.Index]:
+    """A column's name, its values and its rows' labels."""
+    if isinstance(values, str) or not hasattr(values, "__len__"):
+        raise SamefitError(f"{argument} must be a column of values, not {type(values).__name__}.")
+    name = str(getattr(values, "name", None) or argument)
+    column = as_vector(values, name)
+    index = values.index if isinstance(values, pd.Series) else pd.RangeIndex(column.length)
+    return name, column, index
 
 
 def in_order(variable: Vector) -> Vector:
@@ -47,3 +60,30 @@ def mark_dates(axis: Axis, variable: Vector) -> None:
         axis.set_major_formatter(
             dates.ConciseDateFormatter(axis.get_major_locator(), variable.zone)
         )
+
+
+def is_crowded(x: Vector) -> bool:
+    """Whether a factor's levels may need more room than a line of text under a panel."""
+    return x.coded and len(x.labels) * (max(map(len, x.labels), default=0) + 1) > 30
+
+
+def against(
+    ax: Axes,
+    x: Vector,
+    y: np.ndarray,
+    index: pd.Index | None = None,
+    labelled: np.ndarray | None = None,
+) -> None:
+    """A scatter, or a box for each level of a factor. The `labelled` rows are named from `index`."""
+    if x.coded:
+        x = as_levels(x)
+        across = x.data + 1.0
+        boxes(ax, x.data, y)
+        name_levels(ax, np.arange(1, len(x.labels) + 1), x.labels)
+        ax.set_xlim(0.4, len(x.labels) + 0.6)
+    else:
+        across = places(x)
+        points(ax, across, y)
+        mark_dates(ax.xaxis, x)
+    if index is not None and labelled is not None:
+        label_rows(ax, across, y, index, labelled)
