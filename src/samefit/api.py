@@ -8,6 +8,7 @@ from .inference import anova as _anova
 from .inference import predict as _predict
 from .inference import summary as _summary
 from .plots import diagnostics as _panels
+from .plots import intervals as _intervals
 
 # isort: split
 
@@ -17,6 +18,7 @@ from .correlation.partial import pcor, spcor
 from .correlation.single import cor_test
 from .data.datasets import dataset
 from .data.files.read import read
+from .diagnostics.boxcox import boxcox
 from .diagnostics.collinearity import vif
 from .diagnostics.durbin_watson import dwtest
 from .diagnostics.influence import (
@@ -55,8 +57,12 @@ from .inference.tukey import tukey_hsd
 from .models.accessors import aic, bic, deviance, df_residual, log_lik, model_matrix, nobs, sigma
 from .models.fitting import fit, lm
 from .models.lm import LinearModel
+from .plots.by_term import av_plots, cr_plots, residual_plots
 from .plots.correlations import pairs
 from .plots.fit_line import plot_fit
+from .plots.influence import influence_plot
+from .plots.quantiles import qq_plot
+from .plots.scatter import abline
 from .rbridge.script_file import r_script
 from .rbridge.verify import verify
 from .selection.cross_validation import cross_validate
@@ -69,12 +75,15 @@ __all__ = [
     "LinearModel",
     "SamefitError",
     "SamefitWarning",
+    "abline",
     "add1",
     "aic",
     "anova",
     "augment",
+    "av_plots",
     "bgtest",
     "bic",
+    "boxcox",
     "bptest",
     "coef",
     "coef_sd",
@@ -85,6 +94,7 @@ __all__ = [
     "corrtest",
     "cov",
     "covratio",
+    "cr_plots",
     "cross_validate",
     "dataset",
     "deviance",
@@ -100,6 +110,7 @@ __all__ = [
     "glance",
     "hatvalues",
     "influence_measures",
+    "influence_plot",
     "linear_hypothesis",
     "lm",
     "log_lik",
@@ -112,11 +123,13 @@ __all__ = [
     "plot",
     "plot_fit",
     "predict",
+    "qq_plot",
     "r_script",
     "read",
     "regsubsets",
     "resettest",
     "resid",
+    "residual_plots",
     "residuals",
     "rstandard",
     "rstudent",
