@@ -1,18 +1,29 @@
 """Correlation and covariance matrices."""
 
+from collections.abc import Mapping, Sequence
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple, Protocol, overload
 
 import numpy as np
 import pandas as pd
 
 from ..data.partitions import Partitions
-from ..data.table import Table, check_alignment, is_dask
+from ..data.table import Table, is_dask
 from ..display.names import labels
 from ..errors import SamefitError, choose, listing, warn
-from .inputs import METHODS, Columns, choose_use, columns_of, is_table, rows_to_use, table_columns
+from . import inputs
+from .association import Association, association
+from .inputs import METHODS, Columns, choose_use, is_table, rows_to_use
 from .moments import Moments, merge, moments
-from .ranks import Association, association
+
+Column = pd.Series | Sequence[float]
+
+
+class Frame(Protocol):
+    """A table of pandas, polars, Arrow or Dask."""
+
+    @property
+    def columns(self) -> object: ...
 
 
 class Pairs(NamedTuple):
@@ -21,95 +32,138 @@ class Pairs(NamedTuple):
     names: tuple[str, ...]
     found: Moments | Association
     unknown: np.ndarray
-    source: Columns | None
 
     def r(self) -> np.ndarray:
-        r = np.where(self.unknown, np.nan, self.found.r)
-        if (undefined := np.isnan(r) & ~self.unknown).any():
+        undefined = np.isnan(self.found.r) & ~self.unknown
+        if undefined.any():
             constant = undefined.diagonal() if undefined.diagonal().any() else undefined.any(axis=0)
-            names = listing(name for name, own in zip(self.names, constant) if own)
+            names = listing(self.names[j] for j in np.flatnonzero(constant))
             warn(f"Some correlations are NaN: there is no variation in {names} over the rows used.")
-        return r
+        return np.where(self.unknown, np.nan, self.found.r)
 
 
-def _partition_moments(use: str, table: Table) -> tuple[Moments, int]:
-    values, gaps = rows_to_use(table_columns(table), use, "pearson")
-    return moments(values, gaps), values.shape[1]
-
-
-def _merge_partitions(parts: Any) -> tuple[Moments, int]:
-    return merge([found for found, _ in parts]), sum(rows for _, rows in parts)
-
-
-def pairs_of(data: Any, use: str, method: str) -> Pairs:
+def pairs_of(data: object, use: str, method: str) -> Pairs:
+    """`data` is `Columns`, or a table of any kind."""
     found: Moments | Association
     if is_dask(data):
         if method != "pearson":
             raise SamefitError("Ranks need the data in memory. Pass data.compute() if it fits.")
-        names, source = (partitions := Partitions(data)).names, None
+        partitions = Partitions(data)
+        names = partitions.names
         found, rows = partitions.reduce(names, partial(_partition_moments, use), _merge_partitions)
     else:
-        source = data if isinstance(data, Columns) else columns_of(data)
-        names, (values, gaps) = source.names, rows_to_use(source, use, method)
-        rows = values.shape[1]
-        if gaps and use == "everything":  # these columns' answers are NA, so spare the work
-            incomplete = np.isnan(values).any(axis=1)
-            values, gaps = np.where(incomplete[:, None], 0, values), False
-        found = moments(values, gaps) if method == "pearson" else association(values, gaps, method)
-        if use == "everything" and values is not source.values:
-            found.n[incomplete] = found.n[:, incomplete] = 0
+        columns = data if isinstance(data, Columns) else inputs.columns_of(data, "x", copy=False)
+        names = columns.names
+        found, rows = _in_memory(columns, use, method)
     if not rows and use in ("all.obs", "complete.obs"):
         raise SamefitError('No row is complete. Leave out a column, or pass use="pairwise".')
-    return Pairs(names, found, found.n < (max(rows, 2) if use == "everything" else 2), source)
+    rows_needed = max(rows, 2) if use == "everything" else 2
+    return Pairs(names, found, found.n < rows_needed)
 
 
-def _of_both(x: Any, y: Any, use: Any, method: Any) -> tuple[Pairs, tuple[slice, slice]]:
-    use, method = choose_use(use), choose("method", method, METHODS)
-    if y is None:
-        if not is_table(x):
-            raise SamefitError("Give a table, or both x and y.")
-        return pairs_of(x, use, method), (slice(None), slice(None))
-    first, second = columns_of(x, "x"), columns_of(y, "y")
-    if first.values.shape[1] != second.values.shape[1]:
-        raise SamefitError(
-            f"x has {first.values.shape[1]} rows and y has {second.values.shape[1]}. They must pair up."
-        )
-    check_alignment(getattr(x, "index", None), y, "y")
-    both = Columns(first.names + second.names, np.vstack([first.values, second.values]))
-    return pairs_of(both, use, method), (slice(len(first.names)), slice(len(first.names), None))
+def _in_memory(columns: Columns, use: str, method: str) -> tuple[Moments | Association, int]:
+    values, gaps = rows_to_use(columns, use, method)
+    if gaps and use == "everything":
+        # The answers for columns with gaps are NA, so spare the work of pairing their rows.
+        incomplete = np.isnan(values).any(axis=1)
+        filled = Columns(columns.names, np.where(incomplete[:, None], 0, values))
+        found, rows = _in_memory(filled, use, method)
+        found.n[incomplete] = found.n[:, incomplete] = 0
+        return found, rows
+    if method == "pearson":
+        return moments(values, gaps), values.shape[1]
+    return association(values, gaps, method), values.shape[1]
 
 
-def _labelled(values: np.ndarray, pairs: Pairs, part: tuple[slice, slice], x: Any, y: Any) -> Any:
-    if not (is_table(x) or is_table(y)):
-        return float(values[part][0, 0])
+def _partition_moments(use: str, table: Table) -> tuple[Moments, int]:
+    values, gaps = rows_to_use(inputs.table_columns(table), use, "pearson")
+    return moments(values, gaps), values.shape[1]
+
+
+def _merge_partitions(parts: Sequence[tuple[Moments, int]]) -> tuple[Moments, int]:
+    return merge([found for found, _ in parts]), sum(rows for _, rows in parts)
+
+
+def _pairs_and_part(x: object, y: object, use: str, method: str) -> tuple[Pairs, slice, slice]:
+    """All the pairs, and which of the columns make the rows and the columns of the answer."""
+    if y is not None:
+        both, count = inputs.side_by_side(x, y)
+        return pairs_of(both, use, method), slice(count), slice(count, None)
+    if not is_table(x):
+        raise SamefitError("Give a table, or both x and y.")
+    return pairs_of(x, use, method), slice(None), slice(None)
+
+
+def _part(values: np.ndarray, names: tuple[str, ...], rows: slice, columns: slice) -> pd.DataFrame:
     return pd.DataFrame(
-        values[part], labels(pairs.names[part[0]]), labels(pairs.names[part[1]]), copy=False
+        values[rows, columns], labels(names[rows]), labels(names[columns]), copy=False
     )
 
 
-def cor(x: Any, y: Any = None, use: str = "everything", method: str = "pearson") -> Any:
+@overload
+def cor(x: object, y: None = None, use: str = ..., method: str = ...) -> pd.DataFrame: ...
+@overload
+def cor(x: Column, y: Column, use: str = ..., method: str = ...) -> float: ...
+@overload
+def cor(x: Frame | Mapping, y: object, use: str = ..., method: str = ...) -> pd.DataFrame: ...
+@overload
+def cor(x: object, y: object, use: str = ..., method: str = ...) -> pd.DataFrame | float: ...
+def cor(
+    x: object, y: object = None, use: str = "everything", method: str = "pearson"
+) -> pd.DataFrame | float:
     """Correlations within a table, or between x and y: a number for two single columns.
 
     `use` is "everything", "all.obs", "complete.obs", "na.or.complete" or "pairwise.complete.obs".
+    `method` is "pearson", "kendall" or "spearman".
+
+    R: `cor(x, y)`
+
+    >>> cars = dataset("mtcars")
+    >>> round(cor(cars.mpg, cars.wt), 4)
+    -0.8677
     """
-    pairs, part = _of_both(x, y, use, method)
+    use = choose_use(use)
+    pairs, rows, columns = _pairs_and_part(x, y, use, choose("method", method, METHODS))
     r = pairs.r()
-    if y is None and choose_use(use) != "pairwise.complete.obs" and pairs.found.n.max() != 1:
-        np.fill_diagonal(
-            r, np.where(np.isnan(r).all() and choose_use(use) != "everything", np.nan, 1)
-        )
-    return _labelled(r, pairs, part, x, y)
+    if not (is_table(x) or is_table(y)):
+        return float(r[0, 1])
+    # R gives a column 1 with itself even if it is constant or has gaps, but not pair by pair.
+    if y is None and use != "pairwise.complete.obs" and pairs.found.n.max() != 1:
+        nothing_known = use != "everything" and np.isnan(r).all()
+        np.fill_diagonal(r, np.nan if nothing_known else 1)
+    return _part(r, pairs.names, rows, columns)
 
 
-def cov(x: Any, y: Any = None, use: str = "everything", method: str = "pearson") -> Any:
-    """Covariances, with the arguments of `cor`."""
-    pairs, part = _of_both(x, y, use, method)
+@overload
+def cov(x: object, y: None = None, use: str = ..., method: str = ...) -> pd.DataFrame: ...
+@overload
+def cov(x: Column, y: Column, use: str = ..., method: str = ...) -> float: ...
+@overload
+def cov(x: Frame | Mapping, y: object, use: str = ..., method: str = ...) -> pd.DataFrame: ...
+@overload
+def cov(x: object, y: object, use: str = ..., method: str = ...) -> pd.DataFrame | float: ...
+def cov(
+    x: object, y: object = None, use: str = "everything", method: str = "pearson"
+) -> pd.DataFrame | float:
+    """Covariances, with the arguments of `cor`.
+
+    R: `cov(x, y)`
+
+    >>> cov(dataset("women")).round(1).to_numpy().tolist()
+    [[20.0, 69.0], [69.0, 240.2]]
+    """
+    method = choose("method", method, METHODS)
+    pairs, rows, columns = _pairs_and_part(x, y, choose_use(use), method)
     found = pairs.found
     with np.errstate(all="ignore"):
         if isinstance(found, Moments):
-            values = np.nan_to_num(found.r) * found.length * found.length.T / (found.n - 1)
+            r = np.where(np.isnan(found.r), 0, found.r)  # a constant has a covariance, which is 0
+            values = r * found.norm * found.norm.T / (found.n - 1)
+        elif method == "kendall":
+            values = 2 * found.product
         else:
-            values = (
-                2 * found.product if "kendall".startswith(method) else found.product / (found.n - 1)
-            )
-    return _labelled(np.where(pairs.unknown, np.nan, values), pairs, part, x, y)
+            values = found.product / (found.n - 1)
+    values[pairs.unknown] = np.nan
+    if not (is_table(x) or is_table(y)):
+        return float(values[0, 1])
+    return _part(values, pairs.names, rows, columns)

@@ -2,7 +2,6 @@
 
 import math
 from functools import lru_cache
-from typing import Any
 
 import numpy as np
 from scipy import special
@@ -10,83 +9,94 @@ from scipy import special
 from ..errors import SamefitError
 from . import spearman_tail
 
+Values = float | np.ndarray
+
 ALTERNATIVES = ["two.sided", "less", "greater"]
 MAX_EXACT_KENDALL = 1_000
 _SIGNS = {"less": -1.0, "greater": 1.0}
 
 
-def _toward(alternative: str, value: Any) -> Any:
+def toward(alternative: str, value: Values) -> Values:
     """`value`, signed so that larger is stronger evidence for the alternative."""
     return abs(value) if alternative == "two.sided" else _SIGNS[alternative] * value
 
 
-def _sides(alternative: str, tail: Any) -> Any:
+def p_from_tail(alternative: str, tail: Values) -> Values:
     return np.minimum(2 * tail, 1) if alternative == "two.sided" else tail
 
 
 @np.errstate(divide="ignore", invalid="ignore")
-def pearson(r: Any, df: Any, alternative: str) -> tuple[Any, Any]:
+def pearson(r: Values, df: Values, alternative: str) -> tuple[Values, Values]:
     """t and p."""
     t = r * np.sqrt(np.divide(df, (1 - r) * (1 + r)))
-    return t, _sides(alternative, special.stdtr(df, -_toward(alternative, t)))
+    return t, p_from_tail(alternative, special.stdtr(df, -toward(alternative, t)))
 
 
 def fisher_interval(r: float, n: int, alternative: str, level: float) -> tuple[float, float]:
-    if not abs(r) < 1:
-        return (-1.0 if alternative == "less" else r), (1.0 if alternative == "greater" else r)
-    reach = special.ndtri((1 + level) / 2 if alternative == "two.sided" else level) / math.sqrt(
-        n - 3
-    )
-    lower, upper = math.tanh(math.atanh(r) - reach), math.tanh(math.atanh(r) + reach)
-    return (-1.0 if alternative == "less" else lower), (1.0 if alternative == "greater" else upper)
+    if math.isnan(r):
+        return r, r
+    quantile = special.ndtri((1 + level) / 2 if alternative == "two.sided" else level)
+    margin = quantile / math.sqrt(n - 3)
+    z = math.atanh(r) if abs(r) < 1 else r * math.inf
+    lower = -1.0 if alternative == "less" else math.tanh(z - margin)
+    upper = 1.0 if alternative == "greater" else math.tanh(z + margin)
+    return lower, upper
 
 
-def counts_by_default(method: str, n: Any) -> Any:
-    """Whether R takes the statistic's own distribution, where there are no ties."""
-    return n < 50 if method == "kendall" else n <= 1290
+# The most rows for which R takes the statistic's own distribution, where there are no ties.
+MOST_ROWS_COUNTED = {"kendall": 49, "spearman": 1290}
 
 
-def spearman_counted(r: Any, n: int, alternative: str) -> tuple[Any, Any]:
+def spearman_counted(r: Values, n: int, alternative: str) -> tuple[Values, Values]:
     """S and p."""
     middle = (n**3 - n) / 6
     s = np.rint(middle * (1 - r))
-    tail = spearman_tail.lower_tail(middle - _toward(alternative, middle - s), n)
-    return s, _sides(alternative, tail)
+    tail = spearman_tail.lower_tail(np.asarray(middle - toward(alternative, middle - s)), n)
+    return s, p_from_tail(alternative, tail)
 
 
-def spearman_by_t(r: Any, n: Any, alternative: str, continuity: bool = False) -> tuple[Any, Any]:
+def spearman_collapses(r: Values, n: int, alternative: str) -> np.ndarray:
+    """Where `spearman_counted` departs from R, whose series falls to nothing."""
+    s = np.rint((n**3 - n) / 6 * (1 - toward(alternative, r)))
+    return spearman_tail.collapses(np.asarray(s), n)
+
+
+def spearman_by_t(
+    r: Values, n: Values, alternative: str, continuity: bool = False
+) -> tuple[Values, Values]:
     """S and p."""
     middle = (n**3 - n) / 6
     s = middle * (1 - r)
-    return s, pearson(1 - s / (middle + 1) if continuity else r, n - 2, alternative)[1]
+    _, p = pearson(1 - s / (middle + 1) if continuity else r, n - 2, alternative)
+    return s, p
 
 
-def kendall_counted(r: Any, n: int, alternative: str) -> tuple[Any, Any]:
+def kendall_counted(r: Values, n: int, alternative: str) -> tuple[Values, Values]:
     """T, the concordant pairs, and p."""
     half = n * (n - 1) / 4
-    against = np.rint(half * (1 - _toward(alternative, r))).astype(int)
-    return np.rint(half * (1 + r)), _sides(alternative, _inversions(n)[against])
+    against = np.rint(half * (1 - toward(alternative, r))).astype(int)
+    return np.rint(half * (1 + r)), p_from_tail(alternative, _inversion_distribution(n)[against])
 
 
+@np.errstate(divide="ignore", invalid="ignore")
 def kendall_by_z(
-    score: Any, n: Any, ties: tuple[Any, Any], alternative: str, continuity: bool = False
-) -> tuple[Any, Any]:
-    """z, with Kendall's variance under ties, and p."""
-    (x2, x3), (y2, y3), pairs = *ties, n * (n - 1)
-    with np.errstate(divide="ignore", invalid="ignore"):
-        # The same as (v0 - vt - vu) / 18 + ..., factored so that heavy ties do not cancel.
-        triples = pairs * (n - 2)
-        variance = (pairs - x2) * (pairs - y2) / (2 * pairs)
-        variance += (triples - x3) * (triples - y3) / np.maximum(9 * triples, 1)
-        z = (score - continuity * np.sign(score)) / np.sqrt(variance)
-    return z, _sides(alternative, special.ndtr(-_toward(alternative, z)))
+    score: Values, n: Values, x_ties: np.ndarray, y_ties: np.ndarray, alternative: str
+) -> tuple[Values, Values]:
+    """z, with Kendall's variance under ties, and p. The ties are each column's `tie_sums`."""
+    pairs = n * (n - 1)
+    triples = pairs * (n - 2)
+    # The textbook's (v0 - vt - vu) / 18 + ..., factored so that heavy ties do not cancel.
+    variance = (pairs - x_ties[0]) * (pairs - y_ties[0]) / (2 * pairs)
+    variance += (triples - x_ties[1]) * (triples - y_ties[1]) / np.maximum(9 * triples, 1)
+    z = score / np.sqrt(variance)
+    return z, p_from_tail(alternative, special.ndtr(-toward(alternative, z)))
 
 
 COUNTED = {"spearman": spearman_counted, "kendall": kendall_counted}
 
 
 @lru_cache(maxsize=64)
-def _inversions(n: int) -> np.ndarray:
+def _inversion_distribution(n: int) -> np.ndarray:
     """The distribution function of the number of inversions in a random permutation."""
     if n > MAX_EXACT_KENDALL:
         raise SamefitError(

@@ -1,28 +1,28 @@
 """The test of one correlation."""
 
 import math
+from collections.abc import Mapping
 from functools import partial
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import blas
 
-from ..data.columns import as_vector
-from ..data.table import Table, check_alignment
-from ..data.vector import Vector
+from ..data.table import Table
 from ..errors import SamefitError, choose, probability, warn
 from ..formula.terms import terms_of
 from ..inference.htest import HypothesisTest
-from ..recipes.recipe import Recipe
+from ..recipes.recipe import Departure, Quantity, Recipe
 from ..recipes.script import Code, Script
 from ..rlang.evaluate import Scope
 from ..rlang.tree import Name
-from . import significance
-from .inputs import METHODS, Columns, numbers, rows_to_use
+from . import departures, significance
+from .association import rank_pair
+from .inputs import METHODS, Columns, numbers, rows_to_use, side_by_side
 from .moments import pair
-from .ranks import concordance, ranks_of, self_product
+from .significance import ALTERNATIVES, MOST_ROWS_COUNTED, Values
 
-_WORDS = {"two.sided": "not equal to", "less": "less than", "greater": "greater than"}
+_RELATIONS = {"two.sided": "not equal to", "less": "less than", "greater": "greater than"}
+_OPPOSITE = {"two.sided": "two.sided", "less": "greater", "greater": "less"}
 _NAMES = {  # the method, its estimate, and the quantity in the hypothesis
     "pearson": ("Pearson's product-moment correlation", "cor", "correlation"),
     "spearman": ("Spearman's rank correlation rho", "rho", "rho"),
@@ -30,111 +30,146 @@ _NAMES = {  # the method, its estimate, and the quantity in the hypothesis
 }
 
 
+class _Figures(NamedTuple):
+    r: float
+    statistic_name: str
+    statistic: Values
+    p: Values
+    counted: bool = False  # whether p comes from the statistic's own distribution
+
+
 def cor_test(
-    x: Any,
-    y: Any = None,
+    x: object,
+    y: object = None,
     alternative: str = "two.sided",
     method: str = "pearson",
     exact: bool | None = None,
     conf_level: float = 0.95,
     continuity: bool = False,
     *,
-    data: Any = None,
+    data: object = None,
 ) -> HypothesisTest:
-    """Test the correlation of two columns, or of those in a formula: `cor_test("~ a + b", data)`."""
-    alternative = choose("alternative", alternative, significance.ALTERNATIVES)
-    method, level = choose("method", method, METHODS), probability("conf_level", conf_level)
-    columns = (
-        _from_formula(x, y if data is None else data) if isinstance(x, str) else _from_pair(x, y)
-    )
-    values = rows_to_use(columns, "complete.obs", method)[0]
+    """Test the correlation of two columns, or of those in a formula: `cor_test("~ a + b", data)`.
+
+    R: `cor.test(x, y)`
+
+    >>> round(cor_test("~ mpg + wt", dataset("mtcars")).statistic, 3)
+    -9.559
+    """
+    alternative = choose("alternative", alternative, ALTERNATIVES)
+    method = choose("method", method, METHODS)
+    level = probability("conf_level", conf_level)
+    if isinstance(x, str):
+        columns = _from_formula(x, y if data is None else data)
+    else:
+        columns = _from_pair(x, y)
+    values, _ = rows_to_use(columns, "complete.obs", method)
     n = values.shape[1]
-    if n < 2 + (method == "pearson"):
+    if n < (3 if method == "pearson" else 2):
         raise SamefitError(
             f"There are only {n} rows in which neither value is missing. That is too few."
         )
-    parameters, interval = {}, None
+    interval = None
     if method == "pearson":
-        r = pair(values[0], values[1])[0]
-        name, (statistic, p), parameters = (
-            "t",
-            significance.pearson(r, n - 2, alternative),
-            {"df": n - 2},
-        )
-        interval = significance.fisher_interval(r, n, alternative, level) if n > 3 else None
+        r, _, _ = pair(*values)
+        figures = _Figures(r, "t", *significance.pearson(r, n - 2, alternative))
+        if n > 3:
+            interval = significance.fisher_interval(r, n, alternative, level)
     else:
-        name, r, statistic, p = _rank_test(values, method, alternative, exact, continuity)
-    if math.isnan(r):
+        figures = _rank_test(values, method, alternative, exact, continuity)
+    if math.isnan(figures.r):
         warn(f"One of {' and '.join(columns.names)} is constant, so they have no correlation.")
-        interval = interval and (math.nan, math.nan)
-    title, estimate, quantity = _NAMES[method]
-    options: dict[str, Any] = {"alternative": alternative, "method": method, "exact": exact}
-    options |= {"conf.level": level, "continuity": continuity}
+    title, estimate_name, quantity = _NAMES[method]
+    options = {"exact": exact, "conf_level": level, "continuity": continuity}
     return HypothesisTest(
-        title, " and ".join(columns.names), name, float(statistic), float(p), parameters, alternative,
-        f"true {quantity} is {_WORDS[alternative]} 0", estimate, r, interval, level,
-        partial(_recipe, columns, options),
-    )  # fmt: skip
+        method=title,
+        data_name=" and ".join(columns.names),
+        statistic_name=figures.statistic_name,
+        statistic=float(figures.statistic),
+        p_value=float(figures.p),
+        parameters={"df": n - 2} if method == "pearson" else {},
+        alternative=alternative,
+        hypothesis=f"true {quantity} is {_RELATIONS[alternative]} 0",
+        estimate_name=estimate_name,
+        estimate=figures.r,
+        conf_int=interval,
+        conf_level=level,
+        r_call=partial(_recipe, columns, n, figures, method, alternative, options),
+    )
 
 
 def _rank_test(
     values: np.ndarray, method: str, alternative: str, exact: bool | None, continuity: bool
-) -> tuple[str, float, float, float]:
-    n, ranks = values.shape[1], ranks_of(values)[0]
-    ties = ranks.tie_sums().T
-    if method == "spearman":
-        product = blas.ddot(*ranks.centred(n))
-    else:
-        product = float(
-            concordance(ranks.lines(slice(1)), ranks.lines(slice(1, 2)), n, ties[:, 0].sum())[0]
-        )
-    squares = math.prod(self_product(method, float(n), own) for own in ties.tolist())
-    r = max(-1.0, min(1.0, product / math.sqrt(squares))) if squares else math.nan
-    counted = significance.counts_by_default(method, n) if exact is None else exact
-    name, tied = "S" if method == "spearman" else "T", ties[0, 0] or ties[1, 0]
+) -> _Figures:
+    n = values.shape[1]
+    r, product, ties = rank_pair(values, method)
+    name = "S" if method == "spearman" else "T"
     if math.isnan(r):
-        return name, r, r, r
-    if counted and tied:
+        return _Figures(r, name, math.nan, math.nan)
+    is_short = n <= MOST_ROWS_COUNTED[method]
+    if exact is None:
+        exact = is_short
+    if exact and ties.any():
         warn("There are ties, so the p-value is approximate. Pass exact=False if that is expected.")
-    elif counted and (method == "kendall" or significance.counts_by_default(method, n)):
-        return name, r, *significance.COUNTED[method](r, n, alternative)
+    elif exact and (method == "kendall" or is_short):
+        return _Figures(r, name, *significance.COUNTED[method](r, n, alternative), counted=True)
     if method == "spearman":
-        return name, r, *significance.spearman_by_t(r, n, alternative, continuity)
-    return (
-        "z",
-        r,
-        *significance.kendall_by_z(product, float(n), tuple(ties), alternative, continuity),
+        return _Figures(r, name, *significance.spearman_by_t(r, n, alternative, continuity))
+    score = product - np.sign(product) if continuity else product
+    z, p = significance.kendall_by_z(score, float(n), ties[:, 0], ties[:, 1], alternative)
+    return _Figures(r, "z", z, p)
+
+
+def _from_pair(x: object, y: object) -> Columns:
+    if y is not None and len((columns := side_by_side(x, y)[0]).names) == 2:
+        return columns
+    raise SamefitError(
+        "cor_test needs x and y, each one column. For every pair of a table's columns, use corrtest."
     )
 
 
-def _from_pair(x: Any, y: Any) -> Columns:
-    if y is None:
-        raise SamefitError(
-            "cor_test needs x and y. For every pair of a table's columns, use corrtest."
-        )
-    names = str(getattr(x, "name", None) or "x"), str(getattr(y, "name", None) or "y")
-    first, second = (
-        numbers(as_vector(x, names[0]), names[0]),
-        numbers(as_vector(y, names[1]), names[1]),
-    )
-    if len(first) != len(second):
-        raise SamefitError(f"x has {len(first)} values and y has {len(second)}. They must pair up.")
-    check_alignment(getattr(x, "index", None), y, "y")
-    return Columns(names, np.array([first, second], dtype=float))
-
-
-def _from_formula(formula: str, data: Any) -> Columns:
+def _from_formula(formula: str, data: object) -> Columns:
     table = Table(data)
     terms = terms_of(formula, table.names)
     if terms.response is not None or len(terms.variables) != 2:
         raise SamefitError('The formula must name two variables and no response, as in "~ a + b".')
     scope = Scope(table, {}, {}, "fit")
     values = [numbers(scope.variable(node), label) for label, node in terms.variables.items()]
-    return Columns(tuple(terms.variables), np.array(values, dtype=float))
+    return Columns(tuple(terms.variables), np.array(values, dtype=float), table.index)
 
 
-def _recipe(columns: Columns, options: dict[str, object], script: Script) -> Recipe:
-    names = columns.names if len(set(columns.names)) == 2 else ("x", "y")
-    data = script.data({name: Vector("double", own) for name, own in zip(names, columns.values)})
-    test = script.call("cor.test", *map(Name, names), **options)
-    return Recipe(script.call("with", Code(data), Code(test)))
+def _recipe(
+    columns: Columns,
+    n: int,
+    figures: _Figures,
+    method: str,
+    alternative: str,
+    options: Mapping[str, object],
+    script: Script,
+) -> Recipe:
+    data = columns.in_r(script)
+    x, y = (Code(script.code(Name(name))) for name in columns.names_in_r)
+
+    def call(y: Code, alternative: str) -> str:
+        test = script.call("cor.test", x, y, alternative=alternative, method=method, **options)
+        return f"with({data}, {test})"
+
+    test = call(y, alternative)
+    if method == "kendall":
+        mirrored = call(Code(f"-{y}"), _OPPOSITE[alternative]) + "$p.value"
+        tail = Departure(departures.KENDALL_TAIL, ["p"], instead={"p": mirrored})
+        return Recipe(test, departures=[tail] if figures.counted else [])
+    quantities = {}
+    if method == "spearman":  # R takes S from 1 - rho, which cancels
+        quantities["statistic"] = Quantity(figures.statistic, "result$statistic", 1e-15 * n**3)
+    if not figures.counted:
+        return Recipe(test, quantities, rounding=departures.rounding_near_one("result$estimate"))
+    if abs(figures.r) == 1:
+        sides = 2 if alternative == "two.sided" else 1
+        chance = f"if (result$p.value == 0) {sides} / factorial({n}) else result$p.value"
+        perfect = Departure(departures.SPEARMAN_PERFECT, ["p"], instead={"p": chance})
+        return Recipe(test, quantities, [perfect])
+    if significance.spearman_collapses(figures.r, n, alternative):
+        p = departures.unless_collapsed("result$p.value", str(n))
+        quantities["p"] = Quantity(figures.p, p, is_p_value=True)
+    return Recipe(test, quantities)

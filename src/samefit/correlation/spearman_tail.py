@@ -2,43 +2,63 @@
 
 import math
 from functools import lru_cache
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy import sparse, special
+
+if TYPE_CHECKING:
+    from scipy.interpolate import BSpline
 
 # Edgeworth coefficients of Best and Roberts (1975), Algorithm AS 89.
 _C = (0.2274, 0.2531, 0.1745, 0.0758, 0.1033, 0.3932, 0.0879, 0.0151, 0.0072, 0.0831, 0.0131, 4.6e-4)  # fmt: skip
 _GRID = 128
 
 
-def lower_tail(s: Any, n: int) -> Any:
+def lower_tail(s: np.ndarray, n: int) -> np.ndarray:
     """R's value, except where its series falls to nothing: there the tail itself."""
     if n < 10:
         return _counted(n)[(s // 2).astype(int)]
-    b, c = 1 / n, _C
+    p = _series(s, n)
+    if (collapsed := _is_impossible(p, n)).any():
+        p = np.array(p)
+        p[collapsed] = true_tail(s[collapsed], n)
+    return p
+
+
+def collapses(s: np.ndarray, n: int) -> np.ndarray:
+    """Where R's series gives less than the chance of a single order."""
+    return _is_impossible(_series(s, n), n) & (n >= 10)
+
+
+def _is_impossible(p: np.ndarray, n: int) -> np.ndarray:
+    return p <= math.exp(-math.lgamma(n + 1))
+
+
+def _series(s: np.ndarray, n: int) -> np.ndarray:
+    b = 1 / n
+    c = _C
     x = (1 - 6 * (s + 1) / (n**3 - n)) * math.sqrt(n - 1)
     y = x * x
     inner = c[6] + c[7] * b - y * (c[8] - c[9] * b + y * b * (c[10] - c[11] * y))
     series = (
         x * b * (c[0] + b * (c[1] + c[2] * b) + y * (-c[3] + b * (c[4] + c[5] * b) - y * b * inner))
     )
-    p = np.minimum(series * np.exp(-y / 2) + special.ndtr(-x), 1)
-    if (collapsed := p <= math.exp(-math.lgamma(n + 1))).any():
-        p = np.array(p)
-        p[collapsed] = true_tail(np.asarray(s)[collapsed], n)
-    return p
+    return np.minimum(series * np.exp(-y / 2) + special.ndtr(-x), 1)
 
 
 def counted_up_to(n: int) -> int:
     """The largest S whose permutations are counted one and all."""
     if n < 10:
         return (n**3 - n) // 3
-    return min((n**3 - n) // 18, 240) if n <= 30 else 120 if n <= 62 else -1
+    if n <= 30:
+        return min((n**3 - n) // 18, 240)
+    return 120 if n <= 62 else -1
 
 
 def true_tail(s: np.ndarray, n: int) -> np.ndarray:
-    p, near = np.empty(len(s)), s <= counted_up_to(n)
+    p = np.empty(len(s))
+    near = s <= counted_up_to(n)
     if near.any():
         p[near] = _counted(n)[(s[near] // 2).astype(int)]
     if not near.all():
@@ -54,12 +74,13 @@ def _counted(n: int) -> np.ndarray:
     to count by the set of ranks used so far, and to drop a set once it cannot finish in time.
     """
     top = counted_up_to(n) // 2
-    sets, counts = np.zeros(1, dtype=np.int64), np.eye(1, top + 1)
-    ranks, sums = np.arange(n), np.arange(top + 1)
+    sets = np.zeros(1, dtype=np.int64)  # a bit for each rank that is used
+    counts = np.eye(1, top + 1)  # for each set, the ways to reach each total
+    ranks = np.arange(n)
     for k in range(1, n + 1):
-        parents, added = np.nonzero(sets[:, None] >> ranks & 1 == 0)
-        grown, child = np.unique(sets[parents] | 1 << added, return_inverse=True)
-        used = grown[:, None] >> ranks & 1
+        parents, added = np.nonzero(((sets[:, None] >> ranks) & 1) == 0)
+        grown, child = np.unique(sets[parents] | (1 << added), return_inverse=True)
+        used = (grown[:, None] >> ranks) & 1
         excess = used @ ranks - k * (k - 1) // 2
         unused = np.nonzero(used == 0)[1].reshape(len(grown), n - k)
         to_finish = (n - k) * excess + (unused - ranks[k:]) @ (n - ranks[k:])
@@ -67,10 +88,11 @@ def _counted(n: int) -> np.ndarray:
         np.minimum.at(so_far, child, (counts > 0).argmax(axis=1)[parents])
         alive = np.flatnonzero(so_far + excess + to_finish <= top)
         merged = sparse.csr_array((np.ones(len(child)), (child, parents)))[alive] @ counts
-        sets, counts = grown[alive], np.zeros_like(merged)
+        sets = grown[alive]
+        counts = np.zeros_like(merged)
         for shift in np.unique(excess[alive]):
-            own = excess[alive] == shift
-            counts[own, shift:] = merged[own, : len(sums) - shift]
+            shifted = excess[alive] == shift
+            counts[shifted, shift:] = merged[shifted, : top + 1 - shift]
     return np.asarray(counts[0].cumsum() / float(math.factorial(n)))
 
 
@@ -80,16 +102,18 @@ def approximate_tail(s: np.ndarray, n: int) -> np.ndarray:
     u = np.linspace(log_tilt[0], log_tilt[-1], 2000)
     tilt = np.exp(u) / (n * n - 1)
     k, slope, bend = (n * energy(u, order) + determinant(u, order) for order in range(3))
-    mean, variance = -slope / tilt, (bend - slope) / tilt**2
+    mean = -slope / tilt
+    variance = (bend - slope) / tilt**2
     w = -np.sqrt(-2 * (tilt * mean + k))
     z = w + np.log(-np.sinh(tilt) * np.sqrt(np.abs(variance)) / w) / w
     # S takes even values only, and is zero for just one permutation.
-    means, tails = np.append(1, mean[mean > 2][::-1]), special.log_ndtr(z[mean > 2][::-1])
+    means = np.append(1, mean[mean > 2][::-1])
+    tails = special.log_ndtr(z[mean > 2][::-1])
     return np.asarray(np.exp(np.interp(s + 1, means, np.append(-math.lgamma(n + 1), tails))))
 
 
 @lru_cache(maxsize=256)
-def _generating_function(points: int) -> tuple[np.ndarray, Any, Any]:
+def _generating_function(points: int) -> tuple[np.ndarray, "BSpline", "BSpline"]:
     """log E exp(-tS) is n times one smooth function of log(t n^2), plus another.
 
     It is the logarithm of a permanent, which McCullagh (2014) approximates from the doubly
@@ -99,7 +123,9 @@ def _generating_function(points: int) -> tuple[np.ndarray, Any, Any]:
 
     log_tilt = np.linspace(0, math.log(points**2 / 2), 30)
     distances = np.subtract.outer(np.arange(points), np.arange(points)) ** 2 / (points**2 - 1)
-    energies, determinants, scale = [], [], np.ones(points)
+    energies = []
+    determinants = []
+    scale = np.ones(points)
     for tilt in np.exp(log_tilt):
         kernel = np.exp(-tilt * distances) / points
         for _ in range(45):
