@@ -42,7 +42,7 @@ def live(code, **frames):
     for name, frame in frames.items():
         table = Table(frame)
         columns[name] = {column: table[column] for column in table.names}
-        if table.index.is_unique and not getattr(table, "numbered", False):
+        if table.index.is_unique:
             prelude += f"rownames({name}) <- {_row_names(table.index)}\n"
     return session.run(prelude + code, **columns)
 

@@ -6,6 +6,7 @@ import pandas as pd
 import polars as pl
 import pytest
 from oracle import assert_same
+from recipes import check_result
 from scipy import stats
 
 import samefit as sf
@@ -196,6 +197,22 @@ def test_long_columns_against_scipy(n):
         np.testing.assert_allclose([ours.estimate, ours.p_value], theirs, rtol=1e-9)
 
 
+@pytest.mark.parametrize("n", [160, 2048, 2049, 70_001])
+@pytest.mark.parametrize("decimals", [(9, 9), (9, 1), (3, 3), (0, 1)])
+def test_kendall_on_every_path(n, decimals):
+    d = sample(n, 3).round(dict(zip("xy", decimals)))
+    theirs = stats.kendalltau(d.x, d.y, method="asymptotic")
+    ours = sf.cor_test(d.x, d.y, method="kendall")
+    np.testing.assert_allclose([ours.estimate, ours.p_value], theirs, rtol=1e-9)
+    assert_same(sf.cor(d, method="kendall").iloc[0, 1], theirs.statistic, rtol=1e-12)
+
+
+@pytest.mark.parametrize("width", [3, 20])
+def test_covariance_of_many_blocks(width):
+    values = np.random.default_rng(0).normal(size=(9001, width)).cumsum(axis=0) + 1e6
+    assert_same(sf.cov(values).to_numpy(), np.cov(values.T), rtol=1e-10)
+
+
 def test_ranks_of_values_that_differ_in_the_last_bits():
     rng = np.random.default_rng(0)
     steps, y = rng.integers(0, 900, 3000), rng.normal(size=3000)
@@ -233,7 +250,7 @@ def test_other_tables():
         (lambda d: sf.cor_test(d.x, d.y[1:]), "20 values and y has 19"),
         (lambda d: sf.cor_test([1, 2], [3, 4]), "too few"),
         (lambda d: sf.cor(d.assign(g="a")), "'g' is not numbers"),
-        (lambda d: sf.corrtest(d.assign(z=np.inf)), "'z' is infinite in row 1"),
+        (lambda d: sf.corrtest(d.assign(z=np.inf)), "'z' is infinite in row 0"),
         (lambda d: sf.cor(d.assign(z=np.nan), use="all.obs"), "'z' has missing"),
         (lambda d: sf.cor(d.assign(z=np.nan), use="complete"), "No row is complete"),
         (lambda d: sf.cor(d, method="pearsen"), "method must be one of"),
@@ -244,3 +261,66 @@ def test_other_tables():
 def test_bad_input(call, message):
     with pytest.raises(sf.SamefitError, match=message):
         call(sample(20))
+
+
+AIR = sf.dataset("airquality").iloc[:, :4]
+SWAPPED = [1, 0, *range(2, 12)]
+
+
+@pytest.mark.live_r
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda method: sf.cor_test(AIR.Ozone, AIR.Wind, "less", method, conf_level=0.9),
+        lambda method: sf.cor_test("~ x + log(abs(y))", sample(20), method=method),
+        lambda method: sf.corrtest(AIR, method, adjust="holm"),
+        lambda method: sf.corrtest(sample(20, 3).set_axis(["...", "a b", "ü"], axis=1), method),
+        lambda method: sf.corrtest(AIR.set_axis([*"aabc"], axis=1), method, "complete", "BH"),
+        lambda method: sf.corrtest(AIR, method, "everything"),
+        lambda method: sf.pcor(AIR, method),
+        lambda method: sf.spcor(AIR, method),
+    ],
+)
+def test_r_agrees_and_notices_a_spoilt_number(make, method):
+    result = make(method)
+    check_result(result, settings=["conf_level"])
+    assert len(sf.glance(result)) == 1
+
+
+@pytest.mark.live_r
+@pytest.mark.parametrize(
+    ("make", "reason"),
+    [
+        (lambda: sf.cor_test(range(20), range(20), "g", "kendall"), "loses its digits"),
+        (lambda: sf.corrtest({"x": range(20), "y": range(20)}, "kendall"), "loses its digits"),
+        (lambda: sf.cor_test(range(10), range(10), method="spearman"), "collapses to zero"),
+        (lambda: sf.pcor(AIR * [1e-9, 1e-4, 1e-4, 1e-4]), "small units"),
+    ],
+)
+def test_departures_are_confirmed_in_r(make, reason):
+    check = check_result(make(), ["same", "known difference"], settings=["conf_level"])
+    assert reason in str(check)
+
+
+@pytest.mark.live_r
+def test_what_r_cannot_compute_is_not_checked():
+    d = pd.DataFrame({"x": range(12), "y": SWAPPED, "z": sample(12).x})
+    for result in (sf.cor_test(d.x, d.y, method="spearman"), sf.corrtest(d, "spearman")):
+        check = sf.verify(result)
+        assert set(check.table.verdict) == {"same", "not checked"} and "collapses" in str(check)
+    assert "DIFFERENT" not in set(sf.verify(sf.cor_test(d.z, d.z / 3 + 0.1)).table.verdict)
+
+
+def test_a_result_keeps_its_own_copy_of_the_data():
+    values = sample(20, 3).to_numpy().copy()
+    results = sf.corrtest(values), sf.pcor(values)
+    assert not any(np.shares_memory(result.source.values, values) for result in results)
+
+
+def test_tidy_partial_correlations():
+    partial, semi = sf.pcor(AIR), sf.spcor(AIR)
+    assert len(sf.tidy(partial)) == 6 and len(sf.tidy(semi)) == 12
+    for result in (partial, semi):
+        for x, y, *figures in sf.tidy(result).itertuples(index=False):
+            assert figures == [part.loc[x, y] for part in (result.r, result.statistic, result.p)]

@@ -268,7 +268,9 @@ def test_excluded_rows_keep_their_places_beside_zero_weights():
 
 
 def test_influence_flags_and_outliers(r):
-    m = sf.fit("Ozone ~ Wind + Temp + factor(Month)", sf.dataset("airquality"))
+    air = sf.dataset("airquality")
+    air.index += 1  # R's own copy of the data numbers its rows from 1
+    m = sf.fit("Ozone ~ Wind + Temp + factor(Month)", air)
     theirs = r("""m <- lm(Ozone ~ Wind + Temp + factor(Month), airquality)
         list(unname(influence.measures(m)$is.inf), shown(car::outlierTest(m, cutoff = 2, n.max = 4)))""")
     assert_same([sf.influence_measures(m).is_inf.to_numpy(), str(sf.outlier_test(m, 2, 4))], theirs)

@@ -131,6 +131,8 @@ def test_model(r, case):
     name, formula, options = (*case, {})[:3]
     data = sf.dataset(name) if name in BUNDLED else r(f"as.data.frame({name})")
     answers = r(f"data <- {name}\n" + checks.r_program(formula, options, checks.CORE))
+    if isinstance(data.index, pd.RangeIndex):
+        data.index += 1  # R's own copy of the data numbers its rows from 1
     m = sf.fit(formula, data, **options)
     for key, check in checks.CORE.items():
         checks.compare(key, checks.run(check, m), answers[key])

@@ -56,3 +56,13 @@ def test_recording_keeps_what_others_recorded(tmp_path):
 def test_r_is_given_the_labels_of_the_rows():
     data = pd.DataFrame({"x": np.arange(3.0)}, index=[7, 0, 2])
     assert list(live("rownames(d)", d=data)) == ["7", "0", "2"]
+
+
+@pytest.mark.live_r
+def test_a_stale_recording_fails(tmp_path):
+    oracle = Oracle(tmp_path / "answers.json", recording=True)
+    assert oracle("1 + 1") == 2
+    oracle.recording = False
+    oracle.answers = {key: {"numbers": [2.001]} for key in oracle.answers}
+    with pytest.raises(AssertionError, match="stale"):
+        oracle("1 + 1")

@@ -5,7 +5,6 @@ import sys
 from dataclasses import replace
 
 import numpy as np
-import oracle
 import pandas as pd
 import pytest
 from awkward import AWKWARD, awkward_fit
@@ -260,15 +259,3 @@ def test_the_scripts_data_is_exact_and_holds_no_text(tmp_path):
     sf.r_script(RESULTS["odd names"](), tmp_path)
     data = pd.read_csv(tmp_path / "samefit_data.csv", dtype=str).map(float)
     assert data["V2"].tolist() == ODD[NASTY].tolist()
-
-
-@live_r
-def test_a_stale_recording_fails():
-    recorder = oracle.Oracle("unsaved", recording=True)
-    assert recorder("1 + 1") == 2
-    recorder.recording, recorder.answers = (
-        False,
-        {key: {"numbers": [2.001]} for key in recorder.answers},
-    )
-    with pytest.raises(AssertionError, match="stale"):
-        recorder("1 + 1")

@@ -7,7 +7,8 @@ import pandas as pd
 
 from .ranks import Ranks, flat_positions, run_starts
 
-_SHORT = 32  # among this many values, comparing every two is quickest
+_SHORT = 64  # among this many values, comparing every two is quickest
+_MOST_RANGES = 32
 
 
 def signs(ranks: Ranks) -> np.ndarray:
@@ -50,7 +51,7 @@ def _inversions(permutations: np.ndarray) -> np.ndarray:
     gathers each range into a shorter permutation for the next round.
     """
     count, rows = permutations.shape
-    rounds = math.ceil(math.log(max(rows / _SHORT, 1), _SHORT))
+    rounds = math.ceil(math.log(max(rows / _SHORT, 1), _MOST_RANGES))
     ranges = math.ceil((rows / _SHORT) ** (1 / rounds)) if rounds else 1
     length = _SHORT * ranges**rounds
     values = np.tile(np.arange(length, dtype=np.int32), (count, 1))  # padding adds no inversion

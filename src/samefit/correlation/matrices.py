@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from functools import partial
-from typing import NamedTuple, Protocol, overload
+from typing import NamedTuple, Protocol, TypeAlias, overload
 
 import numpy as np
 import pandas as pd
@@ -16,7 +16,7 @@ from .association import Association, association
 from .inputs import METHODS, Columns, choose_use, is_table, rows_to_use
 from .moments import Moments, merge, moments
 
-Column = pd.Series | Sequence[float]
+Column: TypeAlias = "pd.Series | Sequence[float]"
 
 
 class Frame(Protocol):

@@ -101,12 +101,14 @@ def _rough_means(values: np.ndarray, gaps: bool) -> np.ndarray:
 
 def _sums_over_all_rows(values: np.ndarray, centre: np.ndarray) -> _Sums:
     count, rows = values.shape
-    totals = np.zeros((count, 1))
-    products = np.zeros((count, count))
+    block = np.ones((count + 1, min(rows, _BLOCK_ROWS)))  # its last column of ones gives the totals
+    sums = np.zeros((count, count + 1))
     for start in range(0, rows, _BLOCK_ROWS):
-        deviations = values[:, start : start + _BLOCK_ROWS] - centre
-        totals += deviations @ np.ones((deviations.shape[1], 1))
-        products += deviations @ deviations.T
+        block = block[:, : rows - start]
+        np.subtract(values[:, start : start + _BLOCK_ROWS], centre, out=block[:-1])
+        # BLAS has a routine for a matrix times itself, but it is slower on a narrow one.
+        sums += block[:-1] @ block.T if count < 16 else (block @ block.T)[:-1]
+    products, totals = np.hsplit(sums, [count])
     ones = np.ones((count, count))
     return _Sums(rows * ones, totals * ones, products.diagonal()[:, None] * ones, products)
 

@@ -18,7 +18,7 @@ _SIGNS = {"less": -1.0, "greater": 1.0}
 
 def toward(alternative: str, value: Values) -> Values:
     """`value`, signed so that larger is stronger evidence for the alternative."""
-    return abs(value) if alternative == "two.sided" else _SIGNS[alternative] * value
+    return np.abs(value) if alternative == "two.sided" else _SIGNS[alternative] * value
 
 
 def p_from_tail(alternative: str, tail: Values) -> Values:

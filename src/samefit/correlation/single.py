@@ -59,10 +59,8 @@ def cor_test(
     alternative = choose("alternative", alternative, ALTERNATIVES)
     method = choose("method", method, METHODS)
     level = probability("conf_level", conf_level)
-    if isinstance(x, str):
-        columns = _from_formula(x, y if data is None else data)
-    else:
-        columns = _from_pair(x, y)
+    table = y if data is None else data
+    columns = _from_formula(x, table) if isinstance(x, str) else _from_pair(x, y)
     values, _ = rows_to_use(columns, "complete.obs", method)
     n = values.shape[1]
     if n < (3 if method == "pearson" else 2):

@@ -43,9 +43,8 @@ def pad(text: str, width: int, right: bool = True) -> str:
     return space + text if right else text + space
 
 
-def row_names(index: pd.Index, numbered: bool = False) -> list[str]:
-    """Labels for printing. R counts from 1 the rows of a table that has no labels of its own."""
-    return [str(label + 1 if numbered else label) for label in index]
+def row_names(index: pd.Index) -> list[str]:
+    return [str(label) for label in index]
 
 
 def named_vector(names: Sequence[str], cells: Sequence[str], gap: int = 1) -> list[str]:
