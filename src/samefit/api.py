@@ -6,6 +6,7 @@ from . import formula_functions as _formula_functions
 from .diagnostics import augment as _augment
 from .inference import anova as _anova
 from .inference import predict as _predict
+from .inference import responses as _responses
 from .inference import summary as _summary
 from .plots import diagnostics as _panels
 from .plots import intervals as _intervals
@@ -52,6 +53,7 @@ from .generics import (
     vcov,
 )
 from .inference.hypothesis import linear_hypothesis
+from .inference.manova import manova
 from .inference.standardized import coef_sd, multiple_r
 from .inference.tukey import tukey_hsd
 from .models.accessors import aic, bic, deviance, df_residual, log_lik, model_matrix, nobs, sigma
@@ -114,6 +116,7 @@ __all__ = [
     "linear_hypothesis",
     "lm",
     "log_lik",
+    "manova",
     "model_matrix",
     "multiple_r",
     "nobs",

@@ -23,15 +23,23 @@ T = TypeVar("T")
 
 def solve_rows(rows: Rows, design: Design, triangle: Triangle) -> Solution:
     """The least-squares solution, refined from the rows where digits are at risk."""
+    check_triangle(rows, triangle)
+    if within_levels := solve_within_levels(triangle, design.intercept, rows.settings.tol):
+        return within_levels
+    solution = solve(triangle, design.intercept, aliasing_rule(rows, design.terms))
+    warn_of_offsets(design, solution)
+    return refined(rows, design, triangle, solution)
+
+
+def check_triangle(rows: Rows, triangle: Triangle) -> None:
     if not triangle.nobs:
         raise SamefitError("No rows are left: each is missing, left out or of zero weight.")
     if not triangle.is_finite:
         formula = deparse(rows.terms.formula)
         raise SamefitError(f"The columns of {formula} overflow. Rescale the variables.")
-    if within_levels := solve_within_levels(triangle, design.intercept, rows.settings.tol):
-        return within_levels
-    rule = aliasing_rule(rows, design.terms)
-    solution = solve(triangle, design.intercept, rule)
+
+
+def warn_of_offsets(design: Design, solution: Solution) -> None:
     if solution.dropped_for_offset:
         names = listing(design.names[j] for j in solution.dropped_for_offset)
         warn(
@@ -39,9 +47,13 @@ def solve_rows(rows: Rows, design: Design, triangle: Triangle) -> Solution:
             "beside their distance from zero. If that variation is not rounding, centre the "
             "variable, as in I(x - mean(x))."
         )
+
+
+def refined(rows: Rows, design: Design, triangle: Triangle, solution: Solution) -> Solution:
+    """`solution` without the rounding that would show in it."""
     if design.intercept and solution.constant_response:
         triangle.r[1:, -1] = 0  # This is rounding noise, from which R makes an R squared.
-        return solve(triangle, True, rule)
+        return solve(triangle, True, aliasing_rule(rows, design.terms))
     if refine.at_risk(solution):
         return refine.refine(solution, partial(_over_blocks, rows, design.terms))
     return solution

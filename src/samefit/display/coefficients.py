@@ -87,6 +87,8 @@ def anova_table(table: pd.DataFrame, undefined: Sequence[int] = (), digits: int 
     is_test = [is_statistic(name) or is_p_value(name) for name in names]
     for row in undefined:
         cells[row, missing[row]] = "NaN"
+        if "approx F" in names:  # R gives no p-value at all for a multivariate test without df
+            cells[row, -1] = ""
         if table.index[row] == "Residuals":
             cells[row, is_test] = ""
     return _lines(table, cells, values[:, -1] if has_p_values else None)

@@ -63,6 +63,7 @@ def matrix(
     headers: Sequence[str],
     columns: Sequence[Sequence[str]],
     right: bool = True,
+    gap: int = 1,
 ) -> list[str]:
     """Columns of text beside their row names, continued below where they pass the width."""
     shown = min(len(rows), MAX_CELLS // max(1, len(columns)))
@@ -74,12 +75,12 @@ def matrix(
     for header, cells in zip(headers, columns):
         texts = [escaped(header), *cells[:shown]]
         width = max(map(text_width, texts))
-        if used + width + 1 >= WIDTH:
+        if used + width + gap >= WIDTH:
             panels.append([stub])
             used = stub_width
         panels[-1].append([pad(text, width, right) for text in texts])
-        used += width + 1
-    lines = [" ".join(line) for panel in panels for line in zip(*panel)]
+        used += width + gap
+    lines = [(" " * gap).join(line) for panel in panels for line in zip(*panel)]
     if omitted := len(rows) - shown:
         count = "1 row" if omitted == 1 else f"{omitted} rows"
         lines.append(f" [ reached 'max' / getOption(\"max.print\") -- omitted {count} ]")

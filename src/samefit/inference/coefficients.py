@@ -143,16 +143,24 @@ def interval_table(
     m: Model, lower: np.ndarray, upper: np.ndarray, level: float, parm: object = None
 ) -> pd.DataFrame:
     """The limits for the kept columns, as R's `confint` labels them."""
+    limits = m.with_aliased(np.column_stack([lower, upper]))
+    table = pd.DataFrame(limits, m.names, interval_names(level))
+    return table if parm is None else table.iloc[chosen_columns(m, parm)]
+
+
+def interval_names(level: float) -> list[str]:
     tail = (1 - level) / 2
     shares = format_numbers([100 * tail, 100 * (1 - tail)], 3, fixed=True)
-    limits = m.with_aliased(np.column_stack([lower, upper]))
-    table = pd.DataFrame(limits, m.names, [f"{share.strip()} %" for share in shares])
-    return table if parm is None else table.iloc[chosen_columns(m, parm)]
+    return [f"{share.strip()} %" for share in shares]
 
 
 def chosen_columns(m: Model, parm: object) -> list[int]:
     """The positions of the columns that `parm` names, or numbers from 1."""
-    names, positions = m.design.names, []
+    return positions_of(m.design.names, parm)
+
+
+def positions_of(names: list[str], parm: object) -> list[int]:
+    positions = []
     for wanted in parm if np.iterable(parm) and not isinstance(parm, str) else [parm]:
         if isinstance(wanted, int | np.integer) and 1 <= wanted <= len(names):
             positions.append(int(wanted) - 1)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from functools import singledispatch
 from typing import overload
 
 import pandas as pd
@@ -20,6 +21,7 @@ def _coef(m: Model) -> pd.Series:
     return m.coefficients
 
 
+@singledispatch
 def deviance(m: TriangleModel) -> float:
     """The deviance, which for least squares is the weighted residual sum of squares.
 
@@ -31,6 +33,7 @@ def deviance(m: TriangleModel) -> float:
     return require(m, TriangleModel).deviance
 
 
+@singledispatch
 def sigma(m: TriangleModel) -> float:
     """The residual standard error.
 
@@ -53,6 +56,7 @@ def nobs(m: Fit) -> int:
     return require(m, Fit).nobs
 
 
+@singledispatch
 def df_residual(m: Model) -> int:
     """The residual degrees of freedom.
 

@@ -1,30 +1,39 @@
 """Values for each row, under the table's own labels: at once in memory, and lazily on Dask."""
 
 from collections.abc import Callable, Sequence
-from typing import TypeAlias
+from typing import Protocol, TypeAlias
 
 import numpy as np
 import pandas as pd
 
 from ..data.table import Table
 from ..design.frame import Frame, model_frame
+from ..design.rows import Rows
 from ..design.settings import Settings
 from .predictor import Predictor
-from .protocols import TriangleModel
 from .specification import as_data
 
 RowFunction = Callable[[Predictor, Frame], np.ndarray]
 Names: TypeAlias = Sequence[str] | pd.Index | None
 
 
+class Predicting(Protocol):
+    """A model that can be applied to rows."""
+
+    @property
+    def rows(self) -> Rows: ...
+    @property
+    def predictor(self) -> Predictor: ...
+
+
 def for_fitted_rows(
-    m: TriangleModel, function: RowFunction, columns: Names = None
+    m: Predicting, function: RowFunction, columns: Names = None
 ) -> pd.Series | pd.DataFrame:
     """`function`'s values, as a Series or as a frame with these `columns`."""
     predictor, data = m.predictor, m.rows.data
     if isinstance(data, Table):
-        frame = m.frame
-        return by_row(frame, m.settings, function(predictor, frame), columns)
+        frame = m.rows.frame
+        return by_row(frame, m.rows.settings, function(predictor, frame), columns)
 
     def on_partition(table: Table) -> pd.Series | pd.DataFrame:
         scope = predictor.scope(table, "partition")
@@ -35,7 +44,7 @@ def for_fitted_rows(
 
 
 def for_rows(
-    m: TriangleModel,
+    m: Predicting,
     newdata: object,
     function: RowFunction,
     columns: Names = None,

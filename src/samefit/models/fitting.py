@@ -1,8 +1,10 @@
 """`fit`, which is R's `lm`."""
 
 from collections.abc import Mapping
+from typing import cast
 
 from .lm import LinearModel
+from .mlm import MultivariateModel, has_several_responses
 from .specification import check_contrasts, specify
 
 
@@ -20,6 +22,8 @@ def fit(
     **others: object,
 ) -> LinearModel:
     """Fit a linear model from an R formula.
+
+    Several responses, as in "cbind(a, b) ~ x" or from a matrix, give a column for each.
 
     data: a pandas, polars or pyarrow table, a dict of columns, or a Dask frame. Without it, the
         names in the formula are your own variables: arrays, Series, lists, tables and models.
@@ -47,9 +51,11 @@ def fit(
         tol=tol,
         **others,
     )
-    m = LinearModel.of(written, rows)
+    kind = MultivariateModel if has_several_responses(rows) else LinearModel
+    m = kind.of(written, rows)
     check_contrasts(m.settings, m.design)
-    return m
+    # A type cannot depend on a formula, and editors should complete the usual model.
+    return cast(LinearModel, m)
 
 
 lm = fit
