@@ -5,7 +5,10 @@
 from . import formula_functions as _formula_functions
 from .diagnostics import augment as _augment
 from .inference import anova as _anova
+from .inference import deviance as _deviance
+from .inference import glm_summary as _glm_summary
 from .inference import predict as _predict
+from .inference import profile as _profile
 from .inference import responses as _responses
 from .inference import summary as _summary
 from .plots import diagnostics as _panels
@@ -58,6 +61,8 @@ from .inference.standardized import coef_sd, multiple_r
 from .inference.tukey import tukey_hsd
 from .models.accessors import aic, bic, deviance, df_residual, log_lik, model_matrix, nobs, sigma
 from .models.fitting import fit, lm
+from .models.glm.fitting import glm
+from .models.glm.model import GeneralizedLinearModel
 from .models.lm import LinearModel
 from .plots.by_term import av_plots, cr_plots, residual_plots
 from .plots.correlations import pairs
@@ -74,6 +79,7 @@ from .selection.stepwise import step
 from .selection.update import update
 
 __all__ = [
+    "GeneralizedLinearModel",
     "LinearModel",
     "SamefitError",
     "SamefitWarning",
@@ -110,6 +116,7 @@ __all__ = [
     "fit",
     "fitted",
     "glance",
+    "glm",
     "hatvalues",
     "influence_measures",
     "influence_plot",

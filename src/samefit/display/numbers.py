@@ -35,6 +35,11 @@ def format_number(value: float, digits: int = 7, nan: str = "NA") -> str:
     return format_numbers([value], digits, nan)[0]
 
 
+def format_significant(value: float, digits: int, nan: str = "NA") -> str:
+    """Rounded to `digits` even before the decimal point, so that 12345 reads 12340."""
+    return format_number(float(f"{value:.{digits}g}"), nan=nan)
+
+
 def _common_layout(numbers: list[float], digits: int, always_fixed: bool) -> str:
     """Fixed notation, unless scientific is narrower."""
     before = 1  # characters before the point

@@ -1,6 +1,7 @@
 """What any model's coefficients give: their table, their Wald intervals and their tidy frame."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -15,7 +16,7 @@ from ..errors import SamefitError, probability, suggestion
 from ..generics import method
 from ..models.covariance import Covariance
 from ..models.estimators import covariance_of
-from ..models.in_r import coefficient_noise
+from ..models.in_r import coefficient_noise, zero_weights
 from ..models.protocols import Model, TriangleModel
 from ..models.statistics import Estimates
 from ..recipes.checks import model_check
@@ -98,12 +99,6 @@ class ModelSummary(Result):
         rows, columns = list(table.index[1:]), list(table.columns[:-1])
         lines = matrix(rows, columns, below.T.tolist(), right=False)
         return ["", "Correlation of Coefficients:", *lines]
-
-    def _dropped_lines(self) -> list[str]:
-        if not (count := self.model.dropped):
-            return []
-        noun = "observation" if count == 1 else "observations"
-        return [f"  ({count} {noun} deleted due to missingness)"]
 
     def _html_table(self, **more: np.ndarray) -> str:
         table = self.with_aliased().assign(**more)
@@ -223,5 +218,5 @@ def _covariance_check(m: TriangleModel) -> Quantity:
     return Quantity(generics.vcov(m), "vcov(result)", 1e-12 * np.outer(errors, errors))
 
 
-model_check("confint", _interval_check)
+model_check("confint", _interval_check, partial(zero_weights, touches=None))
 model_check("vcov", _covariance_check)

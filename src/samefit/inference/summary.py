@@ -8,10 +8,17 @@ import pandas as pd
 
 from .. import generics
 from ..display import html
-from ..display.numbers import format_g, format_number, format_numbers, format_p_values, zap_small
+from ..display.numbers import (
+    format_g,
+    format_numbers,
+    format_p_values,
+    format_significant,
+    zap_small,
+)
 from ..display.text import named_vector, row_names
 from ..generics import method
 from ..models import accessors
+from ..models.by_row import dropped_lines
 from ..models.estimate import LinearEstimate
 from ..models.estimators import covariance_of
 from ..models.in_r import has_extreme_scale
@@ -88,9 +95,9 @@ class Summary(ModelSummary):
         return [heading, f"ALL {self.df[0]} residuals are 0: no residual degrees of freedom!"]
 
     def _closing_lines(self) -> list[str]:
-        sigma = format_number(float(f"{self.sigma:.4g}"), nan="NaN")
+        sigma = format_significant(self.sigma, 4, nan="NaN")
         lines = [f"Residual standard error: {sigma} on {self.df[1]} degrees of freedom"]
-        lines += self._dropped_lines()
+        lines += dropped_lines(self.model)
         if self.f_value is not None and self.p_value is not None:
             lines += [
                 f"Multiple R-squared:  {format_g(self.r_squared, 4)},"

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from functools import singledispatch
+from functools import partial, singledispatch
 from typing import overload
 
 import pandas as pd
@@ -12,6 +12,7 @@ from ..errors import warn
 from ..generics import method
 from ..recipes.checks import model_check
 from ..recipes.recipe import Quantity, all_values
+from .in_r import zero_weights
 from .predictor import design_matrix
 from .protocols import Fit, Model, TriangleModel, require
 
@@ -139,12 +140,19 @@ def _criterion(
     return pd.DataFrame(rows, range(1, len(rows) + 1), ["df", name])
 
 
+def _deviance_noise(m: TriangleModel) -> float:
+    """A saturated glm's deviance is zero but for rounding."""
+    return 0.0 if m.df_residual else 1e-12
+
+
+_PEARSON = 'residuals(result, "pearson")'
 model_check("fitted", lambda m: all_values(generics.fitted(m), "fitted(result)"))
-model_check("residuals", lambda m: all_values(generics.residuals(m), "residuals(result)"))
+model_check("residuals", lambda m: all_values(generics.residuals(m, "pearson"), _PEARSON))
 model_check("model_matrix", lambda m: all_values(model_matrix(m), "model.matrix(result)"))
 model_check("sigma", lambda m: Quantity(sigma(m), "sigma(result)"))
 model_check("nobs", lambda m: Quantity(nobs(m), "nobs(result)"))
-model_check("deviance", lambda m: Quantity(deviance(m), "deviance(result)"))
-model_check("log_lik", lambda m: Quantity(log_lik(m), "c(logLik(result))"))
-model_check("aic", lambda m: Quantity(aic(m), "AIC(result)"))
-model_check("bic", lambda m: Quantity(bic(m), "BIC(result)"))
+model_check("deviance", lambda m: Quantity(deviance(m), "deviance(result)", _deviance_noise(m)))
+_ZERO_WEIGHTS = partial(zero_weights, touches=None)  # a glm's likelihood counts those rows
+model_check("log_lik", lambda m: Quantity(log_lik(m), "c(logLik(result))"), _ZERO_WEIGHTS)
+model_check("aic", lambda m: Quantity(aic(m), "AIC(result)"), _ZERO_WEIGHTS)
+model_check("bic", lambda m: Quantity(bic(m), "BIC(result)"), _ZERO_WEIGHTS)

@@ -11,6 +11,7 @@ from ..design.frame import Frame, model_frame
 from ..design.rows import Rows
 from ..design.settings import Settings
 from .predictor import Predictor
+from .protocols import Fit
 from .specification import as_data
 
 RowFunction = Callable[[Predictor, Frame], np.ndarray]
@@ -95,3 +96,11 @@ def _labelled(values: np.ndarray, index: pd.Index, columns: Names) -> pd.Series 
 
 def _empty(columns: Names) -> pd.Series | pd.DataFrame:
     return pd.Series(dtype=float) if columns is None else pd.DataFrame(columns=columns, dtype=float)
+
+
+def dropped_lines(m: Fit) -> list[str]:
+    """R's note on the rows with missing values, if there were any."""
+    if not m.dropped:
+        return []
+    noun = "observation" if m.dropped == 1 else "observations"
+    return [f"  ({m.dropped} {noun} deleted due to missingness)"]

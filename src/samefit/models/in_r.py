@@ -35,14 +35,14 @@ _DEFINITIONS = SYNONYMS | {
     "relevel": "function(x, ref) stats::relevel(as.factor(x), ref)",
 }
 # R's QR works on the columns as they are, offsets and all. This bounds the error that results.
-QR_ROUNDING = """{
-  kept <- seq_len(result$rank)
-  r <- qr.R(result$qr)[kept, kept, drop = FALSE]
+COLUMN_ROUNDING = """{
+  r <- qr.R(result$qr)[seq_len(result$rank), seq_len(result$rank), drop = FALSE]
   norms <- apply(r, 2, norm, type = "2")
-  growth <- max(norms %*% abs(backsolve(r, diag(result$rank))))
-  terms <- norm(norms * na.omit(coef(result)), "2") / sqrt(summary(result)$sigma^2)
-  8 * .Machine$double.eps * sqrt(nobs(result)) * sum(growth, if (result$df.residual) terms)
+  8 * .Machine$double.eps * sqrt(nobs(result)) * max(norms %*% abs(backsolve(r, diag(result$rank))))
 }"""
+# Residuals lose more where they are small beside the terms from which they are a difference.
+_ROUNDING = f"""{COLUMN_ROUNDING} + if (result$df.residual) 8 * .Machine$double.eps *
+  sqrt(nobs(result)) * norm(norms * na.omit(coef(result)), "2") / sigma(result) else 0"""
 _WITHOUT_NOISE = """{
   y <- model.response(model.frame(result))
   stopifnot(diff(range(y)) <= 1e-15 * max(abs(y)))
@@ -59,7 +59,7 @@ def least_squares_recipe(m: TriangleModel, script: Script) -> Recipe:
     if solution.constant_response:
         reason = "The response is constant, and R's figures for it are rounding noise."
         departures.append(Departure(reason, None, {"result": _WITHOUT_NOISE}))
-    rounding = "Inf" if has_extreme_scale(m) else QR_ROUNDING
+    rounding = "Inf" if has_extreme_scale(m) else _ROUNDING
     departures += offset_departures(m)
     return Recipe(call, coefficient_quantities(m), departures, rounding if m.rank else "0")
 
@@ -99,7 +99,7 @@ def offset_departures(m: TriangleModel) -> list[Departure]:
 
 def zero_weights(m: Fit, script: Script, touches: Collection[str] | None) -> list[Departure]:
     """For R's functions that count rows of zero weight. It is confirmed on the rows with weight."""
-    if m.frame.with_weight is m.frame:
+    if isinstance(m.frame.has_weight, slice):
         return []
     reason = "R counts rows of zero weight here. On the rows that have weight it agrees."
     return [Departure(reason, touches, {script.name(m): with_weight(m, script)})]
@@ -109,7 +109,8 @@ def with_weight(m: Fit, script: Script) -> str:
     """R code for `m` refitted to its rows that have weight."""
     model, data = script.name(m), data_of(m, script)
     frame = f"model.frame({model})"
-    rows = f"match(rownames({frame})[model.weights({frame}) > 0], rownames({data}))"
+    weights = f"{model}${'prior.weights' if m.call().function == 'glm' else 'weights'}"
+    rows = f"match(rownames({frame})[{weights} > 0], rownames({data}))"
     return f"do.call(update, list({model}, subset = {rows}, na.action = na.omit))"
 
 

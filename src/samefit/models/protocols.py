@@ -4,8 +4,8 @@ A function asks for the least that it needs, through `require`. One that holds o
 squares asks for `LinearModel`, from which no other kind of model inherits its solve.
 """
 
+import importlib
 import itertools
-import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
@@ -63,6 +63,11 @@ class Fit(Result, ABC):
         """The same data with other terms or settings."""
         rows = Rows(self.rows.data, terms or self.terms, settings or self.settings)
         return self.fitted_to(terms.formula if terms else self.written, rows)
+
+    def __setstate__(self, state: dict[str, object]) -> None:
+        # A pickle can be opened before anything else has made the verbs' methods register.
+        importlib.import_module("samefit.api")
+        vars(self).update(state)
 
     @property
     def terms(self) -> Terms:
@@ -222,8 +227,9 @@ class TriangleModel(Model):
     def deviance(self) -> float: ...
 
     @property
+    @abstractmethod
     def sigma(self) -> float:
-        return math.sqrt(self.deviance / self.df_residual) if self.df_residual else math.nan
+        """The root of the dispersion."""
 
     @property
     def nobs(self) -> int:

@@ -28,15 +28,16 @@ _RUN = """function(code, objects) {
   characters <- Sys.getlocale("LC_CTYPE")
   on.exit({ options(old); Sys.setlocale("LC_CTYPE", characters) })
   USE_UTF8
+  utf8 <- function(text) if (!is.null(text)) enc2utf8(text)
   plain <- function(x) {
     if (is.factor(x)) return(list("factor", as.integer(x), levels(x), is.ordered(x)))
-    if (is.data.frame(x)) return(list("frame", lapply(unname(as.list(x)), plain), names(x),
-                                      if (.row_names_info(x) > 0) rownames(x)))
+    if (is.data.frame(x)) return(list("frame", lapply(unname(as.list(x)), plain), utf8(names(x)),
+                                      if (.row_names_info(x) > 0) utf8(rownames(x))))
     if (is.null(x)) return(list("null"))
     if (is.list(x)) return(list("list", lapply(unname(x), plain), names(x)))
     values <- if (is.character(x)) enc2utf8(as.vector(x)) else as.double(x)
-    if (is.matrix(x)) return(list("matrix", values, dim(x), rownames(x), colnames(x)))
-    list("vector", values, names(x))
+    if (is.matrix(x)) return(list("matrix", values, dim(x), utf8(rownames(x)), utf8(colnames(x))))
+    list("vector", values, utf8(names(x)))
   }
   scope <- list2env(objects, parent = parent.env(globalenv()))
   tryCatch(plain(suppressMessages(suppressWarnings(eval(parse(text = code), scope)))),

@@ -139,9 +139,9 @@ def _recipe(m: Result, script: Script) -> Recipe:
     name = script.name(m)
     quantities = dict(next(own for key, own in script.assignments if key == name).quantities)
     departures = []
-    for title, check in MODEL_CHECKS.items():
+    for check in MODEL_CHECKS:
         with contextlib.suppress(SamefitError):  # it has no meaning for this model
-            quantities[title] = check.quantity(m)
+            quantities[check.name] = check.quantity(m)
             own = check.departures(m, script) if check.departures else []
-            departures += [departure._replace(touches=[title]) for departure in own]
+            departures += [departure._replace(touches=[check.name]) for departure in own]
     return Recipe(name, quantities, departures)

@@ -11,11 +11,12 @@ if TYPE_CHECKING:
 
 
 class ModelCheck(NamedTuple):
+    name: str
     quantity: Callable[["TriangleModel"], Quantity]
     departures: Callable[["TriangleModel", Script], Sequence[Departure]] | None
 
 
-MODEL_CHECKS: dict[str, ModelCheck] = {}
+MODEL_CHECKS: list[ModelCheck] = []
 
 
 def model_check(
@@ -24,4 +25,4 @@ def model_check(
     departures: Callable[["TriangleModel", Script], Sequence[Departure]] | None = None,
 ) -> None:
     """Adds the row `name`. In its R code, `result` is the model. A model that we refuse is skipped."""
-    MODEL_CHECKS[name] = ModelCheck(quantity, departures)
+    MODEL_CHECKS.append(ModelCheck(name, quantity, departures))

@@ -1,0 +1,1 @@
+"""Generalized linear models: families, Fisher scoring, and the fitted model."""

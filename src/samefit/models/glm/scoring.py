@@ -1,0 +1,200 @@
+"""Fisher scoring. Each step is a weighted least-squares problem, and goes through the one solve."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+from scipy.linalg import blas
+
+from ...design.blocks import blocks, term_starts, triangle_of
+from ...design.coding import CodedTerm
+from ...design.frame import Frame
+from ...design.rows import Rows
+from ...errors import SamefitError
+from ...formula.terms import Terms
+from ...linalg.aliasing import AliasingRule
+from ...linalg.least_squares import Solution, solve
+from ...linalg.triangle import Triangle, merge
+from .families import Family, prior_weights
+
+_CHUNK_ROWS = 16_000  # few enough for the family's intermediate arrays to stay in the cache
+
+
+class Control(NamedTuple):
+    """Scoring stops once the deviance changes by less than `epsilon` of itself, or after `maxit` steps."""
+
+    epsilon: float = 1e-8
+    maxit: int = 25
+
+
+class Working(NamedTuple):
+    """For each row at some coefficients: the next least-squares problem. `deviance` is NaN if they are invalid."""
+
+    response: np.ndarray
+    weights: np.ndarray
+    deviance: float
+
+
+class Problem(NamedTuple):
+    """A family and some columns, without their rows.
+
+    Coefficients here have a place for the intercept and for each column of `terms`, with zero for
+    any that is left out. None stands for the start, which is taken from the response.
+    """
+
+    formula: Terms
+    family: Family
+    terms: tuple[CodedTerm, ...]
+
+    def observed(self, frame: Frame) -> Frame:
+        return self.family.observed(self.formula, frame)
+
+    def linear(self, frame: Frame, coefficients: np.ndarray) -> np.ndarray:
+        """Without the offset. A term of one variable needs no block of the model matrix."""
+        total, starts = np.full(frame.length, coefficients[0]), term_starts(self.terms)
+        for term, start, end in zip(self.terms, starts, starts[1:]):
+            own, variable = coefficients[start:end], frame.values[term[0].variable]
+            if len(term) > 1 or variable.data.ndim > 1:
+                for span, values, _ in blocks((term,), frame):
+                    total[span] += own @ values[1:-1]
+            elif term[0].matrix is not None:
+                total += (own @ term[0].matrix)[frame.at_rows(variable.data)]
+            elif frame.length:
+                total = blas.daxpy(frame.at_rows(variable.data), total, a=own[0])
+        return total
+
+    @np.errstate(all="ignore")
+    def working(self, frame: Frame, coefficients: np.ndarray | None) -> Working:
+        """For an `observed` frame. The working response includes the offset."""
+        assert frame.response is not None
+        family, deviance = self.family, 0.0
+        response, prior = frame.at_rows(frame.response), prior_weights(frame)
+        if coefficients is None:
+            linear = np.array(family.link(family.first_mean(frame)))
+        else:
+            linear = self.linear(frame, coefficients)
+            if frame.offset is not None:
+                linear += frame.at_rows(frame.offset)
+        weights = np.empty(frame.length)
+        for start in range(0, frame.length, _CHUNK_ROWS):
+            rows = slice(start, start + _CHUNK_ROWS)
+            mean, slope = family.mean(linear[rows]), family.slope(linear[rows])
+            if not (family.is_valid(linear[rows], mean) and np.isfinite(linear[rows]).all()):
+                deviance = np.nan
+            deviance += family.statsmodels.deviance(response[rows], mean, prior[rows])
+            weights[rows] = prior[rows] * slope**2 / family.statsmodels.variance(mean)
+            linear[rows] += (response[rows] - mean) / slope
+        return Working(linear, weights, float(deviance))
+
+
+def with_working(frame: Frame, response: np.ndarray, weights: np.ndarray) -> Frame:
+    """`frame` with other values for its own rows. A frame's arrays are as long as its table."""
+    if frame.rows is not None:
+        both = np.zeros((2, frame.table.length))
+        both[:, frame.rows] = response, weights
+        response, weights = both
+    return replace(frame, response=response, weights=weights)
+
+
+@dataclass(frozen=True, eq=False)
+class Scores:
+    """Where scoring ended. As in R, the `triangle` has the weights of the `previous` coefficients."""
+
+    coefficients: np.ndarray
+    previous: np.ndarray | None
+    deviance: float
+    triangle: Triangle
+    solution: Solution
+    iterations: int
+    converged: bool
+    at_boundary: bool  # whether a step had to be shortened to keep the means valid
+
+    @property
+    def rank(self) -> int:
+        return self.solution.rank
+
+
+class _Step(NamedTuple):
+    deviance: float
+    triangle: Callable[[], Triangle]
+
+
+def fisher_scoring(
+    rows: Rows,
+    problem: Problem,
+    control: Control,
+    solver: Callable[[Triangle], Solution],
+    start: np.ndarray | None = None,
+    fixed: np.ndarray | None = None,
+) -> Scores:
+    """`fixed` has the coefficients of any columns that `solver` leaves out."""
+
+    def step_at(coefficients: np.ndarray | None) -> _Step:
+        return rows.reduce(partial(_step, problem, coefficients, rows.in_memory), _merge)
+
+    current, step, at_boundary = start, step_at(start), False
+    if not np.isfinite(step.deviance):
+        raise _no_valid_start(problem.family)
+    for iteration in range(1, control.maxit + 1):  # noqa: B007
+        previous, previous_deviance, triangle = current, step.deviance, step.triangle()
+        solution = solver(triangle if fixed is None else _less_fixed(triangle, fixed))
+        current = np.zeros(len(triangle.centre) - 1) if fixed is None else fixed.copy()
+        current[solution.block_columns[solution.kept]] = solution.coefficients
+        step, halvings = step_at(current), 0
+        while not np.isfinite(step.deviance):  # the step went too far
+            if previous is None or (halvings := halvings + 1) > control.maxit:
+                raise _no_valid_start(problem.family)
+            current, at_boundary = (current + previous) / 2, True
+            step = step_at(current)
+        change = abs(step.deviance - previous_deviance) / (abs(step.deviance) + 0.1)
+        if converged := change < control.epsilon:
+            break
+    return Scores(
+        current, previous, step.deviance, triangle, solution, iteration, converged, at_boundary
+    )
+
+
+def plain_solver(intercept: bool, rule: AliasingRule) -> Callable[[Triangle], Solution]:
+    return partial(solve, intercept=intercept, rule=rule)
+
+
+def _step(
+    problem: Problem, coefficients: np.ndarray | None, in_memory: bool, frame: Frame
+) -> _Step:
+    """In memory the triangle waits until it is needed. A partition is at hand only now."""
+    frame = problem.observed(frame).with_weight
+    response, weights, deviance = problem.working(frame, coefficients)
+    triangle = partial(_checked_triangle, problem.terms, with_working(frame, response, weights))
+    if in_memory:
+        return _Step(deviance, triangle)
+    return _Step(deviance, partial(merge, [triangle()] if np.isfinite(deviance) else []))
+
+
+def _checked_triangle(terms: Sequence[CodedTerm], frame: Frame) -> Triangle:
+    triangle = triangle_of(terms, frame)
+    if not np.isfinite(triangle.r).all():
+        raise SamefitError("The weighted columns overflow. Rescale the variables, or give start=.")
+    return triangle
+
+
+def _merge(steps: Sequence[_Step]) -> _Step:
+    deviance = sum(step.deviance for step in steps)
+    merged = [merge(step.triangle() for step in steps)] if np.isfinite(deviance) else []
+    return _Step(deviance, partial(merge, merged))
+
+
+def _less_fixed(triangle: Triangle, fixed: np.ndarray) -> Triangle:
+    """The triangle of the response less the fixed columns' part."""
+    r, centre = triangle.r.copy(), triangle.centre.copy()
+    r[:, -1] -= r[:, :-1] @ fixed
+    centre[-1] -= centre[:-1] @ fixed
+    return Triangle(r, centre, triangle.nobs)
+
+
+def _no_valid_start(family: Family) -> SamefitError:
+    return SamefitError(
+        f"No coefficients were found that give valid means for the {family.name} family with the "
+        f"{family.link_name} link. Give start=, with a value for each coefficient, or use another link."
+    )

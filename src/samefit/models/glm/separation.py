@@ -1,0 +1,79 @@
+"""Finding estimates that do not exist, because some columns predict some responses perfectly.
+
+The likelihood then rises for ever along one direction (Albert and Anderson, 1984), and scoring's
+last step points that way: it moves rows only towards their own response, and leaves the rest.
+"""
+
+from functools import partial
+
+import numpy as np
+
+from ...design.blocks import term_starts, triangle_of
+from ...design.frame import Frame
+from ...design.rows import Rows
+from ...linalg.aliasing import AliasingRule
+from ...linalg.least_squares import solve
+from ...linalg.triangle import merge
+from .scoring import Problem, Scores
+
+
+def separating_terms(rows: Rows, problem: Problem, scores: Scores) -> list[str]:
+    """The labels of the terms whose estimates run off to infinity, if any do."""
+    family = problem.family
+    has_asymptote = family.link_name in ("logit", "probit", "cauchit", "cloglog", "log")
+    if family.distribution not in ("binomial", "poisson") or not has_asymptote:
+        return []
+    directions = [] if scores.previous is None else [scores.coefficients - scores.previous]
+    if scores.deviance < 1e-3 or not scores.converged:  # the fit itself may separate every row
+        directions.append(scores.coefficients)
+    for direction in directions:
+        if _separates(rows, problem, scores, direction):
+            return _terms_along(rows, problem, direction)
+    return []
+
+
+def _separates(rows: Rows, problem: Problem, scores: Scores, direction: np.ndarray) -> bool:
+    moves = partial(_moves, problem, direction)
+
+    def extremes(frame: Frame) -> np.ndarray:
+        own = moves(frame)
+        return np.array([own.max(initial=0), -own.min(initial=0)])
+
+    towards, away = rows.reduce(extremes, partial(np.max, axis=0))
+    if towards < 1e-3 or away > towards / 30:
+        return False
+
+    # One far-out row can look like this too. But then the other rows still determine every column.
+    def unmoved(frame: Frame) -> Frame:
+        still = np.flatnonzero(moves(frame) <= 3 * away + 1e-9 * towards)
+        return problem.observed(frame).with_weight.within(still)
+
+    rest = rows.reduce(lambda frame: triangle_of(problem.terms, unmoved(frame)), merge)
+    if not rest.nobs:
+        return True
+    return solve(rest, scores.solution.intercept, AliasingRule(1e-9)).rank < scores.rank
+
+
+def _moves(problem: Problem, direction: np.ndarray, frame: Frame) -> np.ndarray:
+    """How far each row moves towards its response. Any move of a row inside the range is away."""
+    frame = problem.observed(frame).with_weight
+    assert frame.response is not None
+    change, response = problem.linear(frame, direction), frame.at_rows(frame.response)
+    at_top = (response == 1) & (problem.family.link_name != "log")
+    return np.where(response == 0, -change, np.where(at_top, change, -np.abs(change)))
+
+
+def _terms_along(rows: Rows, problem: Problem, direction: np.ndarray) -> list[str]:
+    """Those that make up more than a trace of the direction; or the intercept, if that is all."""
+    starts = term_starts(problem.terms)
+
+    def reaches(frame: Frame) -> np.ndarray:
+        frame, sizes = problem.observed(frame).with_weight, [abs(direction[0])]
+        for term, start, end in zip(problem.terms, starts, starts[1:]):
+            part = problem._replace(terms=(term,)).linear(frame, np.append(0, direction[start:end]))
+            sizes.append(np.abs(part).max(initial=0))
+        return np.array(sizes)
+
+    sizes = rows.reduce(reaches, partial(np.max, axis=0))
+    labels = [name for name, size in zip(rows.terms.labels, sizes[1:]) if size > sizes.max() / 300]
+    return labels or ["(Intercept)"]

@@ -1,0 +1,64 @@
+"""A glm's residuals, and its sums over the rows of a frame. Those of Dask's partitions add up."""
+
+import numpy as np
+
+from ...design.frame import Frame
+from .families import Family, prior_weights
+from .scoring import Problem, with_working
+
+
+def working_frame(
+    problem: Problem, coefficients: np.ndarray, previous: np.ndarray | None, frame: Frame
+) -> Frame:
+    """As in R, the weights are those of the last step, and the residuals those after it."""
+    response = problem.working(frame, coefficients).response
+    weights = problem.working(frame, previous).weights
+    return with_working(frame, response, np.where(prior_weights(frame), weights, 0))
+
+
+def _linear(problem: Problem, coefficients: np.ndarray, frame: Frame) -> np.ndarray:
+    linear = problem.linear(frame, coefficients)
+    return linear if frame.offset is None else linear + frame.at_rows(frame.offset)
+
+
+def pearson_statistic(
+    problem: Problem, coefficients: np.ndarray, previous: np.ndarray | None, frame: Frame
+) -> float:
+    frame = problem.observed(frame).with_weight
+    residuals = residuals_at(
+        problem.family, "working", _linear(problem, coefficients, frame), frame
+    )
+    return float(problem.working(frame, previous).weights @ residuals**2)
+
+
+def totals(problem: Problem, frame: Frame) -> np.ndarray:
+    """The weighted sum of the response, and the sum of the weights."""
+    frame = problem.observed(frame).with_weight
+    assert frame.response is not None
+    weights = prior_weights(frame)
+    return np.array([weights @ frame.at_rows(frame.response), weights.sum()])
+
+
+def deviance_at(problem: Problem, coefficients: np.ndarray, frame: Frame) -> float:
+    return problem.working(problem.observed(frame).with_weight, coefficients).deviance
+
+
+@np.errstate(all="ignore")
+def log_likelihood_at(
+    problem: Problem, coefficients: np.ndarray, dispersion: float, frame: Frame
+) -> float:
+    frame = problem.observed(frame).with_weight
+    mean = problem.family.mean(_linear(problem, coefficients, frame))
+    return problem.family.log_likelihood(frame, mean, dispersion)
+
+
+@np.errstate(all="ignore")
+def residuals_at(family: Family, kind: str, linear: np.ndarray, frame: Frame) -> np.ndarray:
+    assert frame.response is not None
+    response, mean = frame.at_rows(frame.response), family.mean(linear)
+    if kind == "deviance":
+        return np.asarray(family.statsmodels.resid_dev(response, mean, prior_weights(frame)))
+    residuals = response - mean
+    if kind == "pearson":
+        residuals *= np.sqrt(prior_weights(frame) / family.statsmodels.variance(mean))
+    return residuals / family.slope(linear) if kind == "working" else residuals
