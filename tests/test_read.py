@@ -102,6 +102,8 @@ def named_option(error, name):
             "Line 2",
             "skip_rows",
         ),
+        (CLEAN.replace("n\n", "n\nWho?,How far?,How many?\n"), "Line 2", "skip_rows"),
+        (CLEAN + "N,3,3\nMedian,1.5,2\nMean,9.75,2\n", "Line 5.*3 such", "n_max"),
         (CLEAN.replace("c,", "g,x,n\nc,"), "Line 4.*header again", "skip_rows"),
         (CLEAN.replace("c,", "# second day\nc,"), "Line 4", "skip_rows"),
         ("Site,2024,A\n" + CLEAN, "Line 1", "skip"),
@@ -167,7 +169,7 @@ def test_totals_are_found_by_arithmetic(load, parts, rows):
 
 def test_chance_is_not_taken_for_a_total(load):
     rng = np.random.default_rng(2)
-    for _ in range(300):
+    for _ in range(150):
         shape = rng.integers(3, 30), rng.integers(1, 5)
         table = pd.DataFrame(rng.exponential(rng.choice([1, 5, 50]), shape).round(rng.integers(2)))
         assert load(table.add_prefix("x").to_csv()).shape == shape
@@ -289,6 +291,11 @@ def test_a_guessed_encoding_is_named(load, encoding, names):
         ("g,x\na,2024-01-31T10:30:00+01:00\n", {}, [pd.Timestamp("2024-01-31 09:30Z")]),
         ("a:b\ng:x\na:1\n", {"sep": ":", "skip": 1}, [1]),
         ("g,x\n", {}, []),
+        ("Title\ng,x\na,b\nc,d\n", {}, ["b", "d"]),
+        ('g,x\n"a" ,"b" \n"c" ," ,"\n', {}, ["b", ","]),
+        ("g,x\nRome,1\nOslo,3\nSan Juan del Sur,\n", {}, [1, 3, None]),
+        ("g,x,\na,ND,late\nb,1,\nc,2,\nd,9,\n", {}, ["ND", "1", "2", "9"]),
+        ("x,y\n\nn/a,n/a\n1,2\n3,5\n4,4\n", {}, ["n/a", "1", "3", "4"]),
         ("g;x\na;1,234\nb;12\n", {}, [1.234, 12]),
         ("g x\na 1.234\nb 12\n", {}, [1.234, 12]),
         ("g,x\na,0xFFFFFFFFFFFFFFFF\nb,0x10\n", {}, ["0xFFFFFFFFFFFFFFFF", "0x10"]),

@@ -188,13 +188,13 @@ def test_r_files(tmp_path):
 def assert_reads_back(path, saved):
     frame = read(path)
     assert list(frame) == list(saved), path.name
-    assert list(map(str, frame.index)) == list(map(str, saved.index)), path.name
+    assert list(map(str, frame.index)) == [str(name).strip() for name in saved.index], path.name
     for name, column in saved.items():
         ours = frame[name]
         if not (pd.api.types.is_numeric_dtype(column) or pd.api.types.is_numeric_dtype(ours)):
             # A text file cannot hold the spaces around a label, or tell "" from NA.
-            labels = [None if pd.isna(v) else str(v).strip() or None for v in column]
-            assert [None if pd.isna(v) else str(v) for v in ours] == labels, (path.name, name)
+            labels = column.astype(str).str.strip().where(column.notna(), "")
+            assert ours.astype(str).where(ours.notna(), "").tolist() == labels.tolist(), path.name
         else:
             np.testing.assert_allclose(
                 ours.astype(float), column.astype(float), 1e-14, err_msg=path.name

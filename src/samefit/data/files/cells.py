@@ -4,14 +4,13 @@ from itertools import count
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from ...errors import SamefitError, suggestion
-from .layout import Layout, Row, is_value, not_data
+from .column import Column, to_series
+from .layout import NO_ANSWER, Layout, Row, is_value, not_data
 from .options import spelled
 from .totals import check_totals
-from .values import Column, to_series, typed_columns
+from .values import typed_columns
 
 
 def columns_of(body: list[Row], layout: Layout) -> list[Column]:
@@ -19,8 +18,8 @@ def columns_of(body: list[Row], layout: Layout) -> list[Column]:
     padded = [[*row.cells[:width], *[""] * (width - len(row.cells))] for row in body]
     columns = zip(*padded) if body else [()] * width
     if layout.sep is None:
-        return [Column.from_sheet(cells) for cells in columns]
-    return [Column(pa.chunked_array([cells], pa.string())) for cells in columns]
+        return [Column.of_sheet(cells) for cells in columns]
+    return [Column.of_text(cells) for cells in columns]
 
 
 def empty_rows(columns: list[Column]) -> np.ndarray:
@@ -32,12 +31,10 @@ def _rows_equal(columns: list[Column], cells: list[str]) -> np.ndarray:
     # A column of numbers without a gap rules out every row at no cost.
     if any(column.stored is not None and not column.stored.null_count for column in columns):
         return np.array([], dtype=int)
-    equal = None
+    equal = np.full(len(columns[0]), True)
     for column, cell in zip(columns, cells):
-        same = column.equals(cell)
-        equal = same if equal is None else pc.and_(equal, same)
-        if not pc.any(equal).as_py():
-            break
+        if equal.any():
+            equal &= column.equals(cell).to_numpy()
     return np.flatnonzero(equal)
 
 
@@ -86,12 +83,14 @@ def _check_notes(last: list[Row], length: int, layout: Layout) -> None:
         body.pop()
     for position, row in enumerate(last[len(body) :] if body else (), len(body)):
         column, note = next((j, cell) for j, cell in enumerate(row.cells) if cell != "")
-        if is_value(note) or note in layout.options.missing_marks or layout.options.keeps(row.line):
+        no_answer = NO_ANSWER.fullmatch(str(note)) or note in layout.options.missing_marks
+        if is_value(note) or no_answer or layout.options.keeps(row.line):
             continue
         above = [str(other.cells[column]) for other in body]
-        longest = max(len(cell.split()) for cell in above)
         labelled = ":" in str(note) and not any(":" in cell for cell in above)
-        if labelled or len(str(note).split()) > longest + 1 or all(map(is_value, above)):
+        plain_words = sum(word.islower() for word in str(note).split())  # so not a long name
+        wordy = plain_words > max(len(cell.split()) for cell in above)
+        if labelled or wordy or all(map(is_value, above)):
             rows_above = length - len(last) + position
             raise not_data(last[position:], "looks like a note below the table", rows_above)
 
@@ -113,7 +112,7 @@ def row_names(column: Column) -> pd.Index:
     length = len(column)
     if column.is_row_numbers:
         return pd.RangeIndex(length)
-    index = pd.Index(column.written().to_pandas().array)
+    index = pd.Index(column.as_text().fill_null("").to_pandas().array)
     if index.has_duplicates:
         raise SamefitError(
             f"The row name {index[index.duplicated()][0]!r} is repeated. "
@@ -123,4 +122,4 @@ def row_names(column: Column) -> pd.Index:
 
 
 def _are_labels(column: Column) -> bool:
-    return column.is_row_numbers or len(column.written().unique()) == len(column)
+    return column.is_row_numbers or len(column.as_text().fill_null("").unique()) == len(column)

@@ -20,15 +20,16 @@ import pyarrow.csv
 
 from ...errors import SamefitError, warn
 from .cells import columns_of, data_frame, empty_rows
+from .column import Column, has_long_integers
 from .layout import HEAD_ROWS, NUMBER, Layout, Row, is_value, wanted
 from .options import Options, spelled
-from .values import Column
 
 Bytes = bytes | mmap.mmap
 
 # A table holds too little prose to choose among all the encodings there are.
 _ENCODINGS = "ascii utf-8 utf-8-sig utf-16 utf-16-le utf-16-be utf-32 cp1252 cp1250 cp1251 gb18030"
 _NO_SEPARATOR = "\x1f"
+_QUOTED_OR_TIME = re.compile(r'("[^"]*")|\d{4}-\d\d-\d\d \d\d:\d\d:[\d.]+')
 _LARGE = 1 << 22  # copying a file this big costs a good part of parsing it
 
 
@@ -111,8 +112,7 @@ def _rows(data: Bytes, sep: str, above: int = 0) -> Iterator[Row]:
 
     def lines() -> Iterator[str]:
         for text in islice(_lines(data), above, None):
-            if sep == " ":  # R's write.table puts a backslash before a quote inside a cell
-                text = text.replace("\t", " ").replace('\\"', '""').strip() + "\n"
+            text = _regular(text, sep) if sep == " " or '" ' in text else text
             texts.append(text)
             yield text
 
@@ -127,6 +127,17 @@ def _rows(data: Bytes, sep: str, above: int = 0) -> Iterator[Row]:
             f'Line {line} opens a quote (") that is not closed properly ({error}). '
             "Close it or remove it."
         ) from None
+
+
+def _regular(text: str, sep: str) -> str:
+    """A line in the form that the csv module knows."""
+    if sep != " ":  # spaces after a closing quote
+        return re.sub(rf'(?<=[^"{re.escape(sep)} ]") +(?=[{re.escape(sep)}\r\n]|$)', "", text)
+    # R's write.table puts a backslash before a quote in a cell, and no quotes around a time stamp.
+    text = text.replace("\t", " ").replace('\\"', '""').strip() + "\n"
+    if text.startswith('"') and ":" in text:
+        return _QUOTED_OR_TIME.sub(lambda found: found[1] or f'"{found[0]}"', text)
+    return text
 
 
 class Reading(NamedTuple):
@@ -179,8 +190,12 @@ def _only_reading(data: Bytes, options: Options) -> Reading:
     one_column = all(NUMBER.fullmatch(text) for text in head if "," in text)
     if "," in separators and one_column and ("," not in head[0] or options.dec == ","):
         separators.remove(",")  # x above 1,5 and 2,25
-    readings = []
+    readings: list[Reading] = []
     for sep in separators:
+        if sep == " " and any(
+            r.is_plausible and r.layout.numeric and not r.fault for r in readings
+        ):
+            break  # white space could not have more merit
         with suppress(SamefitError):
             readings.append(_reading(data, sep, options))
     readings = [reading for reading in readings if reading.is_plausible]
@@ -236,9 +251,10 @@ def _split_by_arrow(data: Bytes, layout: Layout) -> tuple[list[Column], np.ndarr
             len(table) != _count_lines(body) or any(map(_starts_with_a_quote, table.columns))
         ):
             return None
-        columns = [Column.from_arrow(cells, mark) for cells in table.columns]
+        columns = [Column.of_arrow(cells, mark) for cells in table.columns]
         # Only its text can tell an empty row from a row of NA, or the digits of a long ID.
-        if not as_numbers or not (len(empty_rows(columns)) or any(c.is_rounded for c in columns)):
+        rounded = any(has_long_integers(column.parts[0]) for column in columns)
+        if not (as_numbers and (rounded or len(empty_rows(columns)))):
             return columns, np.arange(first, first + len(table))
     return None
 

@@ -15,6 +15,10 @@ NUMBER = re.compile(
     r"[-+−]?(\d+|\d{1,3}([.,' \xa0\u202f]\d{3})+|(?=[.,]\d))(\.\d*|,\d+)?([eE][-+]?\d+)?"
 )
 _OTHER_VALUE = re.compile(r"\d{1,4}[-/.]\d\d?[-/.]\d{1,4}([ T].*)?|(?i:-?inf|nan|true|false)")
+# These are text unless na_strings= says otherwise, but they are never taken for names or notes.
+NO_ANSWER = re.compile(
+    r"[-.?*]*|n\.?/?[ad]\.?|#n/a|null|none|missing|[<>]\s*[\d.,]+", re.IGNORECASE
+)
 
 
 class Row(NamedTuple):
@@ -66,7 +70,7 @@ class Layout:
         self.options = options
         # Titles come first, so the later rows show the table's shape.
         usual = mode([len(row.cells) for row in reversed(rows) if len(row.cells) > 1] or [1])
-        self._full = [row for row in rows if len(row.cells) == usual] or rows
+        self._full = [row for row in rows if len(row.cells) == usual]
         sample = self._full[1:][len(self._full) // 4 :][-30:]
         self.numeric = [j for j in range(usual) if _mostly_values(sample, j)]
         start = 0 if options.skip is not None else self._header_position(rows, usual)
@@ -89,8 +93,13 @@ class Layout:
 
     def _over_numbers(self, cells: Sequence[object]) -> tuple[list[object], list[object]]:
         """A row's words and its values, in the columns of numbers."""
-        filled = [cells[j] for j in self.numeric if j < len(cells) and cells[j] != ""]
-        return [c for c in filled if not is_value(c)], [c for c in filled if is_value(c)]
+        words, values = [], []
+        for cell in (cells[j] for j in self.numeric if j < len(cells)):
+            if is_value(cell):
+                values.append(cell)
+            elif not (NO_ANSWER.fullmatch(str(cell)) or cell in self.options.missing_marks):
+                words.append(cell)
+        return words, values
 
     def _header_position(self, rows: list[Row], width: int) -> int:
         most_filled = mode(row.filled for row in reversed(self._full))
@@ -109,7 +118,8 @@ class Layout:
         # Nothing proves a header, so only a lone cell is a title. One name may head two columns.
         for i, (row, following) in enumerate(pairwise(rows)):
             apart = following.line > row.line + 1 or following.filled == 1 < width
-            if row.filled > 1 or not (most_filled > 2 or apart) or most_filled == 1:
+            above_words = not (row.quoted or any(map(is_value, following.cells)))
+            if row.filled > 1 or most_filled == 1 or not (most_filled > 2 or apart or above_words):
                 return i
         return len(rows) - 1
 
@@ -173,30 +183,24 @@ class Layout:
         years = are_years(values) and not are_years(below)
         # Numbers can be names above row names, or if they count on from other names: id, 1, 2, 3.
         counted = len(values) > 1 and values == [str(n + 1) for n in range(len(values))]
-        named = years or (counted and bool(words)) or (not self.names[0] and 0 not in self.numeric)
-        if values and len(values) >= len(words) and not (named or self._has_row_numbers()):
+        first_cells = [row.cells[0] for row in self.body[:2]]
+        labelled = 0 not in self.numeric or first_cells in (["0", "1"], ["1", "2"])
+        named = years or (counted and words) or (labelled and not self.names[0])
+        if values and len(values) >= len(words) and not named:
             raise SamefitError(
                 f"{self.header} holds numbers, not names. Pass {spelled('header', False)} if it "
                 f"is data, {spelled('skip', self.header.line - 1)} if it is the header, or a "
                 "larger skip= if it is a title."
             )
 
-    def _has_row_numbers(self) -> bool:
-        return not self.names[0] and [row.cells[0] for row in self.body[:2]] in (
-            ["0", "1"],
-            ["1", "2"],
-        )
-
     def check_first_rows(self) -> None:
         """Refuse a header of several rows. A row of words alone may be marks for missing values."""
         if not (self.options.header and self.numeric and len(self.body) > 1):
             return
-        marks = self.options.missing_marks
         leading: list[Row] = []
         seen: list[object] = []
         for row in self.body:
             words, values = self._over_numbers(row.cells)
-            words = [word for word in words if word not in marks]
             if values or not words or self.options.keeps(row.line):
                 break
             leading.append(row)
@@ -204,28 +208,19 @@ class Layout:
         first, *rest = self.body
         # Units and the like leave the label empty, which no other row does.
         unlabelled = first.cells[0] == "" and all(row.cells[0] != "" for row in rest)
-        bracketed = any(str(word)[0] in "([{" for word in seen)
-        if leading and (
-            unlabelled or bracketed or (len(leading) > 1 and len(set(seen)) == len(seen))
-        ):
+        evident = any(re.match(r"[(\[{]|.* .*\?$", str(word)) for word in seen)  # (cm), How old?
+        all_differ = len(leading) > 1 and len(set(seen)) == len(seen)  # marks would repeat
+        if leading and (unlabelled or evident or all_differ):
             raise not_data(leading, "has words above the numbers, as units or questions do")
-        years = [are_years(self._over_numbers(row.cells)[1]) for row in self.body]
-        signs = [
-            years[0] and not any(years[1:]),
-            unlabelled,
-            len(set(self.names)) < len(self.names),
-        ]
+        years = (are_years(self._over_numbers(row.cells)[1]) for row in self.body)
+        only_years = next(years) and not any(years)
+        signs = [only_years, unlabelled, len(set(self.names)) < len(self.names)]
         if sum(signs) > 1 and not self.options.keeps(first.line):
             raise not_data([first], "looks like a second row of the header")
 
 
 def _mostly_values(rows: list[Row], position: int) -> bool:
-    cells = [
-        cell
-        for row in rows
-        for cell in row.cells[position : position + 1]
-        if cell not in ("", "NA")
-    ]
+    cells = [row.cells[position] for row in rows if row.cells[position] not in ("", "NA")]
     return 2 * sum(map(is_value, cells)) > len(cells)
 
 

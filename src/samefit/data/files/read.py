@@ -7,14 +7,12 @@ does. Otherwise the error names the line or cell, and the option that settles it
 import os
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TypeVar
 
 import pandas as pd
 
 from ...errors import SamefitError, suggestion, whole_number
 from .options import SEPARATOR_NAMES, Options, spelled
 
-T = TypeVar("T")
 _WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
@@ -61,13 +59,14 @@ def read(
     ...     read(f"{folder}/cars.csv").shape
     (32, 11)
     """
+    marks = tuple(str(mark).strip() for mark in _all(na_strings))
     options = Options(
         sheet=sheet,
         sep=None if sep is None else SEPARATOR_NAMES.get(str(sep), str(sep)),
         dec=dec,
         thousands=thousands,
         encoding=encoding,
-        na_strings=None if na_strings is None else tuple(str(s).strip() for s in _all(na_strings)),
+        na_strings=None if na_strings is None else marks,
         skip=None if skip is None else whole_number("skip", skip, least=0),
         skip_rows=_lines("skip_rows", skip_rows),
         keep_rows=True if keep_rows is True else _lines("keep_rows", keep_rows or None),
@@ -75,7 +74,7 @@ def read(
         header=header,
         row_names=row_names,
         date_format=date_format,
-        as_text=_all(as_text),
+        as_text=tuple(map(str, _all(as_text))),
     )
     if not isinstance(path, str | os.PathLike):
         raise SamefitError(f"path must be the name of a file, not {type(path).__name__}.")
@@ -85,10 +84,10 @@ def read(
         raise SamefitError(f"Cannot read {os.fspath(path)}. {error}") from None
 
 
-def _all(given: T | Iterable[T] | None) -> tuple[T, ...]:
+def _all(given: object) -> tuple[object, ...]:
     if isinstance(given, Iterable) and not isinstance(given, str):
         return tuple(given)
-    return () if given is None else (given,)  # type: ignore[return-value]
+    return () if given is None else (given,)
 
 
 def _lines(name: str, given: int | Iterable[int] | None) -> frozenset[int]:

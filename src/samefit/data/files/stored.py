@@ -14,8 +14,8 @@ import pyarrow as pa
 
 from ...errors import SamefitError, listing
 from .cells import row_name_position, row_names
+from .column import NULLABLE, Column, has_long_integers, seconds, to_series
 from .options import Options, chosen_sheet, spelled
-from .values import NULLABLE, Column, needs_nullable, seconds, to_series
 
 Attributes = Mapping[str, np.ndarray]
 
@@ -39,8 +39,8 @@ def to_frame(table: pa.Table) -> pd.DataFrame:
     for name, values in zip(table.column_names, table.columns):
         if name not in frame:
             continue
-        if needs_nullable(values):
-            frame[name] = values.to_pandas(types_mapper=NULLABLE.get).array
+        if values.null_count and has_long_integers(values):
+            frame[name] = to_series(values).array
         # Arrow restores only the factors whose levels are text.
         if (
             saved.get(name, {}).get("pandas_type") == "categorical"
@@ -73,7 +73,7 @@ def _labelled(reader: str, file: Path, options: Options) -> pd.DataFrame:
         elif isinstance(first, dt.time):
             frame[name] = column.map(seconds).astype(float)
         elif type(first) is dt.date:
-            frame[name] = to_series(pa.chunked_array([pa.array(column, from_pandas=True)]))
+            frame[name] = to_series(pa.array(column, from_pandas=True))
         elif column.dtype == object and not isinstance(first, str):
             frame[name] = column.where(column.notna(), np.nan).infer_objects()
     return frame
@@ -102,7 +102,7 @@ def _r_numbers(values: np.ndarray) -> np.ndarray:
 
 def _r_dates(days: np.ndarray, attributes: Attributes) -> pd.Series:
     whole = pa.array(np.floor(_r_numbers(days)), from_pandas=True).cast(pa.int32())
-    return to_series(pa.chunked_array([whole.cast(pa.date32())]))
+    return to_series(whole.cast(pa.date32()))
 
 
 def _r_times(values: np.ndarray, attributes: Attributes) -> pd.Series:
@@ -117,32 +117,27 @@ def _r_long_integers(bits: np.ndarray, attributes: Attributes) -> pd.Series:
     return pd.Series(pd.arrays.IntegerArray(whole, whole == np.iinfo(np.int64).min))
 
 
-def _r_data_frame(columns: Mapping[str, object], attributes: Attributes) -> pd.DataFrame:
+def _r_column(name: str, values: np.ndarray | pd.Series | pd.Categorical) -> pd.Series:
+    if isinstance(values, pd.Series | pd.Categorical):
+        return pd.Series(values)
+    # scale() gives a matrix of one column, which is as good as a vector.
+    if isinstance(values, list | dict | pd.DataFrame) or values.shape[1:] not in ((), (1,)):
+        raise SamefitError(
+            f"Its column {name!r} is a list or a matrix. Make plain columns of it in R."
+        )
+    flat = np.ma.ravel(getattr(values, "values", values))
+    native = flat.data.astype(flat.dtype.newbyteorder("="))
+    return to_series(pa.array(native, mask=np.ma.getmaskarray(flat)))
+
+
+def _r_data_frame(columns: Mapping[str, np.ndarray], attributes: Attributes) -> pd.DataFrame:
     if len(columns) < len(attributes["names"]):
         raise SamefitError("Two of its columns have the same name. Rename one in R.")
-    series = {}
-    for name, values in columns.items():
-        if isinstance(values, pd.Series | pd.Categorical):
-            series[str(name)] = pd.Series(values)
-        elif (np.ndim(values) == 1 and not isinstance(values, list)) or np.shape(values)[1:] == (
-            1,
-        ):
-            flat = np.ma.ravel(getattr(values, "values", values))
-            plain = pa.array(
-                flat.data.astype(flat.dtype.newbyteorder("=")), mask=np.ma.getmaskarray(flat)
-            )
-            series[str(name)] = to_series(pa.chunked_array([plain]))
-        else:
-            raise SamefitError(
-                f"Its column {str(name)!r} is a list or a matrix. Make plain columns of it in R."
-            )
-    frame = pd.DataFrame(series)
+    frame = pd.DataFrame({str(name): _r_column(str(name), columns[name]) for name in columns})
     labels = attributes["row.names"]
     if np.ma.is_masked(labels):  # R's short form of 1 to n
         return frame
-    return frame.set_axis(
-        row_names(Column(pa.chunked_array([list(map(str, labels))], pa.string())))
-    )
+    return frame.set_axis(row_names(Column.of_text(list(map(str, labels)))))
 
 
 def _r_objects(file: Path, options: Options) -> pd.DataFrame:
@@ -209,6 +204,6 @@ def read_stored(file: Path, kind: Format, options: Options) -> pd.DataFrame:
     if position is None:
         return frame
     labels = frame.iloc[:, position]
-    text = pa.chunked_array([labels.astype(str).where(labels.notna(), "").tolist()], pa.string())
+    text = Column.of_text(labels.astype(str).where(labels.notna(), "").tolist())
     others = [j for j in range(frame.shape[1]) if j != position]
-    return frame.iloc[:, others].set_axis(row_names(Column(text)))
+    return frame.iloc[:, others].set_axis(row_names(text))

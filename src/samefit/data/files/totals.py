@@ -11,53 +11,62 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ...errors import warn
+from .column import is_numbers
 from .layout import MOST_NAMED, Row, not_data
 from .options import Options
-from .values import Array, is_numbers
 
 _WINDOW = 500  # the longest group whose subtotal is looked for
 _COLUMNS = 20
 _PROOF = 4.0
 _SUMMARY = (
     r"(?i)^((grand|sub)?\W?total[es]?|sum(me|a)?|(ins)?gesamt|итого|всего|[合总總小][计計]"
-    r"|mean|median|sd|std)(\W|$)|\Wtotal\W*$"
+    r"|mean|median)(\W|$)|\Wtotal\W*$"
 )
 _MAYBE_SUMMARY = r"(?i)^(all|overall|average|avg)(\W|$)"
 
 
 def check_totals(
-    columns: list[Array], lines: np.ndarray, row: Callable[[int], Row], options: Options
+    columns: list[pa.ChunkedArray], lines: np.ndarray, row: Callable[[int], Row], options: Options
 ) -> None:
     numbers = [column for column in columns if is_numbers(column)][-_COLUMNS:]
     labels = [column for column in columns if column.type == pa.string()][:3]
     length = len(lines)
     if length < 3 or not numbers or options.keep_rows is True:
         return
+
+    def label(position: int) -> str:
+        return next((str(cell) for cell in row(position).cells if cell != ""), "")
+
     found = _totals(numbers, labels, upwards=False) or _totals(numbers, labels, upwards=True)
+    foot = length  # where the rows that are labelled as summaries start
+    while foot > 2 and re.search(_SUMMARY + "|^(n|min|max|sd|std)$", label(foot - 1)):
+        if label(foot - 1) in map(label, range(foot - 1)[-20:]):  # the name of a group
+            break
+        foot -= 1
     if (
         len(found) == 1
         and found[0] >= max(length - 4, length // 2)
         and not options.keeps(lines[found[0]])
     ):
-        found = list(range(found[0], length))  # a mean is followed by its SD and the like
+        found = list(range(min(found[0], foot), length))  # a mean comes with its SD and the like
+    elif (
+        not found
+        and length - foot > 1
+        and {"mean", "median"} & {label(i).lower() for i in range(foot, length)}
+    ):
+        found = list(range(foot, length))
     if refused := [position for position in found if not options.keeps(lines[position])]:
         at_end = refused == list(range(refused[0], length))
-        why = "is a total or a mean of other rows, which a model must not fit"
+        why = "is a total or a mean of other rows, or the like"
         raise not_data([row(i) for i in refused], why, refused[0] if at_end else None)
-    last = row(length - 1)
-    label = next(str(cell) for cell in last.cells if cell != "")
-    unique = (
-        all(label not in row(i).cells for i in range(length - 1)[-20:])
-        if re.search(_SUMMARY, label)
-        else False
-    )
-    if unique and not options.keeps(last.line):
-        warn(
-            f"The last row is labelled {label!r}, and was kept. {not_data([last], 'does not add up', length - 1)}"
-        )
+    if foot < length and re.search(_SUMMARY, label(foot)) and not options.keeps(lines[foot]):
+        advice = not_data([row(foot)], "does not add up", foot)
+        warn(f"The last row is labelled {label(foot)!r}, and was kept. {advice}")
 
 
-def _totals(numbers: list[Array], labels: list[Array], upwards: bool) -> list[int]:
+def _totals(
+    numbers: list[pa.ChunkedArray], labels: list[pa.ChunkedArray], upwards: bool
+) -> list[int]:
     """The positions of the totals that follow their rows or, going `upwards`, precede them."""
     length = len(numbers[0])
 
@@ -100,7 +109,7 @@ def _totals(numbers: list[Array], labels: list[Array], upwards: bool) -> list[in
     return sorted(length - 1 - position for position in found) if upwards else found
 
 
-def _hints(labels: list[Array], size: int) -> np.ndarray:
+def _hints(labels: list[pa.ChunkedArray], size: int) -> np.ndarray:
     """The evidence in each row's label. A label that many rows have is a group's name."""
     hints = np.zeros(size)
     for column in labels:
