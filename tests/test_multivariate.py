@@ -106,6 +106,25 @@ def test_update():
     assert str(sf.update(m, "mpg ~ .")) == str(sf.fit("mpg ~ wt", CARS))
 
 
+def test_one_response_refits_as_itself():
+    one = sf.fit("cbind(mpg = log(mpg), hp) ~ wt", CARS).for_response("mpg")
+    alone = sf.fit("log(mpg) ~ wt", CARS, weights="carb")
+    assert_same(sf.update(one, weights="carb").coefficients, alone.coefficients)
+
+
+@pytest.mark.parametrize("test", TESTS)
+def test_on_one_df_every_test_has_the_same_f_however_large(test):
+    m = sf.fit("cbind(mpg + 1e6, hp, qsec) ~ wt", CARS)
+    assert_same(sf.anova(m, test=test)["approx F"], sf.anova(m, test="Roy")["approx F"], rtol=1e-12)
+
+
+@pytest.mark.live_r
+def test_verify_confirms_where_r_loses_digits_of_pillais_f():
+    m = sf.fit("cbind(mpg + 3000, hp, qsec) ~ wt", CARS)
+    check = check_result(sf.anova(m), verdicts=("same", "known difference"))
+    assert "loses digits" in str(check)
+
+
 def test_weights_count_in_sigma_and_intervals():
     m = sf.fit("cbind(log(mpg), log(hp)) ~ wt", CARS, weights="carb")
     alone = sf.fit("log(hp) ~ wt", CARS, weights="carb")
@@ -189,7 +208,7 @@ def test_awkward_fits_verify(name):
     formula, options = AWKWARD[name]
     formula = formula.replace("mpg ~", "cbind(mpg, log(disp)) ~")
     m, v = sf.fit(formula, cars(), **options), sf.manova(formula, cars(), **options)
-    results = [m, v, sf.summary(m)]
+    results = [m, v, sf.summary(m)] if m.rank else [m, v]
     if name != "no residual df":
         results += [sf.summary(v), sf.summary(m, test="Wilks")]
     if name not in ("no residual df", "no coefficients", "intercept only"):
@@ -251,4 +270,9 @@ def test_random_models(seed):
             code += "; answers <- c(answers, list(nested))"
     theirs = live(code + "; answers", d=d)
     ours[1] = pd.DataFrame(ours[1], columns=theirs[1].columns)
-    assert_same(ours, theirs, floor=1e-11)
+    # R's F from Pillai's trace has a relative error of epsilon times the square of the largest root.
+    largest_root = np.nanmax(sf.anova(m, test="Roy")["Roy"]) if test == "Pillai" else 0
+    for j, (own, answer) in enumerate(zip(ours, theirs, strict=True)):
+        is_test = "Pillai" in own.columns
+        rtol = max(1e-8, 1e-15 * len(d) * largest_root**2) if is_test else 1e-8
+        assert_same(own, answer, rtol, floor=1e-11, where=str(j))

@@ -87,7 +87,7 @@ def anova_table(table: pd.DataFrame, undefined: Sequence[int] = (), digits: int 
     is_test = [is_statistic(name) or is_p_value(name) for name in names]
     for row in undefined:
         cells[row, missing[row]] = "NaN"
-        if "approx F" in names:  # R gives no p-value at all for a multivariate test without df
+        if "approx F" in names and missing[row, -1]:  # a multivariate test without df has no p
             cells[row, -1] = ""
         if table.index[row] == "Residuals":
             cells[row, is_test] = ""

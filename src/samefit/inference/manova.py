@@ -6,7 +6,7 @@ section 6.1; Rao's for Wilks). statsmodels has another for Hotelling-Lawley than
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -24,7 +24,7 @@ from ..linalg.lengths import NOISE, norms
 from ..models.mlm import ONE_AT_A_TIME, MultivariateModel, has_several_responses
 from ..models.protocols import require
 from ..models.specification import check_contrasts, specify
-from ..recipes.recipe import Recipe, table_quantities
+from ..recipes.recipe import Departure, Recipe, table_quantities
 from ..recipes.script import Code, Script
 from ..result import with_broom_names
 from ..rlang.deparse import deparse_lines
@@ -75,7 +75,7 @@ def _test_row(test: str, eigenvalues: np.ndarray, p: int, q: int, df_residual: i
         ratio, df = statistic / shortfall, (s * larger, s * (df_residual - p + s))
     elif test == "Wilks":
         statistic = np.prod(1 / (1 + eigenvalues))
-        t = math.sqrt((p**2 * q**2 - 4) / (p**2 + q**2 - 5)) if p**2 + q**2 > 5 else 1.0
+        t = np.sqrt((p**2 * q**2 - 4) / (p**2 + q**2 - 5)) if p**2 + q**2 > 5 else 1.0
         ratio = np.expm1(np.log1p(eigenvalues).sum() / t)
         df = (p * q, (df_residual - (p - q + 1) / 2) * t - (p * q - 2) / 2)
     elif test == "Hotelling-Lawley":
@@ -140,7 +140,18 @@ def manova_table(m: MultivariateModel, test: str, intercept: bool = False) -> Mu
 def _manova_recipe(m: MultivariateModel, test: str, intercept: bool, script: Script) -> Recipe:
     model = script.name(m)
     model = model if isinstance(m, Manova) else _AS_MANOVA.format(model=model)
-    return Recipe(script.call("summary", Code(model), test=test, intercept=intercept or None))
+    return _recipe(partial(script.call, "summary", Code(model), intercept=intercept or None), test)
+
+
+def _recipe(call: Callable[..., str], test: str) -> Recipe:
+    if test != "Pillai":
+        return Recipe(call(test=test))
+    reason = (
+        "R's F from Pillai's trace loses digits for a very large effect. "
+        "On one degree of freedom all the tests have the same F, and R's others agree."
+    )
+    departure = Departure(reason, ["approx F", "Pr(>F)"], {"result": call(test="Roy")})
+    return Recipe(call(test=test), departures=[departure])
 
 
 @method(generics.anova, MultivariateModel)
@@ -189,7 +200,7 @@ def _comparison(models: Sequence[MultivariateModel], test: str) -> MultivariateT
 
 def _anova_recipe(models: Sequence[MultivariateModel], test: str, script: Script) -> Recipe:
     fits = [Code(m.without_weights(script.name(m))) for m in models]
-    return Recipe(script.call("anova", *fits, test=test))
+    return _recipe(partial(script.call, "anova", *fits), test)
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -191,12 +191,13 @@ class MultivariateModel(Fit):
 
     def at(self, position: int) -> LinearModel:
         """`for_response`, by a position that counts from 0."""
-        rows = _OneResponse(self.rows, position)
+        rows = _ResponseRows(self.rows, position, self.dropped > 0)
         triangle = with_one_response(self.triangle, term_starts(self.design.terms)[-1], position)
         solution = solve(triangle, self.design.intercept, aliasing_rule(rows, self.design.terms))
         solution = refined(rows, self.design, triangle, solution)
-        written = Chain((Name(self.responses[position]), self.terms.right), ("~",))
-        return LinearModel(written, rows, self.design, self.dropped, triangle, solution)
+        shown = Chain((Name(self.responses[position]), self.terms.right), ("~",))
+        written = rows.terms.formula
+        return _ResponseModel(written, rows, self.design, self.dropped, triangle, solution, shown)
 
     def estimate_noise(self) -> np.ndarray:
         """What rounding in the responses makes of each coefficient that is truly zero."""
@@ -208,7 +209,9 @@ class MultivariateModel(Fit):
 
     def recipe(self, script: Script) -> Recipe:
         call, departures = fitting_call(self, script)
-        noise, plain = self.with_aliased(self.estimate_noise()), self.without_weights("result")
+        noise = self.with_aliased(self.estimate_noise())
+        # R's vcov of a manova is not that of its coefficients.
+        plain = self.without_weights('structure(result, class = c("mlm", "lm"))')
         quantities = {
             "Estimate": Quantity(self.coefficients, "coef(result)", noise),
             "residual df": Quantity(self.df_residual, "result$df.residual"),
@@ -255,16 +258,27 @@ def has_several_responses(rows: Rows) -> bool:
     return any(call.function == "cbind" and len(call.arguments) > 1 for call in calls)
 
 
-class _OneResponse(Rows):
-    """The same rows for one response. The others stay in the formula, as their NAs drop rows."""
+@dataclass(frozen=True, eq=False, repr=False)
+class _ResponseModel(LinearModel):
+    """The model of one response. As in R, it is `shown` under that response's name."""
 
-    def __init__(self, rows: Rows, position: int) -> None:
+    shown: Node | None = None
+
+    def call(self) -> Call:
+        return shown_call("lm", ARGUMENT_ORDER, self.shown or self.written, self.settings)
+
+
+class _ResponseRows(Rows):
+    """The same rows, under a formula that picks out one response, without reading them again."""
+
+    def __init__(self, rows: Rows, position: int, with_missing: bool) -> None:
         vars(self).update(vars(rows))
-        responses = rows.terms.response
-        assert responses is not None
-        response = parse(f"({deparse(responses, exact=True)})[, {position + 1}]")
-        right = Chain((rows.terms.right, responses), ("-",))
-        self.terms = expand(Chain((response, right), ("~",)))
+        assert rows.terms.response is not None
+        responses = deparse(rows.terms.response, exact=True)
+        response = f"({responses})[, {position + 1}]"
+        if with_missing:  # Any refit must still drop the rows in which another response is NA.
+            response = f"I({response} + 0 * rowSums({responses}))"
+        self.terms = expand(Chain((parse(response), rows.terms.right), ("~",)))
         if self._frame is not None:
             values = _responses(self._frame).data[position]
             self._frame = replace(
