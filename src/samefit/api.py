@@ -40,6 +40,7 @@ from .diagnostics.normality import shapiro_test
 from .diagnostics.outliers import outlier_test
 from .diagnostics.residual_tests import bgtest, bptest, resettest
 from .errors import SamefitError, SamefitWarning
+from .experiments.model_tables import model_tables
 from .generics import (
     anova,
     augment,
@@ -58,7 +59,8 @@ from .generics import (
 from .inference.hypothesis import linear_hypothesis
 from .inference.manova import manova
 from .inference.standardized import coef_sd, multiple_r
-from .inference.tukey import tukey_hsd
+from .experiments.aov import aov, summary_lm
+from .experiments.tukey import tukey_hsd
 from .models.accessors import aic, bic, deviance, df_residual, log_lik, model_matrix, nobs, sigma
 from .models.fitting import fit, lm
 from .models.glm.fitting import glm
@@ -87,6 +89,9 @@ __all__ = [
     "add1",
     "aic",
     "anova",
+    "model_tables",
+    "aov",
+    "summary_lm",
     "augment",
     "av_plots",
     "bgtest",

@@ -13,7 +13,7 @@ from .. import generics
 from ..diagnostics.boxcox import BoxCox
 from ..errors import SamefitError
 from ..generics import method
-from ..inference.tukey import TukeyHSD
+from ..experiments.tukey import TukeyHSD
 from .canvas import MOST_PANELS, canvas, name_axes, panel, plain
 from .marks import FAINT, ink
 

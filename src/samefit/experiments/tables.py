@@ -1,0 +1,144 @@
+"""The analysis of variance of one stratum, and the summary that prints those of all strata."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from .. import generics
+from ..display import html
+from ..display.coefficients import anova_table
+from ..display.numbers import format_number, format_numbers, zap_small
+from ..display.text import matrix
+from ..generics import method
+from ..inference.table import f_columns, squares, table_of
+from ..linalg.least_squares import Solution, norms
+from ..models.protocols import Fit
+from ..recipes.recipe import Quantity, Recipe, table_quantities
+from ..recipes.script import Code, Script
+from ..result import Result, with_broom_names
+
+RESIDUALS = "Residuals"
+# R's summary is a list of tables, with padded names and without the tests that are undefined.
+_ONE_TABLE = """function(s) {
+  strata <- if (inherits(s, "summary.aovlist")) lapply(s, `[[`, 1) else list(s[[1]])
+  do.call(rbind, lapply(seq_along(strata), function(i) {
+    table <- cbind(as.matrix(strata[[i]]), NA, NA)[, 1:5, drop = FALSE]
+    stratum <- sub("^Error: (.*)", "\\\\1, ", names(strata)[i])
+    `rownames<-`(table, paste0(stratum, trimws(rownames(table))))
+  }))
+}"""
+
+
+def variance_table(solution: Solution, assign: np.ndarray, labels: Sequence[str]) -> pd.DataFrame:
+    """A row for each term, and for the residuals, that has degrees of freedom.
+
+    `assign` has the position of each column's term, as in a `Design`.
+    """
+    term_of = assign[solution.kept]
+    present, df = np.unique(term_of[term_of >= 0], return_counts=True)
+    roots = [norms(solution.effects[term_of == term]) for term in present]
+    tests = f_columns([*roots, np.nan], [*df, 0], solution.sigma, solution.df_residual)
+    df = np.append(df, solution.df_residual)
+    sums = squares([*roots, solution.residual_norm])
+    columns = {"Df": df, "Sum Sq": sums, "Mean Sq": sums / df.clip(1), **tests}
+    table = table_of(columns, [*(labels[term] for term in present), RESIDUALS])
+    return table if solution.df_residual else table.iloc[:-1]
+
+
+def terms_lines(table: pd.DataFrame, solution: Solution) -> list[str]:
+    """What R prints for an `aov` below its call."""
+    sums = format_numbers(zap_small(table["Sum Sq"], 7))
+    columns = [[total, f"{df:.0f}"] for total, df in zip(sums, table["Df"])]
+    stub = ["Sum of Squares", "Deg. of Freedom"]
+    lines = ["Terms:", *matrix(stub, list(table.index), columns), ""]
+    if solution.df_residual:
+        lines.append(f"Residual standard error: {format_number(solution.sigma)}")
+    if solution.rank > solution.intercept:
+        count = len(solution.block_columns)
+        if solution.rank < count:
+            lines.append(f"{count - solution.rank} out of {count} effects not estimable")
+        balance = "are balanced" if _is_orthogonal(solution) else "may be unbalanced"
+        lines.append(f"Estimated effects {balance}")
+    return lines
+
+
+def _is_orthogonal(solution: Solution) -> bool:
+    directions = solution.cov_root / solution.unit_errors[:, None]
+    return bool(np.abs(np.triu(directions, 1)).max() < 1e-8)
+
+
+def dropped_lines(m: Fit) -> list[str]:
+    noun = "observation" if m.dropped == 1 else "observations"
+    return [f"{m.dropped} {noun} deleted due to missingness"] if m.dropped else []
+
+
+def aov_in_r(m: Fit, script: Script) -> Code:
+    """R code for `m` as an `aov`. The script holds a model with one stratum as an `lm`."""
+    return Code(script.name(m) if m.terms.error else script.call("aov", m))
+
+
+def variance_quantities(table: pd.DataFrame, script: Script, summary: str) -> dict[str, Quantity]:
+    """`summary` is R code for the summary of an `aov`."""
+    script.define("aov_table", _ONE_TABLE)
+    if table.index.nlevels > 1:
+        table = table.set_axis([", ".join(labels) for labels in table.index])
+    tiny = 1e-13 * table["Sum Sq"].max()  # for a sum of squares that is truly zero
+    noise = {"Sum Sq": tiny, "Mean Sq": tiny, "F value": 1e-10}
+    return table_quantities(table, f"aov_table({summary})", noise)
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class AovSummary(Result):
+    """Index it by column, as in `s["Pr(>F)"]`. With `Error()`, rows go by stratum and term."""
+
+    table: pd.DataFrame
+    model: Fit
+
+    def __getitem__(self, column: str) -> pd.Series:
+        return self.table[column]
+
+    def strata(self) -> Iterator[tuple[str, pd.DataFrame]]:
+        """Each stratum's name and table. Without `Error()` there is one, and its name is empty."""
+        if self.table.index.nlevels == 1:
+            yield "", self.table
+            return
+        for name in self.table.index.unique(0):
+            yield name, self.table.xs(name)
+
+    def _lines(self) -> list[str]:
+        if self.model.terms.error:
+            return [
+                line
+                for name, table in self.strata()
+                for line in ["", f"Error: {name}", *_table_lines(table)]
+            ]
+        # R leaves room for the intercept's row, which it does not show.
+        width = len("(Intercept)") if self.model.design.intercept else 0
+        padded = self.table.rename(index=lambda name: name.ljust(width))
+        return [*_table_lines(padded), *dropped_lines(self.model)]
+
+    def _repr_html_(self) -> str:
+        parts = [
+            html.notes([f"Error: {name}" if name else ""]) + html.table(table, digits=4)
+            for name, table in self.strata()
+        ]
+        notes = html.notes(dropped_lines(self.model))
+        return html.page("Analysis of variance", html.code(self.model.formula), *parts, notes)
+
+    def recipe(self, script: Script) -> Recipe:
+        call = script.call("summary", aov_in_r(self.model, script))
+        return Recipe(call, variance_quantities(self.table, script, "result"))
+
+
+def _table_lines(table: pd.DataFrame) -> list[str]:
+    if not len(table) or table.index[-1].strip() != RESIDUALS:
+        return anova_table(table.iloc[:, :3], digits=4)
+    return anova_table(table, undefined=range(len(table) - 1), digits=4)
+
+
+@method(generics.tidy, AovSummary)
+def tidy_summary(s: AovSummary) -> pd.DataFrame:
+    names = ["stratum", "term"] if s.model.terms.error else ["term"]
+    return with_broom_names(s.table.reset_index(names=names))
