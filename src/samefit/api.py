@@ -40,7 +40,9 @@ from .diagnostics.normality import shapiro_test
 from .diagnostics.outliers import outlier_test
 from .diagnostics.residual_tests import bgtest, bptest, resettest
 from .errors import SamefitError, SamefitWarning
+from .experiments.aov import aov, summary_lm
 from .experiments.model_tables import model_tables
+from .experiments.tukey import tukey_hsd
 from .generics import (
     anova,
     augment,
@@ -59,8 +61,6 @@ from .generics import (
 from .inference.hypothesis import linear_hypothesis
 from .inference.manova import manova
 from .inference.standardized import coef_sd, multiple_r
-from .experiments.aov import aov, summary_lm
-from .experiments.tukey import tukey_hsd
 from .models.accessors import aic, bic, deviance, df_residual, log_lik, model_matrix, nobs, sigma
 from .models.fitting import fit, lm
 from .models.glm.fitting import glm
@@ -89,9 +89,7 @@ __all__ = [
     "add1",
     "aic",
     "anova",
-    "model_tables",
     "aov",
-    "summary_lm",
     "augment",
     "av_plots",
     "bgtest",
@@ -130,6 +128,7 @@ __all__ = [
     "log_lik",
     "manova",
     "model_matrix",
+    "model_tables",
     "multiple_r",
     "nobs",
     "outlier_test",
@@ -153,6 +152,7 @@ __all__ = [
     "spcor",
     "step",
     "summary",
+    "summary_lm",
     "tidy",
     "tukey_hsd",
     "update",

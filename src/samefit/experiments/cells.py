@@ -43,7 +43,9 @@ def factor_terms(m: LinearModel, wanted: str | Iterable[str] | None, most: int) 
         labels = [wanted] if isinstance(wanted, str) or not np.iterable(wanted) else list(wanted)
         for label in labels:
             if label not in terms:
-                raise SamefitError(f"{label!r} is not a term that the model estimates. {suggestion(label, terms)}")
+                raise SamefitError(
+                    f"{label!r} is not a term that the model estimates. {suggestion(label, terms)}"
+                )
         terms = {label: terms[label] for label in labels}
     numeric = [name for term in terms.values() for name in term if not variables[name].coded]
     factors = {label: term for label, term in terms.items() if set(term).isdisjoint(numeric)}

@@ -10,7 +10,7 @@ import pandas as pd
 from .. import generics
 from ..display import html
 from ..display.numbers import format_number, format_numbers, zap_small
-from ..display.text import matrix, named_vector
+from ..display.text import matrix, named_vector, pad, text_width
 from ..errors import SamefitError, choose, suggestion
 from ..generics import method
 from ..models.lm import LinearModel
@@ -73,7 +73,9 @@ class ModelTables(Result):
         for term, values in self.tables.items():
             name = quote_text(term)
             quantities[term] = Quantity(values.to_numpy(), f"c(result$tables[[{name}]])", noise)
-            counts = f"rep_len(c(result$n[[{name}]]), {len(values)})"  # one number, if they are equal
+            counts = (
+                f"rep_len(c(result$n[[{name}]]), {len(values)})"  # one number, if they are equal
+            )
             quantities[f"{term} rep"] = Quantity(self.n[term].to_numpy(), counts)
         call = script.call("model.tables", aov_in_r(self.model, script), self.type)
         return Recipe(call, quantities)
@@ -101,12 +103,20 @@ def _term_lines(values: pd.Series, counts: pd.Series | None) -> list[str]:
 
 def _array_lines(names: list[str], levels: list[list[str]], cells: np.ndarray) -> Iterator[str]:
     """As R prints an array of text: a matrix for each level of the factors after the second."""
+    level_width = max(map(text_width, levels[0]))
+    stub_width = max(level_width + 2, text_width(names[0]))
+    rows = [" " * (stub_width - level_width) + level for level in levels[0]]
     slices = (own[::-1] for own in itertools.product(*levels[:1:-1]))
     for others, columns in zip(slices, cells):
         if others:
             yield ", , " + ", ".join(f"{name} = {level}" for name, level in zip(names[2:], others))
             yield ""
-        yield from matrix(levels[0], levels[1], columns.tolist(), False, titles=(names[0], names[1]))
+        for number, line in enumerate(matrix(rows, levels[1], columns.tolist(), right=False)):
+            if number % (len(rows) + 1):
+                yield line
+            else:  # a wide matrix has a header for each panel
+                yield " " * stub_width + names[1]
+                yield pad(names[0], stub_width, right=False) + line[stub_width:]
         if others:
             yield ""
 
@@ -145,7 +155,9 @@ def model_tables(
         values = cells.effects if type == "effects" else cells.means + (grand_mean or 0)
         tables[label] = pd.Series(values, index)
         counts[label] = pd.Series(cells.counts.astype(int), index)
-    return ModelTables(tables, counts, grand_mean, type, m if isinstance(m, StratifiedModel) else linear)
+    return ModelTables(
+        tables, counts, grand_mean, type, m if isinstance(m, StratifiedModel) else linear
+    )
 
 
 def _orthogonal(m: StratifiedModel) -> LinearModel:

@@ -1,6 +1,6 @@
 """The analysis of variance with Error() strata: one least-squares fit in each stratum."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import ClassVar, NamedTuple, Self
@@ -10,13 +10,12 @@ import pandas as pd
 
 from .. import generics
 from ..design.blocks import triangle_of
-from ..design.coding import INTERCEPT, Design
+from ..design.coding import INTERCEPT
 from ..design.frame import Frame, numeric_response
 from ..design.rows import Rows
 from ..design.solving import solve_rows
 from ..display import html
-from ..display.numbers import format_number, format_numbers
-from ..display.text import named_vector
+from ..display.numbers import format_number
 from ..errors import SamefitError, warn
 from ..formula.terms import Terms, expand
 from ..generics import method
@@ -99,7 +98,9 @@ class StratifiedModel(Fit):
     @property
     def coefficients(self) -> pd.Series:
         """By stratum and name. Those that a stratum cannot estimate are left out, as in R."""
-        parts = {s.name: pd.Series(s.solution.coefficients, self.names[s.kept]) for s in self.strata}
+        parts = {
+            s.name: pd.Series(s.solution.coefficients, self.names[s.kept]) for s in self.strata
+        }
         return pd.concat(parts, names=["stratum", "term"])
 
     @cached_property
@@ -153,7 +154,9 @@ def _error_terms(terms: Terms, frame: Frame) -> Terms:
         raise terms.error.place.error("Error() needs a factor, as in Error(subject).")
     for label in error.used:
         if len(frame.values[label].labels) == 1 and frame.values[label].coded:
-            raise SamefitError(f"{label} has only one level in the rows used, so it makes no strata.")
+            raise SamefitError(
+                f"{label} has only one level in the rows used, so it makes no strata."
+            )
     units = [label for label in error.terms[0] if not frame.values[label].coded]
     if units:
         warn(
@@ -232,5 +235,15 @@ def _refuse(m: StratifiedModel, *arguments: object, **options: object) -> None:
     )
 
 
-for _verb in ("anova", "augment", "confint", "fitted", "glance", "plot", "predict", "residuals", "vcov"):
+for _verb in (
+    "anova",
+    "augment",
+    "confint",
+    "fitted",
+    "glance",
+    "plot",
+    "predict",
+    "residuals",
+    "vcov",
+):
     method(getattr(generics, _verb), StratifiedModel)(_refuse)

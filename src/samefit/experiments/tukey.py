@@ -109,7 +109,9 @@ class TukeyHSD(Result):
             precision = 1e-7 * max(1, len(table) / 150)
             reach = (table["upr"] - table["diff"]).to_numpy()
             noise = {"diff": 1e-12 * reach, "lwr": precision * reach, "upr": precision * reach}
-            own = table_quantities(table, f"result[[{quote_text(term)}]]", noise | {"p adj": precision})
+            own = table_quantities(
+                table, f"result[[{quote_text(term)}]]", noise | {"p adj": precision}
+            )
             quantities |= {f"{term} {name}": quantity for name, quantity in own.items()}
         return Recipe(call, quantities, [self._departure(script, list(quantities))])
 

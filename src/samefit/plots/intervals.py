@@ -12,8 +12,8 @@ import pandas as pd
 from .. import generics
 from ..diagnostics.boxcox import BoxCox
 from ..errors import SamefitError
-from ..generics import method
 from ..experiments.tukey import TukeyHSD
+from ..generics import method
 from .canvas import MOST_PANELS, canvas, name_axes, panel, plain
 from .marks import FAINT, ink
 
