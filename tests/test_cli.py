@@ -51,6 +51,19 @@ def test_json_predictions_and_plot(run, tmp_path):
     assert (tmp_path / "p.png").read_bytes().startswith(b"\x89PNG")
 
 
+def test_family(run):
+    expected = sf.glm("am ~ wt", CARS, "binomial(link = 'probit')")
+    words = ["fit", "am ~ wt", "cars.csv", "--family", "binomial(link = 'probit')", "--anova"]
+    status, out, err = run(*words, "--plot", "p.png")
+    assert (status, err) == (0, "")
+    assert out.startswith(str(sf.summary(expected))) and out.endswith(f"{sf.anova(expected)}\n")
+    report = json.loads(run(*words, "--json", "--predict", "cars.csv")[1])
+    assert (report["link"], report["deviance"]) == ("probit", pytest.approx(expected.deviance))
+    assert_same(pd.Series(report["z_values"]), sf.summary(expected).coefficients["z value"])
+    means = [row["fit"] for row in report["predictions"]]
+    assert_same(means, sf.predict(expected, CARS, type="response").to_numpy())
+
+
 def test_cor(run):
     expected = sf.corrtest(CARS[["mpg", "wt"]], "spearman")
     assert str(expected) in run("cor", "cars.csv", "mpg", "wt", "--method", "spearman")[1]
@@ -180,8 +193,9 @@ def test_new_rows_are_read_with_the_types_of_the_fit(run, tmp_path):
 
 
 @pytest.mark.live_r
-def test_verify(run):
-    status, out, _ = run("fit", "mpg ~ wt", "cars.csv", "--verify")
+@pytest.mark.parametrize("words", [[], ["--family", "poisson"]])
+def test_verify(run, words):
+    status, out, _ = run("fit", "carb ~ wt", "cars.csv", "--verify", *words)
     assert status == 0 and "Agrees with R" in out
 
 
@@ -189,6 +203,8 @@ def test_verify(run):
     ("words", "message"),
     [
         (["fit", "mpg ~ wtt", "cars.csv"], "Did you mean 'wt'"),
+        (["fit", "am ~ wt", "cars.csv", "--family", "binomal"], "binomial"),
+        (["fit", "cbind(mpg, hp) ~ wt", "cars.csv"], "one response"),
         (["fit", "mpg ~ wt", "absent.csv"], "absent.csv"),
         (["fit", "mpg ~ wt", "."], "no Parquet files"),
         (["fit", "mpg ~ wt", "cars.csv", "--plot", "absent/p.png"], "absent/p.png"),

@@ -8,7 +8,9 @@ __version__ = "0.1.0"
 
 if TYPE_CHECKING:
     from .api import *  # noqa: F403
-else:
+
+# Hidden from type checkers, which would otherwise accept any name.
+if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> object:
         """Load the library at the first use of a name, so that `samefit --help` need not."""

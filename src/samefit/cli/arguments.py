@@ -38,9 +38,10 @@ def _add_fit_arguments(command: ArgumentParser) -> None:
     add = command.add_argument
     add("formula", help='an R formula, in quotes: "y ~ x1 + x2"')
     add("file", help=_FILE)
+    add("--family", help="fit a glm, such as binomial, poisson or \"Gamma(link = 'log')\"")
     add("--weights", metavar="EXPR", help="a column or an R expression")
     add("--subset", metavar="EXPR", help='an R condition: "cyl > 4"')
-    add("--anova", action="store_true", help="add the sequential analysis of variance")
+    add("--anova", action="store_true", help="add the analysis of variance or of deviance")
     add("--predict", metavar="FILE", help="add predictions, with 95%% intervals, for these rows")
     add("--plot", metavar="PNG", help="save the diagnostic panels")
     add("--verify", action="store_true", help="check the summary against your own R")

@@ -15,6 +15,8 @@ import samefit as sf
 from ..display.numbers import format_number, format_numbers
 from ..display.text import named_vector, number_table
 from ..errors import SamefitError, suggestion, warn
+from ..models.glm.model import GeneralizedLinearModel
+from ..models.protocols import Model
 
 # These describe one file's layout, and say nothing of the file of new rows.
 _LAYOUT_OPTIONS = ("sheet", "skip", "skip_rows", "keep_rows", "n_max")
@@ -73,20 +75,27 @@ def _check_distinct(names: pd.Index, what: str) -> None:
 
 def fit(arguments: Namespace) -> Report:
     data = _data(arguments, [name for name in ("plot", "verify") if getattr(arguments, name)])
-    model = sf.fit(arguments.formula, data, weights=arguments.weights, subset=arguments.subset)
+    model: Model
+    rows = {"weights": arguments.weights, "subset": arguments.subset}
+    if arguments.family:
+        model = sf.glm(arguments.formula, data, arguments.family, **rows)
+    else:
+        model = sf.fit(arguments.formula, data, **rows)
+    if not isinstance(model, sf.LinearModel | GeneralizedLinearModel):
+        raise SamefitError(
+            "The command fits one response at a time. For several, use fit() in Python."
+        )
     if arguments.json:
         _check_distinct(sf.coef(model).index, "coefficients")
-    report = _linear_summary(model)
+    report = _linear_summary(model) if isinstance(model, sf.LinearModel) else _glm_summary(model)
     if arguments.anova:
         table = sf.anova(model)
         report.parts += ["", table]
         report.values["anova"] = table.table.reset_index(names="term")
     if arguments.predict:
-        rows = sf.predict(
-            model, _new_rows(model, arguments), "prediction", weights=arguments.weights
-        )
-        report.parts += ["", "Predictions, with 95% prediction intervals:", *number_table(rows)]
-        report.values["predictions"] = rows.reset_index(names="row")
+        heading, predicted = _predictions(model, arguments)
+        report.parts += ["", heading, *number_table(predicted)]
+        report.values["predictions"] = predicted.reset_index(names="row")
     if arguments.plot:
         _save_plot(model, arguments.plot)
     if arguments.verify:
@@ -131,7 +140,38 @@ def _linear_summary(model: sf.LinearModel) -> Report:
     return report
 
 
-def _new_rows(model: sf.LinearModel, arguments: Namespace) -> pd.DataFrame:
+def _glm_summary(model: GeneralizedLinearModel) -> Report:
+    summary = sf.summary(model)
+    estimates, errors, statistics, p_values = (
+        column for _, column in summary.with_aliased().items()
+    )
+    report = Report([summary])
+    report.values = {
+        "formula": model.formula,
+        "family": model.family.name,
+        "link": model.family.link_name,
+        "coefficients": estimates,
+        "std_errors": errors,
+        "z_values" if model.family.has_fixed_dispersion else "t_values": statistics,
+        "p_values": p_values,
+        "nobs": sf.nobs(model),
+        "dropped": model.dropped,
+    }
+    for name in ("df_residual", "df_null", "deviance", "null_deviance", "dispersion", "aic"):
+        report.values[name] = getattr(summary, name)
+    return report
+
+
+def _predictions(model: Model, arguments: Namespace) -> tuple[str, pd.DataFrame]:
+    rows = _new_rows(model, arguments)
+    if arguments.family:
+        means = sf.predict(model, rows, type="response", interval="confidence")
+        return "Predicted means, with 95% confidence intervals:", means
+    values = sf.predict(model, rows, "prediction", weights=arguments.weights)
+    return "Predictions, with 95% prediction intervals:", values
+
+
+def _new_rows(model: Model, arguments: Namespace) -> pd.DataFrame:
     if Path(arguments.predict).is_dir():
         raise SamefitError("--predict takes one file, not a folder.")
     options = {}
@@ -144,7 +184,7 @@ def _new_rows(model: sf.LinearModel, arguments: Namespace) -> pd.DataFrame:
     return sf.read(arguments.predict, **options)
 
 
-def _save_plot(model: sf.LinearModel, path: str) -> None:
+def _save_plot(model: Model, path: str) -> None:
     os.environ.setdefault("MPLBACKEND", "Agg")
     figure = sf.plot(model)
     try:
