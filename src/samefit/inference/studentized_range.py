@@ -1,38 +1,74 @@
-"""The studentized range distribution. scipy's adaptive integration takes milliseconds a value."""
+"""The studentized range distribution. scipy's adaptive integration takes milliseconds a value.
+
+The integrals are taken by the trapezoid rule, which converges geometrically for these integrands.
+`means` and `df` need not be whole numbers, and `df` may be infinite.
+"""
 
 import math
+from functools import lru_cache
 
 import numpy as np
-from scipy import optimize, special
+from scipy import interpolate, optimize, special
+
+_WIDEST = 50.0  # The chance of a wider range underflows.
+_MOST_AT_ONCE = 5_000
 
 
-def survival(q: np.ndarray, means: int, df: int) -> np.ndarray:
-    """P(range / s > q), by the trapezoid rule, which converges geometrically for these integrands."""
-    sharpness = math.sqrt(2 * math.log(means + 1))
-    # u is log s, and z the largest of the means.
-    step = min(0.45 / math.sqrt(df), 0.35 / sharpness**2)
-    u = np.arange(-38 / df - 6.5 / math.sqrt(df), 6.5 / math.sqrt(df), step)
-    density = np.exp(df * (u - np.expm1(2 * u) / 2))
-    u, density = u[density > 1e-17], density[density > 1e-17]
-    z = np.arange(-7, 9, 0.5 / sharpness)
-    below = special.ndtr(z)
-    largest = np.exp(-z * z / 2) * below ** (means - 1)
-    matters = largest > 1e-17 * largest.max()
-    z, below, largest = z[matters], below[matters], largest[matters]
+def survival(q: np.ndarray, means: float, df: float) -> np.ndarray:
+    """P(range / s > q)."""
+    if not df > 0:
+        return np.full(len(q), np.nan)
+    s, chances = _error_distribution(means, df)
+    log_tail = _log_tail_of_range(means)
     tails = np.empty(len(q))
-    with np.errstate(divide="ignore"):
-        for i, value in enumerate(q):
-            outside = np.minimum(special.ndtr(z - value * np.exp(u)[:, None]) / below, 1)
-            tails[i] = density @ -np.expm1((means - 1) * np.log1p(-outside)) @ largest
-    return np.minimum(tails / (density.sum() * largest.sum()), 1)
+    for start in range(0, len(q), _MOST_AT_ONCE):
+        span = slice(start, start + _MOST_AT_ONCE)
+        ranges = np.outer(q[span], s)
+        given_s = np.exp(log_tail(np.minimum(ranges, _WIDEST)))
+        tails[span] = np.where(ranges > _WIDEST, 0, given_s) @ chances
+    return np.minimum(tails, 1)
 
 
-def quantile(level: float, means: int, df: int) -> float:
-    # Between the bounds that one comparison and Bonferroni's correction give.
-    low, high = -math.sqrt(2) * special.stdtrit(
-        df, (1 - level) / np.array([2, means * (means - 1)])
-    )
-    if means == 2:
+def quantile(level: float, means: float, df: float) -> float:
+    # It lies between the bounds that one comparison and Bonferroni's correction give.
+    tails = (1 - level) / np.array([2, means * (means - 1)])
+    low, high = -math.sqrt(2) * special.stdtrit(df, tails)
+    if means == 2 or not df > 0:
         return float(low)
-    gap = lambda q: math.log(survival(np.array([q]), means, df)[0] / (1 - level))  # noqa: E731
+
+    def gap(q: float) -> float:
+        return math.log(survival(np.array([q]), means, df)[0] / (1 - level))
+
     return float(optimize.brentq(gap, low, high * 1.001, rtol=1e-13))
+
+
+def _sharpness(means: float) -> float:
+    """The largest of many normal values has a spread of about one over this."""
+    return math.sqrt(2 * math.log(means + 1))
+
+
+def _error_distribution(means: float, df: float) -> tuple[np.ndarray, np.ndarray]:
+    """Values of s, evenly spaced in their logarithm, and the chance of each."""
+    if math.isinf(df):
+        return np.ones(1), np.ones(1)
+    step = min(0.45 / math.sqrt(df), 0.35 / _sharpness(means) ** 2)
+    log_s = np.arange(-38 / df - 6.5 / math.sqrt(df), 6.5 / math.sqrt(df), step)
+    density = np.exp(df * (log_s - np.expm1(2 * log_s) / 2))
+    matters = density > 1e-17
+    return np.exp(log_s[matters]), density[matters] / density.sum()
+
+
+@lru_cache(maxsize=32)
+def _log_tail_of_range(means: float) -> interpolate.BSpline:
+    """log P(range > w) for standard normal values, as a spline in w that is good to 11 digits."""
+    ranges = np.append(np.arange(0, 12, 0.04), np.geomspace(12, _WIDEST, 100))[:, None]
+    step = 0.5 / _sharpness(means)
+    largest = ranges / 2 + np.arange(-7, 9, step)
+    below = special.ndtr(largest)
+    density = means * np.exp(-(largest**2) / 2) / math.sqrt(2 * math.pi) * below ** (means - 1)
+    # The chance that one of the others lies further below the largest than the range.
+    outside = np.minimum(special.ndtr(largest - ranges) / below, 1)
+    with np.errstate(divide="ignore"):
+        any_outside = -np.expm1((means - 1) * np.log1p(-outside))
+    tails = step * (density * any_outside).sum(axis=1)
+    return interpolate.make_interp_spline(ranges[:, 0], np.log(tails), k=7)

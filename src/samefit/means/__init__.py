@@ -1,0 +1,1 @@
+"""Estimated marginal means: averages of predictions over a reference grid, and their contrasts."""

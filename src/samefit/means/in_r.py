@@ -1,0 +1,73 @@
+"""The calls of R's emmeans, and how closely its tables can agree."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+
+from ..models.covariance import Covariance
+from ..models.protocols import Model
+from ..recipes.recipe import Quantity, Recipe
+from ..recipes.script import Code, Script
+from ..rlang.deparse import quote_text
+from ..rlang.tree import names_in
+from .grid import level_names, predictor_columns
+
+Noise = dict[str, np.ndarray | float]
+
+# R's imprecision in a p-value, and in an interval's end as a share of its width. `ptukey` has about
+# eight decimals, and `qtukey` and the search for Dunnett's value stop at 1e-4. "mvt" is simulated.
+_IMPRECISION = {"tukey": (1e-7, 1e-4), "dunnettx": (1e-7, 1e-4), "mvt": (3e-3, 1e-2)}
+_PTUKEY_IS_ROUGH = 1e-4  # with under 10 df, and with over 25,000, which it takes to be infinite
+
+
+def model_call(
+    function: str,
+    m: Model,
+    covariance: Covariance,
+    arguments: Mapping[str, object],
+    script: Script,
+) -> Recipe:
+    """A call of one of emmeans' functions on a model."""
+    model = Code(script.name(m))
+    matrix = covariance.in_r(m, script)
+    predictors = predictor_columns(m)
+    constants = [name for name in names_in(m.terms.right) if name not in predictors]
+    constants = [name for name in constants if name not in m.frame.table and name != "pi"]
+    extra = {"vcov.": matrix and Code(matrix), "params": constants or None}
+    return Recipe(script.call(f"emmeans::{function}", model, **arguments, **extra))
+
+
+def quantities_of(table: pd.DataFrame, noise: Noise) -> dict[str, Quantity]:
+    """A quantity for each column of numbers. Its rows are named by the columns of text."""
+    texts = [name for name in table if table[name].dtype.kind not in "iuf"]
+    rows = [" ".join(parts) for parts in zip(*(level_names(table[name]) for name in texts))]
+    r_rows = ", ".join(f"result[[{quote_text(name)}]]" for name in texts)
+    quantities = {}
+    for name in table.columns.difference(texts, sort=False):
+        values, code = table[name].to_numpy(float), f"result[[{quote_text(name)}]]"
+        quantities[name] = Quantity(
+            pd.Series(values, rows) if texts else values,
+            f"setNames({code}, paste({r_rows}))" if texts else code,
+            noise.get(name, 0.0),
+            is_p_value=name == "p.value",
+        )
+    return quantities
+
+
+def adjustment_noise(
+    table: pd.DataFrame, estimates: str, ends: Sequence[str], adjust: str
+) -> Noise:
+    in_p, in_ends = _IMPRECISION.get(adjust, (0.0, 0.0))
+    df = table["df"].to_numpy()
+    if adjust in ("tukey", "dunnettx"):
+        in_p = np.where((df < 10) | (df > 25_000), _PTUKEY_IS_ROUGH, in_p)
+    sizes = table[[estimates, "SE"]].abs().to_numpy()
+    rounding = 1e-11 * sizes[np.isfinite(sizes)].max(initial=0)
+    noise: Noise = {estimates: rounding, "SE": rounding, "t.ratio": 1e-10, "z.ratio": 1e-10}
+    # R takes Šidák's p-value as one less a power, which leaves no digits beyond the 15th decimal.
+    noise["p.value"] = 1e-15 * len(table) if adjust == "sidak" else in_p
+    for end in ends:
+        reach = np.nan_to_num(np.abs(table[end] - table[estimates]).to_numpy(), posinf=0)
+        noise[end] = rounding + 2 * in_ends * reach
+    return noise

@@ -1,0 +1,220 @@
+"""The result of `emmeans`, `emtrends` and `contrast`, and the verbs that show it differently."""
+
+import numbers
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from types import EllipsisType
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from .. import generics
+from ..errors import SamefitError, choose, probability
+from ..generics import method
+from ..recipes.recipe import Recipe
+from ..recipes.script import Code, Script
+from ..result import Result
+from .adjustments import adjustment
+from .grid import check_predictor
+from .in_r import adjustment_noise, quantities_of
+from .inference import Combinations, View, infer
+from .printing import note_lines, table_html, table_lines
+
+Names = str | Sequence[str] | None
+_SIDES = {"<": -1, "-": -1, "left": -1, -1: -1, ">": 1, "+": 1, "right": 1, 1: 1}
+_SIDES |= {"=": 0, "!=": 0, "two-sided": 0, "both": 0, 0: 0, 2: 0}
+_TIDY_NAMES = {
+    "SE": "std_error",
+    "lower.CL": "conf_low",
+    "asymp.LCL": "conf_low",
+    "upper.CL": "conf_high",
+    "asymp.UCL": "conf_high",
+    "null": "null_value",
+    "t.ratio": "statistic",
+    "z.ratio": "statistic",
+    "p.value": "p_value",
+}
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class MarginalMeans(Result):
+    """Means, slopes or contrasts. `table` has R's columns, with NaN for what cannot be estimated.
+
+    Its columns are the predictors in `primary` and `by`, then `estimate_name`, "SE", "df", and
+    any of the interval's ends (`interval_names`), the statistic and "p.value".
+    """
+
+    table: pd.DataFrame
+    combinations: Combinations
+    view: View
+    adjust: str  # the method that was used
+    messages: tuple[str, ...]  # above the table
+    notes: tuple[str, ...]  # under it
+
+    @classmethod
+    def of(cls, combinations: Combinations, view: View) -> Self:
+        found = infer(combinations, view)
+        notes = [*opening_notes(combinations, view), *found.interval_notes, *found.test_notes]
+        messages = (*combinations.messages, *found.messages)
+        return cls(found.table, combinations, view, found.adjust, messages, tuple(notes))
+
+    @property
+    def by(self) -> tuple[str, ...]:
+        """The predictors that split the table into blocks, each adjusted by itself."""
+        return self.view.by
+
+    @property
+    def primary(self) -> tuple[str, ...]:
+        """The predictors that vary within a block."""
+        return tuple(name for name in self.combinations.labels if name not in self.by)
+
+    @property
+    def estimate_name(self) -> str:
+        return str(self.table.columns[self.combinations.labels.shape[1]])
+
+    @property
+    def interval_names(self) -> tuple[str, ...]:
+        """The columns of the lower and upper ends; none if the table has no intervals."""
+        return tuple(name for name in self.table if _TIDY_NAMES.get(name, "").startswith("conf"))
+
+    def __getitem__(self, column: str) -> pd.Series:
+        return self.table[column]
+
+    def summary(
+        self,
+        infer: bool | Sequence[bool] | None = None,
+        level: float | None = None,
+        adjust: str | None = None,
+        by: Names | EllipsisType = ...,
+        type: str | None = None,
+        null: float | None = None,
+        side: str | int | None = None,
+    ) -> "MarginalMeans":
+        """The same estimates, shown differently. What is not given stays as it is.
+
+        `infer` says whether to show intervals and tests: one value for both, or a pair. `null` is
+        on the scale of the linear predictor. `side` is "<" or ">". `by=None` makes one family.
+        """
+        view = changed_view(self.view, level=level, adjust=adjust, type=type)
+        if infer is not None:
+            intervals, tests = _intervals_and_tests(infer)
+            view = view._replace(intervals=intervals, tests=tests)
+        if by is not ...:
+            view = view._replace(by=predictor_names(by, dict(self.combinations.labels), "by"))
+        if null is not None:
+            if not isinstance(null, numbers.Real) or not np.isfinite(float(null)):
+                raise SamefitError(f"null must be one number, not {null!r}.")
+            view = view._replace(null=float(null))
+        if side is not None:
+            if not isinstance(side, str | int) or side not in _SIDES:
+                raise SamefitError(f"side must be '<', '>' or '=', not {side!r}.")
+            view = view._replace(side=_SIDES[side])
+        return MarginalMeans.of(self.combinations, view)
+
+    def _lines(self) -> list[str]:
+        table = table_lines(self.table, self.by, self.estimate_name)
+        return [*self.messages, *table, *note_lines(self.notes)]
+
+    def _repr_html_(self) -> str:
+        title = "Contrasts" if self.combinations.compared else "Estimated marginal means"
+        return table_html(title, self.table, self.by, [*self.messages, *self.notes])
+
+    def recipe(self, script: Script) -> Recipe:
+        view, own = self.view, self.combinations.r_call(script)
+        call = script.call(
+            "summary",
+            Code(own.call),
+            infer=[view.intervals, view.tests],
+            level=view.level if view.intervals else None,
+            adjust=view.adjust,
+            by=view.by or Code("NULL"),
+            type=view.type,
+            null=view.null or None,
+            side=view.side or None,
+        )
+        return replace(own, call=call, quantities=quantities_of(self.table, self.noise()))
+
+    def noise(self) -> dict[str, np.ndarray | float]:
+        """How far from ours each of R's columns may lie, through rounding or R's own imprecision."""
+        return adjustment_noise(self.table, self.estimate_name, self.interval_names, self.adjust)
+
+
+def opening_notes(combinations: Combinations, view: View) -> list[str]:
+    notes = list(combinations.remarks)
+    if combinations.averaged_over and (set(view.by) or True):
+        names = ", ".join(combinations.averaged_over)
+        notes.insert(0, f"Results are averaged over the levels of: {names}")
+    if combinations.scale and view.type == "link":
+        name = combinations.scale.name
+        notes.append(f"Results are given on the {name} (not the response) scale.")
+    return notes
+
+
+def changed_view(view: View, level: object = None, adjust: object = None, type: object = None) -> View:
+    """`view` with those of the user's arguments that are not None."""
+    if level is not None:
+        view = view._replace(level=probability("level", level))
+    if adjust is not None:
+        view = view._replace(adjust=adjustment(adjust))
+    if type is not None:
+        view = view._replace(type=choose("type", type, ["link", "response"]))
+    return view
+
+
+def predictor_names(given: object, known: Mapping[str, object], argument: str) -> tuple[str, ...]:
+    """One name, several or None, each of which must be among the `known`."""
+    if given is None:
+        return ()
+    names = list(given) if isinstance(given, list | tuple) else [given]
+    for name in names:
+        check_predictor(name if isinstance(name, str) else repr(name), known, argument)
+    return tuple(dict.fromkeys(names))
+
+
+def require_means(e: object, verb: str) -> MarginalMeans:
+    if not isinstance(e, MarginalMeans):
+        raise SamefitError(
+            f"{verb} takes the result of emmeans() or emtrends(), not {type(e).__name__}."
+        )
+    return e
+
+
+def _intervals_and_tests(infer: object) -> tuple[bool, bool]:
+    flags = np.atleast_1d(np.asarray(infer, dtype=object))
+    if len(flags) not in (1, 2) or not all(isinstance(own, bool | np.bool_) for own in flags):
+        raise SamefitError(
+            f"infer must be True, False or a pair of them (intervals, tests), not {infer!r}."
+        )
+    return bool(flags[0]), bool(flags[-1])
+
+
+method(generics.summary, MarginalMeans)(MarginalMeans.summary)
+
+
+@method(generics.confint, MarginalMeans)
+def _confint(
+    e: MarginalMeans,
+    *,
+    level: float = 0.95,
+    adjust: str | None = None,
+    by: Names | EllipsisType = ...,
+    type: str | None = None,
+    side: str | int | None = None,
+) -> MarginalMeans:
+    return e.summary((True, False), level, adjust, by=by, type=type, side=side)
+
+
+@method(generics.tidy, MarginalMeans)
+def _tidy(e: MarginalMeans, conf_int: bool | None = None, conf_level: float | None = None) -> pd.DataFrame:
+    """As in broom, it always has tests. It has intervals if the printed table does, or if asked."""
+    e = e.summary((e.view.intervals if conf_int is None else conf_int, True), conf_level)
+    return tidy_table(e.table, e.estimate_name, is_adjusted=e.adjust != "none")
+
+
+def tidy_table(table: pd.DataFrame, estimate_name: str, is_adjusted: bool) -> pd.DataFrame:
+    names = _TIDY_NAMES | {"emmean": "estimate", estimate_name: estimate_name.replace(".", "_")}
+    names["emmean"] = "estimate"
+    if is_adjusted:
+        names["p.value"] = "adj_p_value"
+    return table.rename(columns=names)
