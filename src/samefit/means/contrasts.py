@@ -19,7 +19,7 @@ from ..recipes.recipe import Recipe
 from ..recipes.script import Code, Script
 from ..result import RCall
 from .grid import level_names
-from .inference import Combinations, View, groups_of
+from .inference import UNBALANCED, Combinations, View, groups_of
 from .result import MarginalMeans, Names, changed_view, predictor_names, require_means
 
 MAX_VALUES = 100_000_000  # contrasts times coefficients
@@ -269,7 +269,7 @@ def _contrasted(
     means: Combinations, labels: pd.DataFrame, coefficients: sparse.csr_array
 ) -> Combinations:
     scale = None
-    remarks = tuple(remark for remark in means.remarks if not remark.startswith("Warning"))
+    remarks = tuple(remark for remark in means.remarks if remark != UNBALANCED)
     if means.scale is not None:
         sums = np.abs(coefficients.sum(axis=1))
         if (sums <= 1e-8 * abs(coefficients).sum(axis=1)).all():

@@ -10,17 +10,17 @@ import pandas as pd
 
 from ..data.table import Table
 from ..errors import SamefitError, choose
+from ..experiments.intrablock import IntrablockModel
 from ..formula.terms import parse_formula, sides
 from ..models.estimators import covariance_of
-from ..models.protocols import Model, require
 from ..recipes.script import Code
 from ..rlang.deparse import quote_name
 from ..rlang.parse import parse
 from ..rlang.tree import Chain, Node, names_in
 from .averaging import WEIGHTINGS, Averages, Nesting, averages, nesting_of
-from .grid import Grid, check_predictor, level_names, predictor_columns, reference_grid
+from .grid import Grid, check_predictor, level_names, model_for_means, predictor_columns, reference_grid
 from .in_r import model_call
-from .inference import Combinations, View
+from .inference import UNBALANCED, Combinations, View
 from .result import MarginalMeans, Names, changed_view, predictor_names
 from .scales import scale_of
 
@@ -54,7 +54,7 @@ def emmeans(
     >>> emmeans(m, "~ tension")["emmean"].round(1).tolist()
     [36.4, 26.4, 21.7]
     """
-    m = require(m, Model)
+    m = model_for_means(m)
     request = _request(reference_grid(m, at), specs, by, weights, nesting)
     offsets = request.averages.shares @ request.grid.offsets()
     means = _combinations(request, "emmeans", {"at": _at_in_r(request.grid, at)}, vcov)
@@ -87,7 +87,7 @@ def emtrends(
     >>> emtrends(m, "~ am", "wt")["wt.trend"].round(2).tolist()
     [-3.79, -9.08]
     """
-    m = require(m, Model)
+    m = model_for_means(m)
     grid = reference_grid(m, at)
     name, function = _covariate(grid, var)
     request = _request(grid, specs, by, weights, nesting)
@@ -187,6 +187,7 @@ def _combinations(
         scale=None,
         r_call=partial(model_call, function, m, covariance, in_r),
         averaged_over=tuple(averaged_over),
+        remarks=(UNBALANCED,) if isinstance(m, IntrablockModel) else (),
         messages=tuple(messages),
     )
 

@@ -15,7 +15,9 @@ from ..data.vector import Vector
 from ..design.blocks import blocks
 from ..design.frame import Frame, new_frame
 from ..errors import SamefitError, listing, suggestion
-from ..models.protocols import Model
+from ..experiments.intrablock import IntrablockModel
+from ..experiments.strata import StratifiedModel
+from ..models.protocols import Model, require
 from ..rlang.parse import parse
 from ..rlang.tree import Name, names_in
 
@@ -123,6 +125,11 @@ class Grid:
             {name for label in term for name in names_in(terms.variables[label])} & {*self.levels}
             for term in terms.terms
         ]
+
+
+def model_for_means(m: object) -> Model:
+    """A model with Error() strata gives its intra-block estimates."""
+    return IntrablockModel.of(m) if isinstance(m, StratifiedModel) else require(m, Model)
 
 
 def reference_grid(m: Model, at: object, reach: float = 0.0) -> Grid:

@@ -18,6 +18,8 @@ from ..result import RCall
 from .adjustments import TWO_SIDED, Family, for_intervals
 from .scales import Scale
 
+UNBALANCED = "Warning: EMMs are biased unless design is perfectly balanced"
+
 
 @dataclass(frozen=True, eq=False)
 class Combinations:

@@ -25,6 +25,7 @@ Names = str | Sequence[str] | None
 _SIDES = {"<": -1, "-": -1, "left": -1, -1: -1, ">": 1, "+": 1, "right": 1, 1: 1}
 _SIDES |= {"=": 0, "!=": 0, "two-sided": 0, "both": 0, 0: 0, 2: 0}
 _TIDY_NAMES = {
+    "emmean": "estimate",
     "SE": "std_error",
     "lower.CL": "conf_low",
     "asymp.LCL": "conf_low",
@@ -142,7 +143,7 @@ class MarginalMeans(Result):
 
 def opening_notes(combinations: Combinations, view: View) -> list[str]:
     notes = list(combinations.remarks)
-    if combinations.averaged_over and (set(view.by) or True):
+    if combinations.averaged_over:
         names = ", ".join(combinations.averaged_over)
         notes.insert(0, f"Results are averaged over the levels of: {names}")
     if combinations.scale and view.type == "link":
@@ -213,8 +214,7 @@ def _tidy(e: MarginalMeans, conf_int: bool | None = None, conf_level: float | No
 
 
 def tidy_table(table: pd.DataFrame, estimate_name: str, is_adjusted: bool) -> pd.DataFrame:
-    names = _TIDY_NAMES | {"emmean": "estimate", estimate_name: estimate_name.replace(".", "_")}
-    names["emmean"] = "estimate"
+    names = {estimate_name: estimate_name.replace(".", "_")} | _TIDY_NAMES
     if is_adjusted:
         names["p.value"] = "adj_p_value"
     return table.rename(columns=names)
