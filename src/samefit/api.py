@@ -50,6 +50,7 @@ from .generics import (
     confint,
     fitted,
     glance,
+    pairs,
     plot,
     predict,
     resid,
@@ -61,13 +62,14 @@ from .generics import (
 from .inference.hypothesis import linear_hypothesis
 from .inference.manova import manova
 from .inference.standardized import coef_sd, multiple_r
+from .means.contrasts import contrast
+from .means.emmeans import emmeans, emtrends
 from .models.accessors import aic, bic, deviance, df_residual, log_lik, model_matrix, nobs, sigma
 from .models.fitting import fit, lm
 from .models.glm.fitting import glm
 from .models.glm.model import GeneralizedLinearModel
 from .models.lm import LinearModel
 from .plots.by_term import av_plots, cr_plots, residual_plots
-from .plots.correlations import pairs
 from .plots.fit_line import plot_fit
 from .plots.influence import influence_plot
 from .plots.quantiles import qq_plot
@@ -99,6 +101,7 @@ __all__ = [
     "coef",
     "coef_sd",
     "confint",
+    "contrast",
     "cooks_distance",
     "cor",
     "cor_test",
@@ -115,6 +118,8 @@ __all__ = [
     "dffits",
     "drop1",
     "dwtest",
+    "emmeans",
+    "emtrends",
     "extract_aic",
     "fit",
     "fitted",

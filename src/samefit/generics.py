@@ -18,6 +18,7 @@ if TYPE_CHECKING:  # for editors, so that they can complete `summary(m).r_square
 
     from .inference.summary import Summary
     from .inference.table import Anova
+    from .means.result import MarginalMeans
     from .models.lm import LinearModel
     from .models.protocols import Model
     from .result import Result
@@ -268,3 +269,26 @@ def plot(x: object, *arguments: object, **options: object) -> Figure:
     >>> figure = plot(fit("mpg ~ wt", dataset("mtcars")), which=1)
     """
     raise _refusal("plot", x, "a model or a corrtest (for a table, use pairs)")
+
+
+@overload
+def pairs(  # type: ignore[overload-overlap]
+    x: MarginalMeans, adjust: str | None = None, **options: object
+) -> MarginalMeans: ...
+@overload
+def pairs(x: object) -> Figure: ...
+@singledispatch
+def pairs(x: object, adjust: str | None = None, **options: object) -> object:
+    """The differences between every pair of marginal means, or a table's scatter-plot matrix.
+
+    Means take Tukey's adjustment unless `adjust` names another; `reverse=True` subtracts the other
+    way, and `by` and `type` are as in `contrast`. A table's factors are drawn as their codes.
+
+    R: `pairs(e)`, `pairs(data)`
+
+    >>> e = emmeans(fit("weight ~ group", dataset("PlantGrowth")), "group")
+    >>> pairs(e)["p.value"].round(3).tolist()
+    [0.391, 0.198, 0.012]
+    >>> figure = pairs(dataset("trees"))
+    """
+    raise _refusal("pairs", x, "marginal means or a table")

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from fractions import Fraction
-from functools import partial, reduce
+from functools import partial
 from math import gcd, lcm
 from types import EllipsisType
 from typing import NamedTuple
@@ -183,7 +183,9 @@ def _in_groups(
     names, blocks = zip(*map(build, groups))
     columns = {}
     for heading in names[0]:
-        places, distinct = pd.factorize(np.array([x for own in names for x in own[heading]], object))
+        places, distinct = pd.factorize(
+            np.array([x for own in names for x in own[heading]], object)
+        )
         columns[heading] = pd.Categorical.from_codes(places, distinct)
     first_rows = np.repeat([rows[0] for rows in groups], [block.shape[0] for block in blocks])
     columns |= {name: by[name].array.take(first_rows) for name in by}

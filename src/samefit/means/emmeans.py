@@ -18,7 +18,14 @@ from ..rlang.deparse import quote_name
 from ..rlang.parse import parse
 from ..rlang.tree import Chain, Node, names_in
 from .averaging import WEIGHTINGS, Averages, Nesting, averages, nesting_of
-from .grid import Grid, check_predictor, level_names, model_for_means, predictor_columns, reference_grid
+from .grid import (
+    Grid,
+    check_predictor,
+    level_names,
+    model_for_means,
+    predictor_columns,
+    reference_grid,
+)
 from .in_r import model_call
 from .inference import UNBALANCED, Combinations, View
 from .result import MarginalMeans, Names, changed_view, predictor_names
@@ -91,7 +98,9 @@ def emtrends(
     grid = reference_grid(m, at)
     name, function = _covariate(grid, var)
     request = _request(grid, specs, by, weights, nesting)
-    stepped = grid.with_levels(name, grid.levels[name] + np.ptp(predictor_columns(m)[name].data) / 1000)
+    stepped = grid.with_levels(
+        name, grid.levels[name] + np.ptp(predictor_columns(m)[name].data) / 1000
+    )
     steps = _values_of(function, stepped) - _values_of(function, grid)
     if not (np.isfinite(steps) & (steps != 0)).all():
         raise SamefitError(f"{var} does not vary at the reference values, so it has no slope.")
@@ -162,7 +171,8 @@ def _combinations(
     covariance = covariance_of(m, vcov)
     others = [name for name in grid.levels if name not in found.labels]
     averaged_over = sorted(
-        (name for name in others if len(grid.levels[name]) > 1), key=lambda name: name not in nesting
+        (name for name in others if len(grid.levels[name]) > 1),
+        key=lambda name: name not in nesting,
     )
     messages = nesting_messages(nesting)
     fixed = {*request.primary, *request.by}
@@ -199,7 +209,10 @@ def nesting_messages(nesting: Nesting) -> list[str]:
         f"{name} %in% " + (outer[0] if len(outer) == 1 else f"({'*'.join(outer)})")
         for name, outer in nesting.items()
     ]
-    return ["NOTE: A nesting structure was detected in the fitted model:", "    " + ", ".join(nests)]
+    return [
+        "NOTE: A nesting structure was detected in the fitted model:",
+        "    " + ", ".join(nests),
+    ]
 
 
 def _at_in_r(grid: Grid, at: At) -> dict[str, object] | None:

@@ -185,10 +185,14 @@ def _method(combinations: Combinations, view: View, largest_family: int) -> tupl
 def _described(method: str, families: list[Family], members: str) -> str:
     if method == "scheffe":
         ranks = {family.rank for family in families}
-        return "scheffe method with " + (f"rank {min(ranks)}" if len(ranks) == 1 else "varying rank")
+        return "scheffe method with " + (
+            f"rank {min(ranks)}" if len(ranks) == 1 else "varying rank"
+        )
     varies = len({family.size for family in families}) > 1
     if method != "tukey":
-        return f"{method} method for {'varying numbers of' if varies else families[0].size} {members}"
+        return (
+            f"{method} method for {'varying numbers of' if varies else families[0].size} {members}"
+        )
     if varies:
         return "tukey method for varying family sizes"
     return f"tukey method for comparing a family of {families[0].means:.3g} estimates"

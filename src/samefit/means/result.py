@@ -152,7 +152,9 @@ def opening_notes(combinations: Combinations, view: View) -> list[str]:
     return notes
 
 
-def changed_view(view: View, level: object = None, adjust: object = None, type: object = None) -> View:
+def changed_view(
+    view: View, level: object = None, adjust: object = None, type: object = None
+) -> View:
     """`view` with those of the user's arguments that are not None."""
     if level is not None:
         view = view._replace(level=probability("level", level))
@@ -207,7 +209,9 @@ def _confint(
 
 
 @method(generics.tidy, MarginalMeans)
-def _tidy(e: MarginalMeans, conf_int: bool | None = None, conf_level: float | None = None) -> pd.DataFrame:
+def _tidy(
+    e: MarginalMeans, conf_int: bool | None = None, conf_level: float | None = None
+) -> pd.DataFrame:
     """As in broom, it always has tests. It has intervals if the printed table does, or if asked."""
     e = e.summary((e.view.intervals if conf_int is None else conf_int, True), conf_level)
     return tidy_table(e.table, e.estimate_name, is_adjusted=e.adjust != "none")

@@ -24,13 +24,8 @@ if TYPE_CHECKING:
 MOST_PAIRS_COLUMNS = 20
 
 
-def pairs(data: object) -> Figure:
-    """A scatter plot for every pair of columns. Factors are drawn as their codes.
-
-    R: `pairs(data)`
-
-    >>> figure = pairs(dataset("trees"))
-    """
+@generics.method(generics.pairs, object)
+def scatter_matrix(data: object) -> Figure:
     table = Table(data)
     count = len(table.names)
     if not 2 <= count <= MOST_PAIRS_COLUMNS:

@@ -16,7 +16,7 @@ from ..models.protocols import Fit, Model, adopted, require
 from ..models.specification import specify
 from ..result import Result
 from .canvas import canvas, name_axes, panels, plain
-from .correlations import pairs
+from .correlations import scatter_matrix
 from .marks import ACCENT, ink, name_levels, straight
 from .variables import against, as_levels, column_of, is_crowded, mark_dates, places
 
@@ -39,7 +39,7 @@ def _plot_columns(
     ax: Axes | None = None,
 ) -> Figure:
     if is_table(x) and y is None:
-        return pairs(x)
+        return scatter_matrix(x)
     if not hasattr(x, "__len__") or isinstance(x, Result):
         raise SamefitError(
             f"plot has no picture for {type(x).__name__}. It takes a model, columns or a formula."
