@@ -54,7 +54,7 @@ def test_json_predictions_and_plot(run, tmp_path):
 def test_family(run):
     expected = sf.glm("am ~ wt", CARS, "binomial(link = 'probit')")
     words = ["fit", "am ~ wt", "cars.csv", "--family", "binomial(link = 'probit')", "--anova"]
-    status, out, err = run(*words, "--plot", "p.png")
+    status, out, err = run(*words)
     assert (status, err) == (0, "")
     assert out.startswith(str(sf.summary(expected))) and out.endswith(f"{sf.anova(expected)}\n")
     report = json.loads(run(*words, "--json", "--predict", "cars.csv")[1])
@@ -236,6 +236,15 @@ def test_help_and_wrong_usage_load_no_library(words):
         f"main({words})"
     )
     assert done.stdout.endswith("loaded set()\n") and "Traceback" not in done.stderr
+
+
+def test_the_command_in_a_process_of_its_own(run):
+    done = subprocess.run(
+        [sys.executable, "-m", "samefit", "fit", "mpg ~ wt + hp", "cars.csv"],
+        capture_output=True,
+        encoding="utf-8",
+    )
+    assert (done.returncode, done.stderr) == (0, "") and "Multiple R: 0.9093" in done.stdout
 
 
 def test_ctrl_c_while_the_library_loads():

@@ -1,6 +1,6 @@
 """R's linear-model and correlation workflow in Python."""
 
-import importlib
+import importlib.util
 import re
 from typing import TYPE_CHECKING
 
@@ -16,6 +16,9 @@ if not TYPE_CHECKING:
         """Load the library at the first use of a name, so that `samefit --help` need not."""
         if name.startswith("_") and name != "__all__":
             raise AttributeError(f"module 'samefit' has no attribute {name!r}")
+        # `from . import generics` comes here too, perhaps while the library is half loaded.
+        if name.isidentifier() and importlib.util.find_spec(f"{__name__}.{name}"):
+            return importlib.import_module(f".{name}", __name__)
         api = importlib.import_module(".api", __name__)
         globals().update({public: getattr(api, public) for public in ["__all__", *api.__all__]})
         if name not in globals():
