@@ -205,6 +205,8 @@ SHARERS = {
     "arrow": lambda c: (pa.table(c), c),
     "copy=False": lambda c: (pd.DataFrame(c, copy=False), c),
     "a matrix": by_rows,
+    "arrow-backed": lambda c: (pa.table(c).to_pandas(types_mapper=pd.ArrowDtype), c),
+    "polars Series": lambda c: ({name: pl.Series(v) for name, v in c.items()}, c),
     ".array": through_pandas(lambda series: np.asarray(series.array)),
     ".values": through_pandas(writable),
     "Series": lambda c: ({name: pd.Series(v, copy=False) for name, v in c.items()}, c),

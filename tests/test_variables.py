@@ -59,6 +59,7 @@ FORMULAS = [
     "y ~ rep(c('u', 'v'), c(10, 22)) + rep(1:3, length.out = n) + seq(along = x)",
     "y ~ polym(x, d$hp, degree = 2) + unclass(factor(g))",
     "logit(d$qsec / 100) ~ car::logit(d$am) + car::logit(y) + boot::logit(x / 10)",
+    "y ~ C(ordered(d$cyl), , 1)",
     "c(y, x) ~ c(factor(g), factor(d$cyl))",
 ]
 

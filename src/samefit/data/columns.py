@@ -1,7 +1,8 @@
 """One column of any library and dtype, as an R vector."""
 
+import copy
 import sys
-from collections.abc import Sized
+from collections.abc import Iterator, Sized
 from typing import TYPE_CHECKING, TypeGuard
 
 import numpy as np
@@ -62,6 +63,22 @@ def as_vector_or_matrix(values: object, name: str) -> Vector:
         raise SamefitError(f"{name!r} has no columns.")
     names = list(map(str, values.columns)) if isinstance(values, pd.DataFrame) else None
     return matrix(numbers.T, names)
+
+
+def own_copy(values: object) -> object:
+    """A copy of a column, a matrix or a table that no change to the original can reach."""
+    if isinstance(values, Iterator):
+        return list(values)
+    if isinstance(values, pd.Series) and isinstance(values.dtype, pd.ArrowDtype):
+        copied = values.array.take(np.arange(len(values)))  # `copy` would share Arrow's memory
+        return pd.Series(copied, values.index)
+    if isinstance(values, pd.Series | pd.DataFrame | np.ndarray):
+        return values.copy()
+    if type(values).__module__.startswith("polars") and (is_frame(values) or is_foreign(values)):
+        return values[np.arange(len(values))]  # type: ignore[index,arg-type]
+    if type(values).__module__.startswith("pyarrow"):
+        return copy.deepcopy(values)
+    return copy.copy(values)
 
 
 def is_column(values: object) -> TypeGuard[Sized]:

@@ -16,7 +16,7 @@ from xxhash import xxh3_64_intdigest
 
 from ..errors import SamefitError
 from .calls import outermost_call
-from .columns import as_vector, as_vector_or_matrix, from_narwhals
+from .columns import as_vector, as_vector_or_matrix, from_narwhals, own_copy
 from .vector import Vector
 
 if TYPE_CHECKING:
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 Data: TypeAlias = "pd.DataFrame | nw.DataFrame[pa.Table] | list[object]"
 
 _COPY_ON_WRITE = int(pd.__version__.split(".")[0]) >= 3
-_MOST_CELLS_COPIED = 250_000
+_MOST_CELLS_COPIED = 100_000
 _HEAD_ROWS = 100
 _SCAN_ROWS = 32_768  # few enough to be in the cache still when they are read a second time
 
@@ -59,7 +59,7 @@ class Source:
             column = _column_of(self._data, position, self._names[position])
             if self._checksums:
                 self._check_head(position, column)
-            values = column.data.copy() if self._is_short else column.data.view()
+            values = column.data.view()
             values.flags.writeable = False
             self._columns[position] = column._replace(data=values)
         return self._columns[position]
@@ -109,14 +109,17 @@ def _column_of(data: Data, position: int, name: str) -> Vector:
         return held if isinstance(held, Vector) else as_vector_or_matrix(held, name)
     if not isinstance(data, pd.DataFrame):
         return from_narwhals(data.get_column(name), name)
-    by_name = data.columns.is_unique and name in data.columns
+    by_name = data.columns.is_unique and name in data.columns  # which is twice as quick
     return as_vector(data[name] if by_name else data.iloc[:, position], name)
 
 
 def _copy_of_rows(data: "pd.DataFrame | nw.DataFrame[pa.Table]", count: int) -> Data:
     """The first rows, in memory of their own."""
     if isinstance(data, pd.DataFrame):
-        return data.copy() if count == len(data) else data.head(count).copy()
+        head = data if count == len(data) else data.head(count)
+        if any(isinstance(dtype, pd.ArrowDtype) for dtype in data.dtypes.tolist()):
+            return [own_copy(series) for _, series in head.items()]
+        return head.copy()
     if not data.implementation.is_pyarrow():
         return data[np.arange(count)]
     return [

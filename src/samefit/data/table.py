@@ -2,14 +2,14 @@
 
 import copy
 import sys
-from collections.abc import Hashable, Iterable, Iterator, Mapping, Sized
+from collections.abc import Hashable, Iterable, Mapping, Sized
 
 import numpy as np
 import pandas as pd
 
 from ..errors import SamefitError, suggestion
 from .calls import callers_variables
-from .columns import is_foreign, is_frame
+from .columns import own_copy
 from .source import Data, Source
 from .vector import Vector
 
@@ -150,19 +150,6 @@ def _from_mapping(data: Mapping[Hashable, object]) -> tuple[list[object], pd.Ind
     for key, values in series.items():
         check_alignment(index, values, f"column {key!r}")
     return [v if key in lengths else [v] * length for key, v in columns.items()], index
-
-
-def own_copy(values: object) -> object:
-    """A copy of a column, a matrix or a table that no change to the original can reach."""
-    if isinstance(values, Iterator):
-        return list(values)
-    if isinstance(values, pd.Series | pd.DataFrame | np.ndarray):
-        return values.copy()
-    if type(values).__module__.startswith("polars") and (is_frame(values) or is_foreign(values)):
-        return values[np.arange(len(values))]  # type: ignore[index,arg-type]
-    if type(values).__module__.startswith("pyarrow"):
-        return copy.deepcopy(values)
-    return copy.copy(values)
 
 
 def _from_foreign(data: object, argument: str) -> tuple[Data, list[str]]:

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..data.columns import as_vector, is_column, is_frame
+from ..data.columns import as_vector, is_column, is_frame, own_copy
 from ..data.partitions import Partitions
-from ..data.table import Table, check_alignment, own_copy
+from ..data.table import Table, check_alignment
 from ..data.vector import Vector
 from ..errors import SamefitError, choose, probability
 

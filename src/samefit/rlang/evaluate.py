@@ -252,7 +252,8 @@ class Scope:
             return _at(node, call_python, learner, function, node.names, values)
         if name == "C":
             with_contrast = partial(contrast_calls.with_contrast, self.value)
-            return _at(node, call_as_r, with_contrast, learner, node.names, node.arguments)
+            nodes = [None if argument == EMPTY else argument for argument in node.arguments]
+            return _at(node, call_as_r, with_contrast, learner, node.names, nodes)
         if name == "cbind":
             return _at(node, matrices.bind, node, list(map(self.value, node.arguments)))
         if name in ("nrow", "ncol") and len(node.arguments) == 1:
@@ -269,7 +270,7 @@ class Scope:
 
     def _argument(self, function: str, argument: Node) -> Vector | None:
         match argument:
-            case Keyword("NULL"):
+            case Keyword("NULL" | ""):
                 return None
             case Name(name) if function in groups.FUNCTIONS and name in groups.STATISTICS:
                 if not self.is_column(name):

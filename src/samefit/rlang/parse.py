@@ -175,11 +175,10 @@ class _Parser:
     def arguments(
         self, closing: str, depth: int
     ) -> tuple[tuple[Node, ...], tuple[str | None, ...]]:
-        """The arguments and their names. In square brackets, any may be left empty."""
+        """The arguments and their names. Any may be left empty, as in d[, 2] and C(g, , 1)."""
         arguments: list[Node] = []
         names: list[str | None] = []
-        may_be_empty = closing == "]"
-        while self.ahead.text != closing or (may_be_empty and not arguments):
+        while self.ahead.text != closing or (closing == "]" and not arguments):
             if arguments:
                 self.expect(",")
             name = None
@@ -187,7 +186,7 @@ class _Parser:
                 name = self.name()
                 self.take()
             names.append(name or None)
-            is_empty = may_be_empty and self.ahead.text in (",", "]")
+            is_empty = self.ahead.text in (",", closing)
             arguments.append(EMPTY if is_empty else self.expression(0, depth + 1))
         self.take()
         return tuple(arguments), tuple(names)

@@ -114,7 +114,7 @@ class Call(Node):
 
 
 SUBSCRIPTS = ("$", "[", "[[")
-EMPTY = Keyword("")  # a subscript that is left out, as the first in d[, 2]
+EMPTY = Keyword("")  # an argument that is left out, as the first in d[, 2]
 
 
 def joined(operator: str, operands: list[Node]) -> Node:
