@@ -106,8 +106,17 @@ def random_expression(rng, depth):
     ]
     if rng.random() < 0.3:
         return "I({})".format(rng.choice([*"+-*/^:<&", "%%", "%in%", "=="]).join(parts))
+    if rng.random() < 0.2:
+        target = rng.choice([parts[0], "t", "m", "X"])
+        inside = ", ".join(rng.choice([part, part, "", "-2", "'wt'"]) for part in parts)
+        return target + rng.choice([f"[{inside}]", f"[{inside}]", f"[[{inside}]]", "$wt", "$res"])
     function = rng.choice(
-        [*FUNCTIONS, *["C", "Q", "cbind", "cut", "bs", "ns", "poly", "factor"] * 5]
+        [
+            *FUNCTIONS,
+            *["C", "Q", "cbind", "cut", "bs", "ns", "poly", "factor"] * 5,
+            "fitted",
+            "nrow",
+        ]
     )
     return f"{function}({', '.join(rng.choice(NAMES) + part for part in parts)})"
 
@@ -117,6 +126,7 @@ def test_any_text_gives_a_model_or_our_error(seed):
     rng, models = random.Random(seed), 0
     data = CARS.assign(g=list("abcd") * 8, z=CARS.hp.mask(CARS.hp > 200))
     data["d"] = pd.date_range("2020-01-01", periods=32)
+    env = {"t": data, "m": sf.fit("mpg ~ wt", data), "X": data[["wt", "hp"]].to_numpy()}
     for _ in range(500):
         text = list(
             f"{rng.choice(['mpg'] * 5 + ATOMS)} ~ {random_expression(rng, rng.choice([1, 1, 2, 3]))}"
@@ -127,7 +137,7 @@ def test_any_text_gives_a_model_or_our_error(seed):
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", sf.SamefitWarning)
             try:
-                m = sf.fit(formula, data)
+                m = sf.fit(formula, data, env=env)
                 models += "Call:" in str(sf.summary(m))
                 sf.predict(m, data[:2])
             except sf.SamefitError:
@@ -145,7 +155,8 @@ resource.setrlimit(resource.RLIMIT_CPU, (60, 60))
 for right in ["id", "factor(x1)", "factor(x1):factor(x2)", "interaction(id, id, id)", "(. - id)^40",
               "*".join(d.columns[1:]), "(" * 9999 + "x1" + ")" * 9999, "-" * 9999 + "x1", "x1+" * 10**6,
               "I(" + "x1^" * 9999 + "2)", "poly(x1, 1e9)", "bs(x1, 1e9)", "cut(x1, 1e10)", "I(x1 %in% 1:1e12)",
-              "poly(x1, x2, x3, x4, x5, x6, degree = 40)", "C(id, sum)", "rep(x1, 1e9)"]:
+              "poly(x1, x2, x3, x4, x5, x6, degree = 40)", "C(id, sum)", "rep(x1, 1e9)",
+              "gl(1e9, 1e9)", "matrix(x1, nrow = 1)", "diff(x1, 1, 1e9)", "I(x1 %*% matrix(x2, nrow = 1))"]:
     try:
         sf.fit("x0 ~ " + right, d)
     except sf.SamefitError as error:

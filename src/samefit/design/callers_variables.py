@@ -1,6 +1,7 @@
 """The variables of a model that has no `data`: those of the code that asked for it."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sized
+from typing import TypeGuard
 
 import numpy as np
 import pandas as pd
@@ -22,7 +23,7 @@ def with_callers_columns(table: Table, env: Mapping[str, object], names: Iterabl
     columns = {
         name: value
         for name, value in found.items()
-        if is_column(value) and len(value) == len(index)
+        if _is_column_or_matrix(value) and len(value) == len(index)
     }
     for name, value in columns.items():
         check_alignment(index, value, name)
@@ -32,9 +33,14 @@ def with_callers_columns(table: Table, env: Mapping[str, object], names: Iterabl
 def with_callers_objects(
     table: Table, env: Mapping[str, object], names: Iterable[str]
 ) -> dict[str, object]:
-    """`env` with the variables that are not columns: constants, tables, matrices and models."""
+    """`env` with the variables that are not columns: constants, tables and models."""
     theirs = callers_variables(name for name in names if name not in table and name not in env)
     return {**env, **{name: snapshot(value) for name, value in theirs.items()}}
+
+
+def _is_column_or_matrix(value: object) -> TypeGuard[Sized]:
+    is_matrix = isinstance(value, np.ndarray) and value.ndim == 2 and value.shape[1] > 1
+    return is_matrix or is_column(value)
 
 
 def _index_of(values: Iterable[object]) -> pd.Index:

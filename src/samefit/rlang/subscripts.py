@@ -103,7 +103,7 @@ def _columns_of_matrix(x: Vector, subscript: Vector) -> Vector:
 
 def _columns(subscript: Vector, names: Sequence[str]) -> np.ndarray:
     places = positions(subscript, len(names), pd.Index(names))
-    if not len(places) or (places < 0).any():
+    if not 0 < len(places) <= len(names) or (places < 0).any():
         raise SamefitError(f"Choose among the columns 1 to {len(names)}.")
     return places
 

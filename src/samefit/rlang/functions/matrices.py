@@ -8,6 +8,8 @@ from ..arguments import Function, common_length, count, flag
 from ..learning import Learner
 from ..tree import Call, Name
 
+MAX_WIDTH = 1_000
+
 
 def bind(node: Call, values: list[Vector]) -> Vector:
     """R's `cbind`, which names a column after its argument if that is a plain name."""
@@ -43,6 +45,8 @@ def _matrix(
     width = count(ncol, 1 if nrow is None else size // count(nrow, 1, "nrow", size), "ncol", size)
     if count(nrow, size // width, "nrow", size) * width != size:
         raise SamefitError(f"{size} values do not fill a matrix of that shape.")
+    if width > MAX_WIDTH:
+        raise SamefitError(f"matrix() makes at most {MAX_WIDTH:,} columns.")
     by_row = flag(byrow, False, "byrow")
     return matrix(values.reshape(-1, width).T if by_row else values.reshape(width, -1))
 
