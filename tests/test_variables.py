@@ -190,3 +190,27 @@ def test_mistakes(formula, message):
 def test_with_data_the_callers_variables_are_out_of_reach():
     with pytest.raises(sf.SamefitError, match=r"no column 'x'.*env=\{'x': x\}"):
         sf.fit("mpg ~ x", d)
+
+
+def test_a_long_table_named_in_a_formula_and_then_changed():
+    columns = dict(zip("yx", np.random.default_rng(0).normal(size=(2, 100_000))))
+    own = sf.fit("long$y ~ long$x", env={"long": pl.DataFrame(columns)})
+    before = own.residuals
+    columns["x"][-1] = 50
+    assert own.residuals.equals(before)
+    with pytest.raises(sf.SamefitError, match="data has changed"):
+        sf.update(own, ". ~ . - 1")
+
+
+@pytest.mark.parametrize("formula", ["y ~ X", "y ~ x + d$hp", "y[-1] ~ x[-1]"])
+def test_functions_that_go_back_to_the_variables(formula):
+    own = sf.fit(formula)
+    assert_same(sf.augment(own)["_resid"].to_numpy(), own.residuals.to_numpy())
+    points = sf.plot_fit(own).axes[0].collections[0].get_offsets()
+    assert len(points) == sf.nobs(own)
+
+
+def test_other_models_take_them_too(r):
+    theirs = r(f"{IN_R}list(coef(glm(d$am ~ x, binomial)), coef(aov(y[-1] ~ g[-1])))")
+    ours = [sf.glm("d$am ~ x", family="binomial"), sf.aov("y[-1] ~ g[-1]")]
+    assert_same([own.coefficients for own in ours], theirs)

@@ -10,7 +10,7 @@ from ..data.calls import callers_variables
 from ..data.columns import is_column, is_frame
 from ..data.table import Table, check_alignment
 from ..rlang.objects import is_model
-from .settings import snapshot
+from .settings import kept_value
 
 
 def with_callers_columns(table: Table, env: Mapping[str, object], names: Iterable[str]) -> Table:
@@ -35,7 +35,7 @@ def with_callers_objects(
 ) -> dict[str, object]:
     """`env` with the variables that are not columns: constants, tables and models."""
     theirs = callers_variables(name for name in names if name not in table and name not in env)
-    return {**env, **{name: snapshot(value) for name, value in theirs.items()}}
+    return {**env, **{name: kept_value(value) for name, value in theirs.items()}}
 
 
 def _is_column_or_matrix(value: object) -> TypeGuard[Sized]:

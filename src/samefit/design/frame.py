@@ -147,7 +147,7 @@ def _with_rows_of(response: Node, scope: Scope) -> tuple[Scope, Vector]:
 def _require_columns(scope: Scope, sources: Mapping[str, Node | Vector], rows: str) -> None:
     """Refuse variables whose rows are not the table's: R would give the old fit in silence."""
     for label, node in sources.items():
-        if isinstance(node, Vector) or _follows_table(scope, node):
+        if isinstance(node, Vector) or follows_table(scope, node):
             continue
         if (name := column_name(node)) is not None:
             raise SamefitError(f"There is no column {name!r} in {rows}, and the model needs it.")
@@ -157,7 +157,8 @@ def _require_columns(scope: Scope, sources: Mapping[str, Node | Vector], rows: s
         )
 
 
-def _follows_table(scope: Scope, node: Node) -> bool:
+def follows_table(scope: Scope, node: Node) -> bool:
+    """Whether a variable has a value for each row of whichever table it is given."""
     names = names_in(node)
     columns = [name for name in names if scope.is_column(name)]
     outside = [scope.env[name] for name in names if name in scope.env and name not in columns]

@@ -9,14 +9,15 @@ import numpy as np
 
 from ..data.partitions import Partitions
 from ..data.table import Table
+from ..data.vector import Vector
 from ..errors import SamefitError, listing
 from ..formula.terms import Terms
 from ..rlang.evaluate import NOT_COLUMNS, Scope
 from ..rlang.learning import Memory, Unlearned
 from ..rlang.parse import parse
-from ..rlang.tree import names_in
+from ..rlang.tree import Node, names_in
 from .callers_variables import with_callers_columns, with_callers_objects
-from .frame import LEVELS_IN_USE, Frame, model_frame
+from .frame import LEVELS_IN_USE, Frame, follows_table, model_frame
 from .settings import Settings
 
 T = TypeVar("T")
@@ -73,6 +74,12 @@ class Rows:
         """For evaluating expressions on a table, with what was learned from these rows."""
         return Scope(table, self.settings.env, dict(self.memory), mode)
 
+    def variable(self, node: Node) -> Vector:
+        """An expression's value at each row of `frame.table`, the dropped rows too."""
+        index = self.frame.table.index
+        assert isinstance(self.data, Table)
+        return self.scope(self.data, "fit").with_index(index).variable(node)
+
     def text_columns(self) -> list[str]:
         """The columns in use that hold text, whose levels were therefore sorted here."""
         names = dict.fromkeys(self.columns())
@@ -84,8 +91,13 @@ class Rows:
 
     @property
     def is_row_wise(self) -> bool:
-        """Whether the variables can be evaluated on other rows, which `rank(x)` cannot."""
-        return all(fact for (_, what), fact in self.memory.items() if what == "independence")
+        """Whether the variables can be evaluated on other rows, unlike `rank(x)` and `d$x`."""
+        if not all(fact for (_, what), fact in self.memory.items() if what == "independence"):
+            return False
+        if not isinstance(self.data, Table):
+            return True
+        scope = self.scope(self.data)
+        return all(follows_table(scope, self.terms.variables[label]) for label in self.terms.used)
 
     def learning_expressions(self) -> list[str]:
         """The expressions that learned more than types and levels, such as a mean or knots."""

@@ -91,7 +91,8 @@ def checked_settings(data: Table | Partitions, given: Mapping[str, object]) -> d
         if key in ("contrasts", "env"):
             if value is not None and not isinstance(value, Mapping):
                 raise SamefitError(f"{key} must be a dict, not {type(value).__name__}.")
-            value = snapshot(value or {})
+            kept = kept_value if key == "env" else snapshot
+            value = {name: kept(item) for name, item in (value or {}).items()}
         elif key == "na_action":
             value = choose(key, str(value).removeprefix("na."), ["omit", "exclude", "fail"])
         elif key == "tol":
@@ -107,6 +108,11 @@ def checked_settings(data: Table | Partitions, given: Mapping[str, object]) -> d
             )
         checked[key] = value
     return checked
+
+
+def kept_value(item: object) -> object:
+    """A value of `env`, safe from later changes. Of a table, only what is read gets copied."""
+    return Table(item) if is_frame(item) else snapshot(item)
 
 
 def snapshot(item: object) -> object:

@@ -33,13 +33,14 @@ def code_of(name: str, value: object, parts: Sequence[Node], script: Script) -> 
         keys = [key for key in value if not only_by_field or str(key).startswith(tuple(fields))]
         entries = (f"{quote_name(str(k))} = {code_of(str(k), value[k], (), script)}" for k in keys)
         return f"list({', '.join(entries)})"
-    if not is_frame(value):
+    if not (is_frame(value) or isinstance(value, Table)):
         return _vector(value, name)
-    table = Table(value, name)
+    table = value if isinstance(value, Table) else Table(value, name)
     names = [
         n for n in table.names if not (fields and only_by_field) or n.startswith(tuple(fields))
     ]
     frame = f"{script.table(table, names)}[{literals.strings(names)}]"
+    table.check_unchanged()
     # Named bare, a table of numbers stands for a matrix.
     is_matrix = parts and not subscripts and not any(table[n].coded for n in names)
     return f"as.matrix({frame})" if is_matrix else frame

@@ -80,6 +80,7 @@ class Scope:
         self.memory = memory
         self.mode = mode
         self.index = table.index
+        self._objects: dict[Node, Object] = {}  # so that d$x is taken once, however often named
 
     def learner(self, label: str) -> Learner:
         return Learner(self.memory, label, self.mode, self.table.length)
@@ -148,10 +149,11 @@ class Scope:
         match node:
             case Unary("(", operand):
                 return self._object(operand)
-            case Call(function, (_, *_)) if function in SUBSCRIPTS:
-                return self._subscripted(node)
-            case Call() if self._gives_object(node):
-                return self._call_on_model(node)
+            case Call(function) if self._gives_object(node):
+                if node not in self._objects:
+                    find = self._subscripted if function in SUBSCRIPTS else self._call_on_model
+                    self._objects[node] = find(node)
+                return self._objects[node]
             case Call():
                 return Labelled(self._call(node))
         return Labelled(self._computed(node))

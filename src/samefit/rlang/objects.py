@@ -60,7 +60,10 @@ class DataFrame(NamedTuple):
 
     def column(self, place: int) -> Vector:
         column = self.table.column(self.columns[place])
-        return column if self.rows is None else column.take_or_na(self.rows)
+        self.table.check_unchanged()
+        if self.rows is None:
+            return column._replace(data=column.data.copy())  # the fit will not check it again
+        return column.take_or_na(self.rows)
 
     def as_matrix(self) -> Vector:
         columns = [self.column(place).single_column() for place in range(len(self.columns))]
@@ -86,8 +89,9 @@ def as_object(value: object, name: str) -> Object:
     if is_model(value) or isinstance(value, Mapping):
         return value  # type: ignore[return-value]
     if is_frame(value):
-        table = Table(value, name)
-        return DataFrame(table, np.arange(len(table.names)))
+        value = Table(value, name)
+    if isinstance(value, Table):
+        return DataFrame(value, np.arange(len(value.names)))
     return labelled(value, name)
 
 

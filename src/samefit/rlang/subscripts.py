@@ -1,6 +1,6 @@
 """R's `$`, `[` and `[[`, which count from 1."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 import pandas as pd
@@ -102,13 +102,13 @@ def _columns_of_matrix(x: Vector, subscript: Vector) -> Vector:
 
 
 def _columns(subscript: Vector, names: Sequence[str]) -> np.ndarray:
-    places = positions(subscript, len(names), pd.Index(names))
+    places = positions(subscript, len(names), names)
     if not 0 < len(places) <= len(names) or (places < 0).any():
         raise SamefitError(f"Choose among the columns 1 to {len(names)}.")
     return places
 
 
-def positions(subscript: Vector, length: int, names: pd.Index | None) -> np.ndarray:
+def positions(subscript: Vector, length: int, names: Iterable[object] | None) -> np.ndarray:
     """The positions from 0 that a subscript chooses, with -1 where R gives NA."""
     subscript = subscript.single_column()
     if subscript.kind == "text":
@@ -116,9 +116,9 @@ def positions(subscript: Vector, length: int, names: pd.Index | None) -> np.ndar
     if subscript.kind == "logical":
         if subscript.length not in (1, length):
             raise SamefitError(f"This condition has {subscript.length} values, not {length}.")
-        truth = np.broadcast_to(subscript.numbers(), length)
+        truth = np.broadcast_to(subscript.data, length)
         chosen = np.flatnonzero(truth)
-        return np.where(np.isnan(truth[chosen]), -1, chosen)
+        return chosen if truth.dtype == bool else np.where(np.isnan(truth[chosen]), -1, chosen)
     if subscript.coded:  # a factor counts by its codes
         numbers = np.where(subscript.missing(), np.nan, subscript.data + 1.0)
     else:
