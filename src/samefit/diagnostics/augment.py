@@ -29,10 +29,10 @@ def augment(
     m = require(m, LinearModel)
     if newdata is None:
         frame: Any = m.frame
-        scope, rows = m.predictor.scope(frame.table, "fit"), frame.positions
+        rows = frame.positions
         nodes = m.terms.variables.items()
         vectors = {
-            n.name if isinstance(n, Name) else label: scope.variable(n).take(rows)
+            n.name if isinstance(n, Name) else label: m.rows.variable(n).take(rows)
             for label, n in nodes
         }
         if m.has_weights:

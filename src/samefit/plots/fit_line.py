@@ -89,6 +89,8 @@ def _view_of(m: LinearModel) -> _View | None:
         (name, coded) for node, coded in nodes for name in names_in(node) if name in frame.table
     ]
     columns = {name: frame.table[name].take(frame.positions) for name, _ in uses}
+    if any(column.kind == "matrix" for column in columns.values()):
+        return None
     numeric = {name for name, coded in uses if not coded and not columns[name].coded}
     if not numeric:  # cut(x, 3) is a factor, but its steps are best seen along x
         numeric = {
@@ -96,8 +98,7 @@ def _view_of(m: LinearModel) -> _View | None:
             for name, column in columns.items()
             if not column.coded and len(pd.unique(column.data)) > MOST_GROUPS
         }
-    row_wise = all(known for (_, what), known in m.rows.memory.items() if what == "independence")
-    if not columns or len(numeric) > 1 or isinstance(offset, Vector) or not row_wise:
+    if not columns or len(numeric) > 1 or isinstance(offset, Vector) or not m.rows.is_row_wise:
         return None
     name = next(iter(numeric or columns))
     factors = {other: as_levels(column) for other, column in columns.items() if other != name}
