@@ -38,7 +38,8 @@ from .diagnostics.influence import (
 )
 from .diagnostics.normality import shapiro_test
 from .diagnostics.outliers import outlier_test
-from .diagnostics.residual_tests import bgtest, bptest, resettest
+from .diagnostics.residual_tests import bgtest, resettest
+from .diagnostics.variance_tests import bptest, ncv_test
 from .errors import SamefitError, SamefitWarning
 from .experiments.aov import aov, summary_lm
 from .experiments.model_tables import model_tables
@@ -135,6 +136,7 @@ __all__ = [
     "model_matrix",
     "model_tables",
     "multiple_r",
+    "ncv_test",
     "nobs",
     "outlier_test",
     "pairs",

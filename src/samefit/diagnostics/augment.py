@@ -1,7 +1,5 @@
 """broom's `augment`: a model's variables beside its fitted values and diagnostics."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 
@@ -9,76 +7,111 @@ from .. import generics
 from ..data.columns import to_pandas
 from ..data.table import Table
 from ..data.vector import Vector
-from ..generics import method, predict
+from ..errors import choose
+from ..generics import method
 from ..models.lm import LinearModel
-from ..models.protocols import require, with_settings
+from ..models.protocols import TriangleModel, with_settings
 from ..rlang.tree import Name, names_in
-from .influence import Deletions
+from .deletions import Deletions
+
+_BROOM_NAMES = {"fit": "_fitted", "lwr": "_lower", "upr": "_upper", "se_fit": "_se_fit"}
 
 
 @method(generics.augment, LinearModel)
-def augment(
+def _augment_lm(
     m: LinearModel,
-    newdata: Any = None,
+    newdata: object = None,
     se_fit: bool = False,
     interval: str = "none",
     conf_level: float = 0.95,
-    weights: Any = None,
+    weights: object = None,
 ) -> pd.DataFrame:
-    """The model's variables, or `newdata`, with fitted values; for the fitted rows, diagnostics too."""
-    m = require(m, LinearModel)
+    m = _without_padding(m, newdata)
+    fits = generics.predict(m, newdata, interval, conf_level, se_fit, weights)
+    table = _with_fits(m, newdata, fits)
     if newdata is None:
-        frame: Any = m.frame
-        rows = frame.positions
-        nodes = m.terms.variables.items()
-        vectors = {
-            n.name if isinstance(n, Name) else label: m.rows.variable(n).take(rows)
-            for label, n in nodes
-        }
-        if m.has_weights:
-            vectors["(weights)"] = Vector("double", frame.weights[rows])
-        table = _frame(vectors, frame.index)
-    else:
-        given = Table(newdata, "newdata")
-        is_pandas = isinstance(newdata, pd.DataFrame)
-        table = (
-            newdata.copy()
-            if is_pandas
-            else _frame({name: given[name] for name in given.names}, given.index)
-        )
-    omitting = (
-        with_settings(m, na_action="omit")
-        if newdata is None and m.settings.na_action == "exclude"
-        else m
-    )
-    fits = predict(omitting, newdata, interval, conf_level, se_fit, weights)
-    fits = fits.to_frame("fit") if isinstance(fits, pd.Series) else fits
-    for name, values in fits.rename(
-        columns={"fit": "fitted", "lwr": "lower", "upr": "upper"}
-    ).items():
-        table[f"_{name}"] = values.to_numpy()
-    if newdata is None:
-        table["_resid"] = m.predictor.residuals(frame)
-        own = Deletions(m)
-        figures = {"_hat": own.leverage, "_sigma": m.solution.sigma * own.sigma_ratio()}
-        for name, values in (
-            figures | {"_cooksd": own.cooks_distance(), "_std_resid": own.standardized()}
-        ).items():
-            column = np.full(frame.length, np.nan)  # for rows of zero weight
-            column[frame.has_weight] = values
-            table[name] = column
-    elif m.terms.response and all(name in given for name in names_in(m.terms.response)):
-        table["_resid"] = (
-            m.predictor.scope(given).variable(m.terms.response).numbers() - table["_fitted"]
-        )
+        table["_resid"] = m.predictor.residuals(m.frame)
+        return table.assign(**_diagnostics(m, "deviance"))
+    given, response = Table(newdata, "newdata"), m.terms.response
+    if response and all(name in given for name in names_in(response)):
+        table["_resid"] = m.predictor.scope(given).variable(response).numbers() - table["_fitted"]
     return table
 
 
-def _frame(vectors: dict[str, Vector], index: pd.Index) -> pd.DataFrame:
-    columns: dict[str, Any] = {}
+@method(generics.augment, TriangleModel)
+def _augment_glm(
+    m: TriangleModel,
+    newdata: object = None,
+    se_fit: bool = False,
+    type_predict: str = "link",
+    type_residuals: str = "deviance",
+) -> pd.DataFrame:
+    scale = choose("type_predict", type_predict, ["link", "response"])
+    kind = choose("type_residuals", type_residuals, ["deviance", "pearson"])
+    m = _without_padding(m, newdata)
+    table = _with_fits(m, newdata, generics.predict(m, newdata, se_fit=se_fit, type=scale))
+    if newdata is not None:
+        return table
+    table["_resid"] = generics.residuals(m, kind).to_numpy()
+    return table.assign(**_diagnostics(m, kind))
+
+
+def _without_padding(m: TriangleModel, newdata: object) -> TriangleModel:
+    """The table has only the fitted rows, even where na_action="exclude" keeps the others' places."""
+    if newdata is None and m.settings.na_action == "exclude":
+        return with_settings(m, na_action="omit")
+    return m
+
+
+def _with_fits(m: TriangleModel, newdata: object, fits: pd.Series | pd.DataFrame) -> pd.DataFrame:
+    if newdata is None:
+        table = _model_frame(m)
+    elif isinstance(newdata, pd.DataFrame):
+        table = newdata.copy()
+    else:
+        given = Table(newdata, "newdata")
+        table = _as_pandas({name: given[name] for name in given.names}, given.index)
+    columns = {"fit": fits} if isinstance(fits, pd.Series) else fits
+    for name, values in columns.items():
+        if name in _BROOM_NAMES:
+            table[_BROOM_NAMES[name]] = values.to_numpy()
+    return table
+
+
+def _model_frame(m: TriangleModel) -> pd.DataFrame:
+    frame = m.frame
+    scope = m.rows.scope(frame.table, "fit")
+    vectors = {}
+    for label, node in m.terms.variables.items():
+        name = node.name if isinstance(node, Name) else label
+        vectors[name] = scope.variable(node).take(frame.positions)
+    if frame.weights is not None:
+        vectors["(weights)"] = Vector("double", frame.weights[frame.positions])
+    return _as_pandas(vectors, frame.index)
+
+
+def _as_pandas(vectors: dict[str, Vector], index: pd.Index) -> pd.DataFrame:
+    columns: dict[str, object] = {}
     for label, vector in vectors.items():
         if vector.kind == "matrix":
-            columns |= {label + suffix: line for suffix, line in zip(vector.labels, vector.data)}
+            columns |= {label + name: column for name, column in zip(vector.labels, vector.data)}
         else:
             columns[label] = to_pandas(vector)
     return pd.DataFrame(columns, index=index.view())
+
+
+def _diagnostics(m: TriangleModel, type_residuals: str) -> dict[str, np.ndarray]:
+    rows, frame = Deletions(m), m.frame
+
+    def for_all_rows(values: np.ndarray, without_weight: float) -> np.ndarray:
+        column = np.full(frame.length, without_weight, dtype=float)
+        column[frame.has_weight] = values
+        return column
+
+    # Leaving out a row of zero weight changes nothing. broom gives it a sigma of 0.
+    return {
+        "_hat": for_all_rows(rows.leverage, 0),
+        "_sigma": for_all_rows(rows.sigma, m.sigma),
+        "_cooksd": for_all_rows(rows.cooks_distance(), 0),
+        "_std_resid": for_all_rows(rows.standardized(type_residuals), np.nan),
+    }

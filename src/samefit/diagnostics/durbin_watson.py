@@ -1,6 +1,7 @@
 """The Durbin-Watson test, with its p-value."""
 
 import math
+from functools import partial
 
 import numpy as np
 from scipy import linalg, optimize, special
@@ -9,68 +10,124 @@ from statsmodels.stats.stattools import durbin_watson
 from ..errors import SamefitError, choose
 from ..inference.htest import HypothesisTest
 from ..models.lm import LinearModel
-from .residual_tests import unit_residuals
+from ..models.protocols import require
+from ..recipes.recipe import Departure, Recipe
+from ..recipes.script import Code, Script
+from .auxiliary import as_fitted, lmtest_departures, unit_residuals
 
 MAX_EXACT_ROWS = 5_000
 _WORDS = {"greater": "greater than", "two.sided": "not", "less": "less than"}
+_P_VALUES = {"greater": "low", "less": "high", "two.sided": "2 * min(low, high)"}
+# The exact tails, by R's own quadrature of the characteristic function along Re(t) = shift.
+_INTEGRAL = """test <- lmtest::dwtest(weighted, exact = FALSE)
+  basis <- qr.Q(qr(sqrt(w) * X), complete = TRUE)[, (ncol(X) + 1):nrow(X)]
+  lambda <- eigen(crossprod(diff(basis)), only.values = TRUE)$values - test$statistic
+  above_zero <- function(lambda) {{
+    lambda <- lambda / max(lambda)
+    mgf <- Vectorize(function(t) exp(-sum(log(1 - t * lambda)) / 2) / t)
+    shift <- optimize(function(t) log(mgf(t)), c(0, 1))$minimum
+    integrate(function(u) Re(mgf(shift + 1i * u)), 0, Inf, rel.tol = 1e-11, abs.tol = 0)$value / pi
+  }}
+  if (sum(lambda) > 0) high <- 1 - (low <- above_zero(-lambda)) else low <- 1 - (high <- above_zero(lambda))
+  test$p.value <- {p}
+  test"""
 
 
 def dwtest(
     m: LinearModel, alternative: str = "greater", exact: bool | None = None
 ) -> HypothesisTest:
-    """Tests first-order autocorrelation: exactly under 100 rows, else by a normal approximation."""
+    """The Durbin-Watson test of first-order autocorrelation in the residuals, taken in row order.
+
+    By default it is exact under 100 rows, and uses a normal approximation from there on.
+
+    R: `lmtest::dwtest(m)`
+
+    >>> round(dwtest(fit("Employed ~ GNP", dataset("longley"))).statistic, 4)
+    1.6188
+    """
+    m = require(m, LinearModel)
     alternative = choose("alternative", alternative, list(_WORDS))
-    statistic, count = float(durbin_watson(unit_residuals(m))), m.solution.nobs
-    if m.solution.df_residual < 2:
+    statistic = float(durbin_watson(unit_residuals(m)))
+    exact = m.nobs < 100 if exact is None else bool(exact)
+    if m.df_residual < 2:
         raise SamefitError("The Durbin-Watson test needs two or more residual degrees of freedom.")
-    if exact and count > MAX_EXACT_ROWS:
+    if exact and m.nobs > MAX_EXACT_ROWS:
         raise SamefitError(
             f"The exact test takes at most {MAX_EXACT_ROWS:,} rows. Use exact=False."
         )
-    q = np.empty((m.solution.rank, count))
+    q = np.empty((m.rank, m.nobs))
     for block in m.orthonormal_blocks():
         q[:, block.span] = block.q
-    low, high = (_exact_tails if exact or (exact is None and count < 100) else _normal_tails)(
-        q, statistic
+    low, high = _exact_tails(q, statistic) if exact else _normal_tails(q, statistic)
+    return HypothesisTest(
+        method="Durbin-Watson test",
+        data_name="m",
+        statistic_name="DW",
+        statistic=statistic,
+        p_value={"greater": low, "less": high, "two.sided": 2 * min(low, high)}[alternative],
+        alternative=alternative,
+        hypothesis=f"true autocorrelation is {_WORDS[alternative]} 0",
+        r_call=partial(_recipe, m, alternative, exact),
     )
-    p = {"greater": low, "less": high, "two.sided": 2 * min(low, high)}[alternative]
-    words = f"true autocorrelation is {_WORDS[alternative]} 0"
-    return HypothesisTest("Durbin-Watson test", "m", "DW", statistic, p, {}, alternative, words)
+
+
+def _recipe(m: LinearModel, alternative: str, exact: bool, script: Script) -> Recipe:
+    test = partial(script.call, "lmtest::dwtest", alternative=alternative, exact=exact)
+    departures = lmtest_departures(m, script, test(Code("weighted")))
+    if exact:
+        integral = as_fitted(m, script, _INTEGRAL.format(p=_P_VALUES[alternative]))
+        reason = "lmtest's sum for the exact p-value loses digits. R's integrate() agrees."
+        departures.append(Departure(reason, ["p"], {"result": integral}))
+    return Recipe(test(m), departures=departures)
 
 
 def _normal_tails(q: np.ndarray, statistic: float) -> tuple[float, float]:
-    """From the mean and variance that Durbin and Watson (1950) give."""
-    count, df = q.shape[1], q.shape[1] - len(q)
-    steps = np.diff(q)
-    inner = steps @ steps.T
-    bends = np.square(np.diff(steps)).sum() + np.square(steps[:, [0, -1]]).sum()
-    trace = 2 * (count - 1) - np.trace(inner)
-    trace_of_square = 2 * (3 * count - 4) - 2 * bends + np.square(inner).sum()
-    z = (statistic - trace / df) / math.sqrt(
-        2 * (trace_of_square - trace**2 / df) / (df * (df + 2))
-    )
+    """From the mean and variance that Durbin and Watson (1950) give.
+
+    The statistic is e'Ae / e'e, where A = D'D and D takes differences. `q` is Q transposed.
+    """
+    rank, count = q.shape
+    df = count - rank
+    differences = np.diff(q)
+    qaq = differences @ differences.T
+    aq_squared = np.square(np.diff(differences)).sum() + np.square(differences[:, [0, -1]]).sum()
+    # The traces of MA and of its square, where M projects on the residuals.
+    trace = 2 * (count - 1) - np.trace(qaq)
+    trace_of_square = 2 * (3 * count - 4) - 2 * aq_squared + np.square(qaq).sum()
+    variance = 2 * (trace_of_square - trace**2 / df) / (df * (df + 2))
+    z = (statistic - trace / df) / math.sqrt(variance)
     return float(special.ndtr(z)), float(special.ndtr(-z))
 
 
 def _exact_tails(q: np.ndarray, statistic: float) -> tuple[float, float]:
-    steps = np.diff(linalg.qr(q.T)[0][:, len(q) :] if len(q) else np.eye(q.shape[1]), axis=0)
-    weights = linalg.eigvalsh(steps.T @ steps) - statistic
+    """The statistic is exceeded when a weighted sum of chi-squares is positive."""
+    rank, count = q.shape
+    residual_basis = linalg.qr(q.T)[0][:, rank:] if rank else np.eye(count)
+    differences = np.diff(residual_basis, axis=0)
+    weights = linalg.eigvalsh(differences.T @ differences) - statistic
+    # The smaller tail is the one to compute, so that it keeps its digits.
     if weights.sum() > 0:
-        return (low := _positive_chance(-weights)), 1 - low
-    return 1 - (high := _positive_chance(weights)), high
+        low = _positive_chance(-weights)
+        return low, 1 - low
+    high = _positive_chance(weights)
+    return 1 - high, high
 
 
 def _positive_chance(weights: np.ndarray) -> float:
-    """P(sum of weights times chi-squared(1) > 0), inverting along a line through the saddle point.
+    """The chance that the sum of `weights` times independent chi-squares on 1 df is positive.
 
-    The integrand does not cancel there, so a far tail keeps its relative accuracy.
+    The moment generating function is inverted along a path through its saddle point. The integrand
+    does not cancel there, so a far tail keeps its relative accuracy.
     """
     if weights.max() <= 0:
         return 0.0
     w = weights / weights.max()
     saddle = optimize.brentq(lambda t: (w / (1 - t * w)).sum() - 2 / t, 1e-9, 1 - 1e-9, rtol=1e-4)
-    scale = 1 / math.sqrt((np.square(w / (1 - saddle * w))).sum() / 2 + saddle**-2)
-    u = np.arange(0, 6 + 70 / len(w), 1 / 16)
-    t = saddle + 1j * scale * np.sinh(u)
-    terms = (np.exp(-np.log(1 - t[:, None] * w).sum(axis=1) / 2) / t).real * np.cosh(u)
-    return float((terms.sum() - terms[0] / 2) * scale / 16 / math.pi)
+    width = 1 / math.sqrt(np.square(w / (1 - saddle * w)).sum() / 2 + saddle**-2)
+    # The trapezoid rule, on steps that widen as the integrand dies away.
+    step = 1 / 16
+    u = np.arange(0, 6 + 70 / len(w), step)
+    t = saddle + 1j * width * np.sinh(u)
+    generating = np.exp(-np.log(1 - t[:, None] * w).sum(axis=1) / 2)
+    heights = (generating / t).real * np.cosh(u)
+    return float((heights.sum() - heights[0] / 2) * width * step / math.pi)

@@ -1,134 +1,142 @@
-"""How much each row sways the fit, in closed form (Belsley, Kuh and Welsch, 1980).
-
-Rows of zero weight are left out. A row of leverage 1 has no residual to scale, and gets NaN.
-"""
+"""How much each row sways the fit: R's measures, one by one and in a table."""
 
 import math
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
-from typing import Any
+from functools import partial
 
 import numpy as np
 import pandas as pd
 from scipy import special
-from scipy.linalg import blas
 
+from .. import generics
 from ..display import html
 from ..display.names import abbreviate, syntactic
 from ..display.numbers import format_numbers
 from ..display.text import MAX_CELLS, matrix, row_names
 from ..errors import SamefitError, choose
-from ..models.by_row import by_row
-from ..models.lm import LinearModel
-from ..models.protocols import require
+from ..generics import method
+from ..models.in_r import data_of
+from ..models.protocols import TriangleModel
+from ..recipes.checks import model_check
+from ..recipes.recipe import Departure, Quantity, Recipe, all_values
+from ..recipes.script import Script
 from ..result import Result
 from ..rlang.deparse import deparse_lines
+from .deletions import Deletions
+
+_WITHOUT_ZERO_WEIGHTS = """local({{
+  frame <- model.frame({model})
+  rows <- setdiff(names(residuals({model})), rownames(frame)[model.weights(frame) == 0])
+  do.call(update, list({model}, subset = match(rows, rownames({data}))))
+}})"""
+# R's own influence, with another sigma for each row. Its measures take that as `infl`.
+_WITH_SIGMA = "within(influence({model}), sigma[] <- {sigma})"
 
 
-class Deletions:
-    """What leaving out each row would do. `changes` is filled with a line for each coefficient."""
+def hatvalues(m: TriangleModel) -> pd.Series:
+    """The leverages: how far each row's own response moves its fit.
 
-    def __init__(self, m: LinearModel, changes: np.ndarray | None = None) -> None:
-        m = require(m, LinearModel)
-        self.model, self.solution = m, m.solution
-        self.leverage, self.residuals = np.empty((2, m.solution.nobs))
-        directions = np.asfortranarray(m.solution.cov_root / m.solution.unit_errors[:, None])
-        for span, q, residuals, leverage in m.orthonormal_blocks():
-            self.leverage[span], self.residuals[span] = leverage, residuals
-            if changes is not None and len(q):
-                moves = blas.dtrmm(1.0, directions, q.T, side=1, trans_a=1, overwrite_b=1).T
-                np.multiply(
-                    moves, residuals / np.where(leverage < 1, 1 - leverage, 1), out=changes[:, span]
-                )
-        self.free = np.where(self.leverage < 1, 1 - self.leverage, np.nan)
+    R: `hatvalues(m)`
 
-    @np.errstate(divide="ignore", invalid="ignore")
-    def standardized(self) -> np.ndarray:
-        return np.asarray(self.residuals / self.solution.sigma / np.sqrt(self.free))
-
-    @np.errstate(divide="ignore", invalid="ignore")
-    def sigma_ratio(self) -> np.ndarray:
-        """Sigma without the row, over sigma."""
-        df, own = self.solution.df_residual, np.nan_to_num(self.standardized() ** 2)
-        return np.sqrt(np.maximum(df - own, 0) / (df - 1 if df > 1 else np.nan))
-
-    @np.errstate(divide="ignore", invalid="ignore")
-    def studentized(self) -> np.ndarray:
-        return np.asarray(self.standardized() / self.sigma_ratio())
-
-    @np.errstate(divide="ignore", invalid="ignore")
-    def cooks_distance(self) -> np.ndarray:
-        return np.asarray(self.standardized() ** 2 * self.leverage / self.free / self.solution.rank)
-
-    @np.errstate(divide="ignore", invalid="ignore")
-    def dffits(self) -> np.ndarray:
-        return np.asarray(self.studentized() * np.sqrt(self.leverage / self.free))
-
-    def covratio(self) -> np.ndarray:
-        return np.asarray(self.sigma_ratio() ** (2 * self.solution.rank) / self.free)
-
-    def labelled(self, values: np.ndarray, columns: Any = None, excluded: Any = np.nan) -> Any:
-        m = self.model
-        return by_row(
-            m.frame, m.settings, values, columns, only_with_weight=True, excluded=excluded
-        )
-
-
-def hatvalues(m: LinearModel) -> pd.Series:
-    """Leverages."""
+    >>> hatvalues(fit("mpg ~ wt", dataset("mtcars"))).idxmax()
+    'Lincoln Continental'
+    """
     rows = Deletions(m)
     return rows.labelled(rows.leverage, excluded=0)
 
 
-def rstandard(m: LinearModel, type: str = "sd.1") -> pd.Series:
-    """Residuals over their standard errors; with `type="predictive"`, leave-one-out residuals."""
+def rstandard(m: TriangleModel, type: str | None = None) -> pd.Series:
+    """The residuals over their standard errors.
+
+    For least squares, `type="predictive"` gives the leave-one-out residuals instead. For a glm,
+    `type` is "deviance", the default, or "pearson".
+
+    R: `rstandard(m)`
+
+    >>> round(float(rstandard(fit("mpg ~ wt", dataset("mtcars"))).max()), 3)
+    2.327
+    """
     rows = Deletions(m)
-    predictive = choose("type", type, ["sd.1", "predictive"]) == "predictive"
-    return rows.labelled(rows.residuals / rows.free if predictive else rows.standardized())
+    types = ["sd.1", "predictive"] if rows.is_least_squares else ["deviance", "pearson"]
+    kind = types[0] if type is None else choose("type", type, types)
+    if kind == "predictive":
+        return rows.labelled(rows.residuals / rows.complement)
+    return rows.labelled(rows.standardized(kind))
 
 
-def rstudent(m: LinearModel) -> pd.Series:
-    """Residuals over standard errors estimated without their own row."""
+def rstudent(m: TriangleModel) -> pd.Series:
+    """The residuals over standard errors that are estimated without their own row.
+
+    R: `rstudent(m)`
+
+    >>> rstudent(fit("mpg ~ wt", dataset("mtcars"))).idxmax()
+    'Fiat 128'
+    """
     rows = Deletions(m)
     return rows.labelled(rows.studentized())
 
 
-def cooks_distance(m: LinearModel) -> pd.Series:
-    """Cook's distances."""
+def cooks_distance(m: TriangleModel) -> pd.Series:
+    """Cook's distances: how far the coefficients move when each row is left out.
+
+    R: `cooks.distance(m)`
+
+    >>> cooks_distance(fit("mpg ~ wt", dataset("mtcars"))).idxmax()
+    'Chrysler Imperial'
+    """
     rows = Deletions(m)
     return rows.labelled(rows.cooks_distance())
 
 
-def dffits(m: LinearModel) -> pd.Series:
-    """The change in each row's own fit when it is left out, in standard errors."""
+def dffits(m: TriangleModel) -> pd.Series:
+    """The change in each row's own fit when it is left out, in standard errors.
+
+    R: `dffits(m)`
+
+    >>> dffits(fit("mpg ~ wt", dataset("mtcars"))).idxmax()
+    'Chrysler Imperial'
+    """
     rows = Deletions(m)
     return rows.labelled(rows.dffits())
 
 
-def covratio(m: LinearModel) -> pd.Series:
-    """The determinant of the coefficients' covariance without each row, over that with it."""
+def covratio(m: TriangleModel) -> pd.Series:
+    """The determinant of the coefficients' covariance without each row, over that with it.
+
+    R: `covratio(m)`
+
+    >>> covratio(fit("mpg ~ wt", dataset("mtcars"))).idxmin()
+    'Fiat 128'
+    """
     rows = Deletions(m)
     return rows.labelled(rows.covratio())
 
 
-def _with_changes(m: LinearModel, spare_lines: int = 0) -> tuple[Deletions, np.ndarray]:
-    m = require(m, LinearModel)
-    lines = np.empty((m.solution.rank + spare_lines, m.frame.with_weight.length))
-    return Deletions(m, lines[: m.solution.rank]), lines
+def dfbeta(m: TriangleModel) -> pd.DataFrame:
+    """The change that each row makes to each coefficient.
+
+    R: `dfbeta(m)`
+
+    >>> dfbeta(fit("mpg ~ wt", dataset("mtcars")))["wt"].idxmax()
+    'Chrysler Imperial'
+    """
+    rows = Deletions(m)
+    changes = rows.changes(1.0)
+    changes *= rows.model.solution.unit_errors[:, None]
+    return rows.labelled(changes.T, rows.model.kept_names, excluded=0)
 
 
-def dfbeta(m: LinearModel) -> pd.DataFrame:
-    """The change that each row makes to each coefficient."""
-    rows, changes = _with_changes(m)
-    changes *= m.solution.unit_errors[:, None]
-    return rows.labelled(changes.T, m.kept_names, excluded=0)
+def dfbetas(m: TriangleModel) -> pd.DataFrame:
+    """The change that each row makes to each coefficient, in standard errors.
 
+    R: `dfbetas(m)`
 
-@np.errstate(divide="ignore", invalid="ignore")
-def dfbetas(m: LinearModel) -> pd.DataFrame:
-    """`dfbeta` in standard errors."""
-    rows, changes = _with_changes(m)
-    changes /= m.solution.sigma * rows.sigma_ratio()
-    return rows.labelled(changes.T, m.kept_names, excluded=0)
+    >>> round(float(dfbetas(fit("mpg ~ wt", dataset("mtcars")))["wt"].max()), 3)
+    1.006
+    """
+    rows = Deletions(m)
+    return rows.labelled(rows.changes(rows.sigma).T, rows.model.kept_names, excluded=0)
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -137,7 +145,7 @@ class Influence(Result):
 
     table: pd.DataFrame
     is_inf: pd.DataFrame
-    model: LinearModel
+    model: TriangleModel
 
     @property
     def infmat(self) -> pd.DataFrame:
@@ -147,20 +155,16 @@ class Influence(Result):
         return np.where(self.is_inf.to_numpy().any(axis=1), "*", " ")
 
     def _lines(self) -> list[str]:
-        m = self.model
         shown = self.table.iloc[: MAX_CELLS // (self.table.shape[1] + 1)]
         columns = [format_numbers(column, 3, nan="NaN") for column in shown.to_numpy().T]
-        for row in np.flatnonzero(shown["hat"].eq(0) & shown["dffit"].isna()):  # excluded rows
+        is_excluded = shown["hat"].eq(0) & shown["dffit"].isna()
+        for row in np.flatnonzero(is_excluded):
             for column in columns:
                 column[row] = column[row].replace("NaN", " NA")
-        names = row_names(self.table.index)
-        table = matrix(names, [*syntactic(list(shown)), "inf"], [*columns, self._marks().tolist()])
-        return [
-            "Influence measures of",
-            "\t " + " ".join(deparse_lines(m.call())) + " :",
-            "",
-            *table,
-        ]
+        headers = [*syntactic(list(shown)), "inf"]
+        table = matrix(row_names(self.table.index), headers, [*columns, self._marks().tolist()])
+        call = " ".join(deparse_lines(self.model.call()))
+        return ["Influence measures of", f"\t {call} :", "", *table]
 
     def _repr_html_(self) -> str:
         marks = self._marks()
@@ -168,32 +172,124 @@ class Influence(Result):
         table = self.table.assign(inf=marks)
         return html.page("Influence measures", html.table(table), html.notes([note]))
 
+    def recipe(self, script: Script) -> Recipe:
+        quantities = {
+            f"{j}. {name}": Quantity(column, f".column(result$infmat, {j})", 1e-11)
+            for j, (name, column) in enumerate(self.table.items(), 1)
+        }
+        flags = "replace(result$is.inf, is.na(result$is.inf), FALSE)"
+        quantities["is_inf"] = Quantity(self.is_inf.astype(float), flags)
+        call = script.call("influence.measures", self.model)
+        departures = deletion_departures(self.model, script, list(quantities))
+        if changed := sigma_departure(self.model, script):
+            reason, influence = changed
+            amended = f"influence.measures({script.name(self.model)}, {influence})"
+            departures.append(Departure(reason, list(quantities), {"result": amended}))
+        return Recipe(call, quantities, departures)
 
-@np.errstate(divide="ignore", invalid="ignore")
-def influence_measures(m: LinearModel) -> Influence:
-    """dfbetas, dffits, covratio, Cook's distance and leverage, with the influential rows marked."""
-    rows, lines = _with_changes(m, spare_lines=4)
-    rank, df = m.solution.rank, m.solution.df_residual
-    if not (rank and df):
+
+@method(generics.tidy, Influence)
+def _tidy(measures: Influence) -> pd.DataFrame:
+    table = measures.table.rename(columns=lambda name: name.replace(".", "_"))
+    return table.assign(influential=measures.is_inf.to_numpy().any(axis=1))
+
+
+def influence_measures(m: TriangleModel) -> Influence:
+    """dfbetas, dffits, covratio, Cook's distance and leverage, with the influential rows marked.
+
+    R: `influence.measures(m)`
+
+    >>> int(influence_measures(fit("mpg ~ wt", dataset("mtcars"))).is_inf["hat"].sum())
+    1
+    """
+    rows = Deletions(m)
+    m, rank = rows.model, rows.model.rank
+    if not (rank and m.df_residual):
         raise SamefitError(
             "Influence needs a model with coefficients and residual degrees of freedom."
         )
-    lines[:rank] /= m.solution.sigma * rows.sigma_ratio()
-    lines[rank:] = rows.dffits(), rows.covratio(), rows.cooks_distance(), rows.leverage
+    measures = np.empty((rank + 4, m.nobs))
+    rows.changes(rows.sigma, out=measures[:rank])
+    measures[rank:] = rows.dffits(), rows.covratio(), rows.cooks_distance(), rows.leverage
     short = abbreviate(["1_" if name == "(Intercept)" else name for name in m.kept_names])
     names = [*(f"dfb.{name}" for name in short), "dffit", "cov.r", "cook.d", "hat"]
-    table = rows.labelled(lines.T, names, excluded=[*[0] * rank, np.nan, 1, np.nan, 0])
-    count = int((rows.leverage > 0).sum())
-    spare = max(count - rank, 1)
-    cutoffs = [
-        3 * math.sqrt(rank / spare),
-        3 * rank / spare,
-        special.fdtri(rank, spare, 0.5),
-        3 * rank / count,
-    ]
-    values = table.to_numpy().T
-    flags = np.empty(values.shape, dtype=bool)
-    for j, cutoff in enumerate([*[1] * rank, *cutoffs]):
-        flags[j] = np.abs(values[j] - 1 if j == rank + 1 else values[j]) > cutoff
-    flagged = pd.DataFrame(flags.T, table.index, names, copy=False)
-    return Influence(table, flagged, m)
+    if_excluded = np.append(np.zeros(rank), [np.nan, 1, np.nan, 0])
+    table = rows.labelled(measures.T, names, excluded=if_excluded.tolist())
+    return Influence(table, _past_cutoffs(table, rank, int((rows.leverage > 0).sum())), m)
+
+
+def _past_cutoffs(table: pd.DataFrame, rank: int, count: int) -> pd.DataFrame:
+    """`count` is the number of rows with some leverage."""
+    df = max(count - rank, 1)
+    cutoffs = {
+        "dffit": 3 * math.sqrt(rank / df),
+        "cov.r": 3 * rank / df,
+        "cook.d": special.fdtri(rank, df, 0.5),
+        "hat": 3 * rank / count,
+    }
+    flags = np.empty(table.shape, dtype=bool, order="F")
+    for j, (name, values) in enumerate(zip(table.columns, table.to_numpy().T)):
+        sizes = np.abs(values - 1 if name == "cov.r" else values)
+        flags[:, j] = sizes > cutoffs.get(name, 1)
+    return pd.DataFrame(flags, table.index, table.columns, copy=False)
+
+
+def deletion_departures(
+    m: TriangleModel, script: Script, touches: Collection[str] | None
+) -> list[Departure]:
+    """Where R's measures land on the wrong rows."""
+    frame = m.frame
+    if m.settings.na_action != "exclude" or not frame.dropped or frame.with_weight is frame:
+        return []
+    model = script.name(m)
+    refit = _WITHOUT_ZERO_WEIGHTS.format(model=model, data=data_of(m, script))
+    reason = (
+        "With na.exclude and zero weights, R pads the wrong rows. Without the latter it agrees."
+    )
+    return [Departure(reason, touches, {model: refit})]
+
+
+def sigma_departure(m: TriangleModel, script: Script) -> tuple[str, str] | None:
+    """Where R's sigma without a row is wrong: the reason, and code for its influence put right."""
+    model = script.name(m)
+    df = f"df.residual({model})"
+    if m.df_residual < 2:
+        reason = (
+            "Without a row, no degrees of freedom are left, and R's figures are rounding noise."
+        )
+        sigma = f"if ({df} < 2) NaN else sigma"
+    elif not m.rank:
+        reason = "For a model with no coefficients, R leaves each row in its own sigma."
+        sigma = f"sqrt((deviance({model}) - weighted.residuals({model})^2) / ({df} - 1))"
+    else:
+        return None
+    return reason, _WITH_SIGMA.format(model=model, sigma=sigma)
+
+
+def _check(function: Callable[[TriangleModel], pd.Series | pd.DataFrame], uses_sigma: bool) -> None:
+    """Adds a row to `verify(m)` for one of the measures."""
+    name = function.__name__
+    in_r = name.replace("_", ".")
+
+    def departures(m: TriangleModel, script: Script) -> list[Departure]:
+        found = deletion_departures(m, script, None)
+        if uses_sigma and (changed := sigma_departure(m, script)):
+            reason, influence = changed
+            found.append(Departure(reason, None, instead={name: f"{in_r}(result, {influence})"}))
+        return found
+
+    model_check(name, partial(_quantity, function, f"{in_r}(result)"), departures)
+
+
+def _quantity(
+    function: Callable[[TriangleModel], pd.Series | pd.DataFrame], code: str, m: TriangleModel
+) -> Quantity:
+    if not m.df_residual:
+        raise SamefitError("Leaving out a row needs residual degrees of freedom.")
+    return all_values(function(m), code)
+
+
+for measure in (hatvalues, rstandard, cooks_distance, dfbeta):
+    _check(measure, uses_sigma=False)
+for measure in (rstudent, dffits, covratio, dfbetas):
+    _check(measure, uses_sigma=True)

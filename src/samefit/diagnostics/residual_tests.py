@@ -1,152 +1,143 @@
-"""Tests that regress the residuals on something: Breusch-Pagan, Breusch-Godfrey and RESET.
+"""Tests of whether more columns would explain the residuals: Breusch-Godfrey and RESET."""
 
-They test the model that was fitted, with its weights and offset.
-"""
-
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 from scipy import special
 
-from ..data.vector import Vector
-from ..design.blocks import triangle_of
-from ..design.coding import Part
-from ..design.frame import Frame
-from ..design.settings import Settings
 from ..errors import SamefitError, choose, whole_number
-from ..formula.terms import expand, parse_formula, sides
 from ..inference.htest import HypothesisTest
 from ..inference.table import f_columns
-from ..linalg.least_squares import AliasingRule, Solution, norms, solve
+from ..linalg.least_squares import Solution, norms
 from ..linalg.nested import gain
 from ..models.lm import LinearModel
 from ..models.protocols import require
-from ..rlang.tree import Chain
+from ..recipes.recipe import Departure, Recipe
+from ..recipes.script import Code, Script
+from ..result import RCall
+from .auxiliary import as_fitted, lmtest_departures, regress, root_weights, unit_residuals
+
+# RESET as R's own comparison of two fits, which counts only the columns that add something.
+_RESET = """bases <- {bases}
+  Z <- do.call(cbind, lapply({powers}, function(power) bases^power))
+  a <- anova(lm(y ~ 0 + X, weights = w), lm(y ~ 0 + X + Z, weights = w, tol = 1e-10))
+  list(statistic = a$F[2], parameter = c(a$Df[2], a$Res.Df[2]), p.value = a$`Pr(>F)`[2])"""
+_FITTED = "as.matrix(lm.wfit(X, y, w)$fitted.values)"
+_REGRESSORS = "do.call(cbind, Filter(is.numeric, frame[{positions}]))"
 
 
-def unit_residuals(m: LinearModel) -> np.ndarray:
-    """The weighted residuals of the rows that have weight, scaled to length one."""
-    m = require(m, LinearModel)
-    solution, frame = m.solution, m.frame.with_weight
-    if solution.residual_norm <= 1e-15 * solution.column_norms[-1]:
-        raise SamefitError("The fit is perfect, so there are no residuals to test.")
-    return m.predictor.residuals(frame, weighted=True) / solution.residual_norm
+class _Gain(NamedTuple):
+    """What some columns add to the fit of residuals of length one."""
+
+    df: int
+    root_sum_of_squares: float
+    larger: Solution
 
 
-def _regress(
-    m: LinearModel, response: np.ndarray, weighted: bool, extra: np.ndarray | None = None
-) -> Solution:
-    """`response` on the model's columns and then on the lines of `extra`."""
-    frame, terms = m.frame.with_weight, m.design.terms
-    values = {k: v if frame.rows is None else v.take(frame.rows) for k, v in frame.values.items()}
-    if extra is not None:
-        values[""] = Vector("matrix", extra)
-        terms += ((Part("", ("",) * len(extra)),),)
-    weights = frame.at_rows(frame.weights) if weighted and frame.weights is not None else None
-    table = frame.table if frame.rows is None else frame.table.take(frame.rows)
-    triangle = triangle_of(terms, Frame(table, values, response, weights))
-    solution = m.solution
-    own = solution.block_columns[solution.kept][solution.intercept :]
-    columns = [*own, *range(len(solution.centre) - 1, len(triangle.centre) - 1)]
-    rule = AliasingRule(min(m.settings.tol, 1e-10), about_mean=True)
-    return solve(triangle, solution.intercept, rule, columns)
-
-
-def _root_weights(m: LinearModel) -> Any:
-    frame = m.frame.with_weight
-    return 1.0 if frame.weights is None else np.sqrt(frame.at_rows(frame.weights))
-
-
-def _chi_squared(method: str, name: str, statistic: float, df: int) -> HypothesisTest:
-    return HypothesisTest(
-        method, "m", name, statistic, float(special.chdtrc(df, statistic)), {"df": df}
-    )
-
-
-def _f_test(method: str, name: str, m: LinearModel, extra: np.ndarray) -> HypothesisTest:
-    df, root, larger = _added(m, extra)
-    f, p = f_columns(root, df, larger.sigma, larger.df_residual).values()
-    return HypothesisTest(
-        method, "m", name, float(f), float(p), {"df1": df, "df2": larger.df_residual}
-    )
-
-
-def _added(m: LinearModel, extra: np.ndarray) -> tuple[int, float, Solution]:
-    larger = _regress(m, unit_residuals(m) / _root_weights(m), True, extra)
-    df, root = gain(larger, m.solution.rank)
+def _gain(m: LinearModel, residuals: np.ndarray, added: np.ndarray) -> _Gain:
+    larger = regress(m, residuals / root_weights(m), weighted=True, added=added)
+    df, root = gain(larger, m.rank)
     if not df or not larger.df_residual:
         raise SamefitError(
             "The test has no degrees of freedom: the model already holds the columns that it adds, "
             "or there are too few rows."
         )
-    return df, root, larger
+    return _Gain(df, root, larger)
 
 
-def bptest(
-    m: LinearModel, varformula: str | None = None, studentize: bool = True
-) -> HypothesisTest:
-    """The Breusch-Pagan test of whether the variance depends on the regressors, or on `varformula`."""
-    count = len(squares := unit_residuals(m) ** 2)
-    if varformula is not None:
-        rows = Vector("integer", m.frame.with_weight.positions + 1)
-        right = sides(parse_formula(varformula, "varformula"))[1]
-        terms = expand(Chain((sides(m.written)[0] or right, right), ("~",)), m.frame.table.names)
-        settings = Settings(subset=rows, env=m.settings.env, tol=m.settings.tol)
-        m = m.refit(terms, settings)
-        if m.dropped:
-            raise SamefitError(
-                f"varformula is missing in {m.dropped} of the rows that were fitted."
-            )
-    if m.solution.rank < 2:
-        raise SamefitError("The Breusch-Pagan test needs an intercept and a regressor.")
-    excess = count * squares - 1
-    auxiliary = _regress(m, excess, weighted=False)
-    explained = auxiliary.explained_norm**2
-    statistic = count * explained / float(excess @ excess) if studentize else explained / 2
-    return _chi_squared(
-        "studentized " * studentize + "Breusch-Pagan test", "BP", statistic, m.solution.rank - 1
-    )
+def _f_test(method: str, name: str, gained: _Gain, r_call: RCall) -> HypothesisTest:
+    df, root, larger = gained
+    f, p = f_columns(root, df, larger.sigma, larger.df_residual).values()
+    parameters = {"df1": df, "df2": larger.df_residual}
+    return HypothesisTest(method, "m", name, float(f), float(p), parameters, r_call=r_call)
 
 
 def bgtest(m: LinearModel, order: int = 1, type: str = "Chisq") -> HypothesisTest:
-    """The Breusch-Godfrey test of serial correlation up to `order`. `type` is "Chisq" or "F"."""
-    residuals, order = unit_residuals(m), whole_number("order", order)
-    if order >= m.solution.df_residual:
+    """The Breusch-Godfrey test of serial correlation up to `order`. `type` is "Chisq" or "F".
+
+    R: `lmtest::bgtest(m, order = 2)`
+
+    >>> bgtest(fit("Employed ~ GNP", dataset("longley")), order=2).parameter
+    2
+    """
+    m = require(m, LinearModel)
+    residuals = unit_residuals(m)
+    order = whole_number("order", order)
+    kind = choose("type", type, ["Chisq", "F"])
+    if order >= m.df_residual:
         raise SamefitError(
-            f"order must be less than the {m.solution.df_residual} residual degrees of freedom."
+            f"order must be less than the {m.df_residual} residual degrees of freedom."
         )
-    lags = np.array(
-        [np.pad(residuals[:-lag], (lag, 0)) for lag in range(1, order + 1)]
-    ) / _root_weights(m)
+    lagged = np.zeros((order, m.nobs))
+    for lag in range(1, order + 1):
+        lagged[lag - 1, lag:] = residuals[:-lag]
+    gained = _gain(m, residuals, lagged / root_weights(m))
     method = f"Breusch-Godfrey test for serial correlation of order up to {order}"
-    if choose("type", type, ["Chisq", "F"]) == "F":
-        return _f_test(method, "LM test", m, lags)
-    df, root, _ = _added(m, lags)
-    return _chi_squared(method, "LM test", len(residuals) * root**2, df)
+    r_call = partial(_bgtest_recipe, m, order, kind)
+    if kind == "F":
+        return _f_test(method, "LM test", gained, r_call)
+    statistic = m.nobs * gained.root_sum_of_squares**2
+    p = float(special.chdtrc(gained.df, statistic))
+    return HypothesisTest(method, "m", "LM test", statistic, p, {"df": gained.df}, r_call=r_call)
 
 
-def resettest(m: LinearModel, power: Any = (2, 3), type: str = "fitted") -> HypothesisTest:
-    """Ramsey's RESET: do powers of the fitted values, or of each numeric "regressor", add to the fit?"""
+def _bgtest_recipe(m: LinearModel, order: int, kind: str, script: Script) -> Recipe:
+    test = partial(script.call, "lmtest::bgtest", order=order, type=kind)
+    return Recipe(test(m), departures=lmtest_departures(m, script, test(Code("weighted"))))
+
+
+def resettest(
+    m: LinearModel, power: int | Sequence[int] = (2, 3), type: str = "fitted"
+) -> HypothesisTest:
+    """Ramsey's RESET: do powers of the fitted values, or of each numeric "regressor", add to the fit?
+
+    R: `lmtest::resettest(m, power = 2:3, type = "fitted")`
+
+    >>> round(resettest(fit("mpg ~ wt", dataset("mtcars"))).p_value, 4)
+    0.0126
+    """
     m = require(m, LinearModel)
     powers = sorted({whole_number("power", k, least=2) for k in np.atleast_1d(power).tolist()})
-    frame = m.frame.with_weight
-    of_fit = choose("type", type, ["fitted", "regressor"]) == "fitted"
-    if of_fit:
-        bases = [m.predictor.linear(replace(frame, offset=None))]
-    else:
-        bases = [
-            x
-            for v in frame.values.values()
-            if not v.coded
-            for x in np.atleast_2d(frame.at_rows(v.numbers()))
-        ]
-    extra = []
-    for base in bases:
-        # R centres the fitted values. For regressors it changes nothing but the rounding, so long
-        # as all the lower powers are at hand.
-        if m.design.intercept and (of_fit or powers == list(range(2, len(powers) + 2))):
+    kind = choose("type", type, ["fitted", "regressor"])
+    # lmtest centres the fitted values. For regressors that changes nothing but the rounding, so
+    # long as all the lower powers are at hand.
+    has_lower_powers = powers == list(range(2, len(powers) + 2))
+    centred = m.design.intercept and (kind == "fitted" or has_lower_powers)
+    added = []
+    for base in _bases(m, kind):
+        if centred:
             base = base - base.mean()
-        base = base / (norms(base) or 1)
-        extra += [base**k for k in powers]
-    return _f_test("RESET test", "RESET", m, np.array(extra).reshape(-1, frame.length))
+        scaled = base / (norms(base) or 1)
+        added += [scaled**k for k in powers]
+    gained = _gain(m, unit_residuals(m), np.array(added).reshape(-1, m.nobs))
+    r_call = partial(_reset_recipe, m, powers, kind, centred, gained.df < len(added))
+    return _f_test("RESET test", "RESET", gained, r_call)
+
+
+def _bases(m: LinearModel, kind: str) -> list[np.ndarray]:
+    """The columns whose powers are added."""
+    frame = m.frame.with_weight
+    if kind == "fitted":
+        return [m.predictor.linear(replace(frame, offset=None))]
+    numeric = [vector.numbers() for vector in frame.values.values() if not vector.coded]
+    return [column for values in numeric for column in np.atleast_2d(frame.at_rows(values))]
+
+
+def _reset_recipe(
+    m: LinearModel, powers: list[int], kind: str, centred: bool, redundant: bool, script: Script
+) -> Recipe:
+    variables = enumerate(m.terms.variables, 1)
+    positions = [j for j, label in variables if label in m.frame.values]
+    bases = _FITTED if kind == "fitted" else _REGRESSORS.format(positions=script.code(positions))
+    bases = script.call("scale", Code(bases), center=centred, scale=False)
+    test = _RESET.format(bases=bases, powers=script.code(powers))
+    departures = lmtest_departures(m, script, test)
+    if redundant and not departures:
+        reason = "lmtest counts powers that add nothing, such as a dummy's. anova() agrees."
+        amended = {"result": as_fitted(m, script, test)}
+        departures = [Departure(reason, ["statistic", "parameter", "p"], amended)]
+    call = script.call("lmtest::resettest", m, power=powers, type=kind)
+    return Recipe(call, departures=departures)

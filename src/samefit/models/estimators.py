@@ -24,6 +24,14 @@ from .protocols import Model, TriangleModel, require
 TYPES = ["const", "HC0", "HC1", "HC2", "HC3"]
 
 
+def residuals_with_weight(m: TriangleModel, type: str) -> np.ndarray:
+    """The residuals of this `type`, for the fitted rows that have weight."""
+    values = generics.residuals(m, type).to_numpy()
+    if len(values) > m.frame.length:  # na_action="exclude" kept the places of the dropped rows
+        values = values[~np.isnan(values)]
+    return np.asarray(values[m.frame.has_weight])
+
+
 @dataclass(frozen=True)
 class Sandwich(Estimator):
     """Heteroskedasticity-consistent: HC0 to HC3 of MacKinnon and White (1985)."""

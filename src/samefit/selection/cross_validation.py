@@ -67,7 +67,7 @@ def cross_validate(m: LinearModel, k: int | None = None, seed: Any = None) -> Cr
     folds = np.arange(count) if k == count else np.random.default_rng(seed).permutation(count) % k
     if k == count and _same_columns_without_a_row(m):
         errors = m.predictor.residuals(frame)
-        errors[frame.has_weight] /= Deletions(m).free
+        errors[frame.has_weight] /= Deletions(m).complement
         if np.isnan(errors).any():
             row = frame.table.row(frame.positions[np.isnan(errors).argmax()])
             warn(f"The others cannot predict {row}, which has leverage 1, so the error is NaN.")

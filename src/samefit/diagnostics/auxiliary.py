@@ -1,0 +1,83 @@
+"""The auxiliary regressions on which tests of the residuals rest, here and in R.
+
+They test the model that was fitted, with its weights and offset.
+"""
+
+import numpy as np
+
+from ..data.vector import Vector
+from ..design.blocks import triangle_of
+from ..design.coding import Part
+from ..design.frame import Frame
+from ..errors import SamefitError
+from ..linalg.least_squares import AliasingRule, Solution, solve
+from ..models.lm import LinearModel
+from ..recipes.recipe import Departure
+from ..recipes.script import Script
+
+_AS_FITTED = """local({{
+  frame <- model.frame({model}); y <- model.response(frame, "numeric")
+  w <- model.weights(frame); if (is.null(w)) w <- rep(1, length(y))
+  if (!is.null(model.offset(frame))) y <- y - model.offset(frame)
+  X <- model.matrix({model})[w > 0, !is.na(coef({model})), drop = FALSE]
+  frame <- frame[w > 0, , drop = FALSE]; y <- y[w > 0]; w <- w[w > 0]
+  weighted <- if (ncol(X)) lm(I(sqrt(w) * y) ~ 0 + I(sqrt(w) * X)) else lm(I(sqrt(w) * y) ~ 0)
+  {test}
+}})"""
+
+
+def unit_residuals(m: LinearModel) -> np.ndarray:
+    """The weighted residuals of the rows that have weight, scaled to length one."""
+    solution = m.solution
+    if solution.residual_norm <= 1e-15 * solution.column_norms[-1]:
+        raise SamefitError("The fit is perfect, so there are no residuals to test.")
+    return m.predictor.residuals(m.frame.with_weight, weighted=True) / solution.residual_norm
+
+
+def root_weights(m: LinearModel) -> np.ndarray | float:
+    frame = m.frame.with_weight
+    return 1.0 if frame.weights is None else np.sqrt(frame.at_rows(frame.weights))
+
+
+def regress(
+    m: LinearModel, response: np.ndarray, weighted: bool, added: np.ndarray | None = None
+) -> Solution:
+    """`response` on the model's columns and then on more, of which `added[j]` is column j."""
+    frame, terms, solution = m.frame.with_weight, m.design.terms, m.solution
+    table, values = frame.table, dict(frame.values)
+    if frame.rows is not None:
+        table = table.take(frame.rows)
+        values = {label: vector.take(frame.rows) for label, vector in values.items()}
+    if added is not None:
+        values[""] = Vector("matrix", added)
+        terms += ((Part("", ("",) * len(added)),),)
+    weights = frame.at_rows(frame.weights) if weighted and frame.weights is not None else None
+    triangle = triangle_of(terms, Frame(table, values, response, weights))
+    slopes = solution.block_columns[solution.kept][solution.intercept :]
+    columns = [*slopes, *range(len(solution.centre) - 1, len(triangle.centre) - 1)]
+    rule = AliasingRule(min(m.settings.tol, 1e-10), about_mean=True)
+    return solve(triangle, solution.intercept, rule, columns)
+
+
+def as_fitted(m: LinearModel, script: Script, test: str) -> str:
+    """R code that runs `test` on the rows with weight and the columns that are not aliased.
+
+    `test` may use their model `frame`, matrix `X`, weights `w`, response less offset `y`, and
+    `weighted`: the same fit as one of plain least squares, which lmtest reads rightly.
+    """
+    return _AS_FITTED.format(model=script.name(m), test=test)
+
+
+def lmtest_departures(m: LinearModel, script: Script, test: str) -> list[Departure]:
+    """Where lmtest tests another model than the one that was fitted. `test` is for `as_fitted`."""
+    if m.has_weights or m.has_offset:
+        reason = (
+            "lmtest ignores an offset, and ignores or misreads weights. Given neither, it agrees."
+        )
+    elif m.aliased:
+        reason = "lmtest counts aliased columns. Without them it agrees."
+    else:
+        return []
+    return [
+        Departure(reason, ["statistic", "parameter", "p"], {"result": as_fitted(m, script, test)})
+    ]

@@ -1,0 +1,145 @@
+"""Influence and the tests of the residuals, as `verify` checks them in R."""
+
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from awkward import AWKWARD, awkward_fit, cars
+from oracle import assert_same
+from recipes import check_result
+
+import samefit as sf
+
+pytestmark = pytest.mark.filterwarnings("ignore::samefit.SamefitWarning")
+CARS = cars()
+EITHER = ("same", "known difference")
+MEASURES = ["hatvalues", "rstandard", "rstudent", "cooks_distance"]
+MEASURES += ["dffits", "covratio", "dfbeta", "dfbetas"]
+RESULTS = {
+    "influence": sf.influence_measures,
+    "outliers": sf.outlier_test,
+    "all outliers": lambda m: sf.outlier_test(m, np.inf, 4),
+    "bptest": sf.bptest,
+    "bptest with a formula": lambda m: sf.bptest(m, "~ disp + I(disp^2)", studentize=False),
+    "ncv_test": sf.ncv_test,
+    "ncv_test with a formula": lambda m: sf.ncv_test(m, "~ disp + log(qsec)"),
+    "dwtest": sf.dwtest,
+    "approximate dwtest": lambda m: sf.dwtest(m, "two.sided", exact=False),
+    "bgtest": sf.bgtest,
+    "bgtest by F": lambda m: sf.bgtest(m, 2, "F"),
+    "resettest": sf.resettest,
+    "resettest of regressors": lambda m: sf.resettest(m, 2, "regressor"),
+    "shapiro_test": lambda m: sf.shapiro_test(sf.residuals(m)),
+}
+NO_SLOPES = {"bptest", "ncv_test", "resettest", "resettest of regressors"}
+REFUSED = {
+    "no residual df": set(RESULTS),
+    "intercept only": NO_SLOPES,
+    "no coefficients": NO_SLOPES | {"influence"},
+    "empty cell": {"resettest", "resettest of regressors"},
+}
+
+
+@pytest.mark.live_r
+@pytest.mark.parametrize("fit", AWKWARD)
+def test_results_on_the_awkward_fits(fit):
+    m = awkward_fit(fit)
+    for name, function in RESULTS.items():
+        if name in REFUSED.get(fit, ()):
+            with pytest.raises(sf.SamefitError):
+                function(m)
+        elif fit == "no coefficients" and "dwtest" in name:  # lmtest stops
+            assert set(sf.verify(function(m)).table.verdict) == {"not checked"}
+        else:
+            spoil = fit in ("plain", "zero weights") or name == "dwtest"
+            check_result(function(m), EITHER, settings=["cutoff"], spoil=spoil)
+
+
+@pytest.mark.live_r
+def test_a_plain_fit_needs_no_excuse():
+    m = sf.fit("Ozone ~ Wind + Temp", sf.dataset("airquality"))
+    results = [sf.influence_measures, sf.outlier_test, sf.bptest, sf.ncv_test, sf.dwtest, sf.bgtest]
+    for function in [*results, sf.resettest]:
+        check_result(pickle.loads(pickle.dumps(function(m))), spoil=False)
+
+
+@pytest.mark.live_r
+@pytest.mark.parametrize(
+    ("formula", "options", "departing"),
+    [
+        ("mpg ~ wt + factor(carb)", {}, []),
+        ("mpg ~ wt + hp", {"weights": "am * carb"}, []),
+        ("mpg ~ wt + gappy", {"na_action": "exclude"}, []),
+        ("mpg ~ wt + gappy", {"na_action": "exclude", "weights": "am"}, MEASURES),
+        (
+            "mpg ~ wt + hp",
+            {"subset": "c(1, 3, 4, 5)"},
+            ["rstudent", "dffits", "covratio", "dfbetas"],
+        ),
+    ],
+)
+def test_verify_checks_each_measure_of_a_model(formula, options, departing):
+    verdicts = sf.verify(sf.fit(formula, CARS, **options)).table.set_index("quantity").verdict
+    for name in [*MEASURES, "vif"]:
+        own = verdicts[verdicts.index.str.split(":").str[0] == name]
+        assert set(own) == {"known difference" if name in departing else "same"}, own
+
+
+@pytest.mark.live_r
+@pytest.mark.parametrize("alternative", ["greater", "less", "two.sided"])
+def test_r_confirms_the_exact_durbin_watson_test(alternative):
+    noise = pd.DataFrame(np.random.default_rng(86).normal(size=(85, 2)), columns=["x", "y"])
+    for data in (noise, noise.cumsum()):
+        check_result(sf.dwtest(sf.fit("y ~ x", data), alternative), EITHER, spoil=False)
+
+
+@pytest.mark.live_r
+def test_r_confirms_that_a_dummys_powers_add_nothing():
+    check = check_result(sf.resettest(sf.fit("mpg ~ wt + am", CARS), type="regressor"), EITHER)
+    assert "add nothing" in str(check)
+
+
+def test_a_row_has_one_label():
+    air = sf.dataset("airquality").sort_values("Temp")
+    m = sf.fit("Ozone ~ Temp + Wind", air)
+    test, measures = sf.outlier_test(m), sf.influence_measures(m)
+    assert air.loc[116, "Ozone"] == 168
+    assert [sf.rstudent(m).idxmax(), test.table.index[0], sf.tidy(test).row[0]] == [116, 116, 116]
+    assert str(test).splitlines()[1].startswith("116 ") and ">116<" in test._repr_html_()
+    assert measures.table["cov.r"].idxmin() == sf.augment(m)["_std_resid"].idxmax() == 116
+
+
+@pytest.mark.parametrize(
+    ("formula", "theirs"), [(None, ""), ("~ wt + I(qsec^2)", ", ~ wt + I(qsec^2)")]
+)
+def test_ncv_test_prints_as_cars_does(r, formula, theirs):
+    ours = sf.ncv_test(sf.fit("mpg ~ wt + hp", CARS, weights="carb"), formula)
+    code = f"shown(car::ncvTest(lm(mpg ~ wt + hp, mtcars, weights = carb){theirs}))"
+    assert_same(str(ours), r(code))
+
+
+def test_augment_with_zero_weights_is_brooms_but_for_sigma(r):
+    m = sf.fit("mpg ~ wt", CARS, weights="am * carb")
+    theirs = r("""a <- broom::augment(lm(mpg ~ wt, mtcars, weights = am * carb))
+        unname(as.matrix(a[c(".fitted", ".resid", ".hat", ".sigma", ".cooksd", ".std.resid")]))""")
+    expected = np.array(theirs)
+    expected[CARS.am == 0, 3] = sf.sigma(m)
+    assert_same(sf.augment(m).iloc[:, -6:].to_numpy(), expected)
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda m: sf.rstandard(m, "pearson"), "'sd.1', 'predictive'"),
+        (lambda m: sf.outlier_test(m, "0.05"), "cutoff"),
+        (lambda m: sf.outlier_test(m, n_max=0), "n_max"),
+        (lambda m: sf.bptest(m, "~ gappy"), "varformula is missing in 4"),
+        (lambda m: sf.ncv_test(m, "~ wtt"), "Did you mean 'wt'"),
+        (lambda m: sf.ncv_test(m, "~ 0 + wt"), "intercept"),
+        (lambda m: sf.dwtest(CARS), "not DataFrame"),
+    ],
+)
+def test_bad_input(call, message):
+    with pytest.raises(sf.SamefitError, match=message):
+        call(sf.fit("mpg ~ wt + hp", CARS))
