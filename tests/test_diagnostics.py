@@ -128,6 +128,54 @@ def test_augment_with_zero_weights_is_brooms_but_for_sigma(r):
     assert_same(sf.augment(m).iloc[:, -6:].to_numpy(), expected)
 
 
+GLMS = {
+    "logistic": ("vs ~ wt + drat", "binomial", {}),
+    "probit": ("vs ~ wt + drat", "binomial(link = 'probit')", {"weights": "carb"}),
+    "trials": ("cbind(carb, 8 - carb) ~ wt + factor(cyl)", "binomial", {}),
+    "offset": ("carb ~ wt + qsec + offset(log(gear))", "poisson", {}),
+    "aliased": ("carb ~ wt + I(2 * wt) + qsec", "quasipoisson", {}),
+    "zero weights": ("carb ~ wt + qsec", "poisson", {"weights": "am * gear"}),
+    "excluded": ("mpg ~ wt + gappy", "Gamma(link = 'log')", {"na_action": "exclude"}),
+    "leverage one": ("mpg ~ wt + factor(carb)", "Gamma", {}),
+    "gaussian": ("mpg ~ wt + hp", "gaussian", {}),
+}
+
+
+@pytest.mark.live_r
+@pytest.mark.parametrize("name", GLMS)
+def test_a_glms_influence_and_sandwiches(name):
+    formula, family, options = GLMS[name]
+    m = sf.glm(formula, CARS, family, **options)
+    verdicts = sf.verify(m).table.set_index("quantity").verdict
+    assert set(verdicts[MEASURES]) == {"same"} and ("vif" in verdicts) != m.aliased
+    for result in (sf.influence_measures(m), sf.outlier_test(m), sf.outlier_test(m, np.inf)):
+        check_result(result, settings=["cutoff"], spoil=name == "logistic")
+    types = ["HC0", "HC1"] if name == "leverage one" else ["HC1", "HC3", "HC5"]
+    for vcov in [*types, sf.vcov(m, cluster="gear"), sf.vcov(m, "HC1", cluster="cyl")]:
+        verdicts = EITHER if name == "zero weights" else ["same"]
+        check_result(sf.summary(m, vcov), verdicts, spoil=False)
+
+
+@pytest.mark.parametrize("kind", ["deviance", "pearson"])
+def test_a_glms_standardized_residuals_and_augment(r, kind):
+    m = sf.glm("carb ~ wt + qsec", CARS, "quasipoisson", weights="gear")
+    scale = "link" if kind == "deviance" else "response"
+    theirs = r(f"""m <- glm(carb ~ wt + qsec, quasipoisson, mtcars, weights = gear)
+        a <- broom::augment(m, se_fit = TRUE, type.predict = "{scale}", type.residuals = "{kind}")
+        list(rstandard(m, type = "{kind}"), unname(as.matrix(a[-1])), gsub(".", "_", names(a)[-1], fixed = TRUE))""")
+    table = sf.augment(m, se_fit=True, type_predict=scale, type_residuals=kind)
+    assert_same([sf.rstandard(m, kind), table.to_numpy(float)], theirs[:2])
+    assert list(table) == list(theirs[2])
+    new = sf.augment(m, CARS[:3], type_predict=scale)
+    assert_same(new["_fitted"], table["_fitted"][:3])
+
+
+@pytest.mark.parametrize("test", [sf.bptest, sf.ncv_test, sf.bgtest, sf.dwtest, sf.resettest])
+def test_what_holds_only_for_least_squares_refuses_a_glm(test):
+    with pytest.raises(sf.SamefitError, match=r"least-squares model.*glm"):
+        test(sf.glm("vs ~ wt", CARS, "binomial"))
+
+
 @pytest.mark.parametrize(
     ("call", "message"),
     [

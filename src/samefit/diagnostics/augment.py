@@ -9,8 +9,9 @@ from ..data.table import Table
 from ..data.vector import Vector
 from ..errors import choose
 from ..generics import method
+from ..models.glm.model import GeneralizedLinearModel
 from ..models.lm import LinearModel
-from ..models.protocols import TriangleModel, with_settings
+from ..models.protocols import Kind, TriangleModel, with_settings
 from ..rlang.tree import Name, names_in
 from .deletions import Deletions
 
@@ -38,9 +39,9 @@ def _augment_lm(
     return table
 
 
-@method(generics.augment, TriangleModel)
+@method(generics.augment, GeneralizedLinearModel)
 def _augment_glm(
-    m: TriangleModel,
+    m: GeneralizedLinearModel,
     newdata: object = None,
     se_fit: bool = False,
     type_predict: str = "link",
@@ -56,7 +57,7 @@ def _augment_glm(
     return table.assign(**_diagnostics(m, kind))
 
 
-def _without_padding(m: TriangleModel, newdata: object) -> TriangleModel:
+def _without_padding(m: Kind, newdata: object) -> Kind:
     """The table has only the fitted rows, even where na_action="exclude" keeps the others' places."""
     if newdata is None and m.settings.na_action == "exclude":
         return with_settings(m, na_action="omit")
@@ -111,7 +112,7 @@ def _diagnostics(m: TriangleModel, type_residuals: str) -> dict[str, np.ndarray]
     # Leaving out a row of zero weight changes nothing. broom gives it a sigma of 0.
     return {
         "_hat": for_all_rows(rows.leverage, 0),
-        "_sigma": for_all_rows(rows.sigma, m.sigma),
+        "_sigma": for_all_rows(rows.sigma, rows.full_sigma),
         "_cooksd": for_all_rows(rows.cooks_distance(), 0),
         "_std_resid": for_all_rows(rows.standardized(type_residuals), np.nan),
     }

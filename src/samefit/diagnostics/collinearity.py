@@ -8,7 +8,8 @@ from ..linalg.least_squares import norms
 from ..linalg.triangle import triangulate
 from ..models.protocols import TriangleModel, require
 from ..recipes.checks import model_check
-from ..recipes.recipe import Quantity
+from ..recipes.recipe import Departure, Quantity
+from ..recipes.script import Script
 
 
 def vif(m: TriangleModel) -> pd.Series | pd.DataFrame:
@@ -50,4 +51,12 @@ def _root_gvif(r: np.ndarray, inverse: np.ndarray) -> float:
     return float(np.abs(triangulate(r).diagonal() * triangulate(inverse).diagonal()).prod())
 
 
-model_check("vif", lambda m: Quantity(vif(m), "car::vif(result)"))
+def _departures(m: TriangleModel, script: Script) -> list[Departure]:
+    if m.sigma > 0:
+        return []
+    reason = "car's vif is NaN for a perfect fit, though it does not depend on the residuals."
+    imperfect = "modifyList(result, list(df.residual = 1, residuals = result$residuals + 1))"
+    return [Departure(reason, None, instead={"vif": f"car::vif({imperfect})"})]
+
+
+model_check("vif", lambda m: Quantity(vif(m), "car::vif(result)"), _departures)

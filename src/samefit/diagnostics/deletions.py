@@ -4,6 +4,7 @@ For a glm these are the one-step approximations of Williams (1987). Rows of zero
 out. A row of leverage 1 has no residual to scale, and gets NaN.
 """
 
+import math
 from collections.abc import Sequence
 from functools import cached_property
 
@@ -11,10 +12,18 @@ import numpy as np
 import pandas as pd
 from scipy.linalg import blas
 
+from .. import generics
 from ..models.by_row import Names, by_row
-from ..models.estimators import residuals_with_weight
 from ..models.lm import LinearModel
 from ..models.protocols import TriangleModel, require
+
+
+def _residuals(m: TriangleModel, type: str) -> np.ndarray:
+    """The residuals of this `type`, for the fitted rows that have weight."""
+    values, frame = generics.residuals(m, type).to_numpy(), m.frame
+    if len(values) > frame.length:  # na_action="exclude" kept the places of the dropped rows
+        values = values[~np.isnan(values)]
+    return np.asarray(values[frame.has_weight])
 
 
 class Deletions:
@@ -32,20 +41,27 @@ class Deletions:
             self.leverage[block.span] = block.leverage
             self.residuals[block.span] = block.residuals
         if not self.is_least_squares:
-            self.residuals = residuals_with_weight(m, "deviance")
+            self.residuals = _residuals(m, "deviance")
         self.complement = np.where(self.leverage < 1, 1 - self.leverage, np.nan)
 
     @cached_property
     def pearson(self) -> np.ndarray:
         if self.is_least_squares:
             return self.residuals
-        return residuals_with_weight(self.model, "pearson")
+        return _residuals(self.model, "pearson")
 
     @np.errstate(divide="ignore", invalid="ignore")
     def standardized(self, type: str = "deviance") -> np.ndarray:
         residuals = self.pearson if type == "pearson" else self.residuals
-        root_dispersion = self.model.covariance.unit
-        return np.asarray(residuals / root_dispersion / np.sqrt(self.complement))
+        return np.asarray(residuals / self.model.sigma / np.sqrt(self.complement))
+
+    @property
+    def full_sigma(self) -> float:
+        """The root of the mean deviance, with all the rows."""
+        m = self.model
+        if self.is_least_squares or not m.df_residual:
+            return m.sigma
+        return math.sqrt(m.deviance / m.df_residual)
 
     @cached_property
     @np.errstate(divide="ignore", invalid="ignore")
@@ -54,7 +70,7 @@ class Deletions:
         df = self.model.df_residual
         if df < 2:
             return np.full(len(self.leverage), np.nan)
-        removed = np.square(self.residuals / self.model.sigma) / self.complement
+        removed = np.square(self.residuals / self.full_sigma) / self.complement
         left = df - np.where(np.isnan(removed), 0, removed)
         # For least squares only rounding makes this negative. A glm's approximation can fail.
         if self.is_least_squares:
@@ -64,7 +80,7 @@ class Deletions:
     @property
     def sigma(self) -> np.ndarray:
         """Sigma without the row."""
-        return np.asarray(self.model.sigma * self.sigma_ratio)
+        return np.asarray(self.full_sigma * self.sigma_ratio)
 
     @property
     def has_fixed_dispersion(self) -> bool:

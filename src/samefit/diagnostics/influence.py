@@ -19,11 +19,13 @@ from ..generics import method
 from ..models.in_r import data_of
 from ..models.protocols import TriangleModel
 from ..recipes.checks import model_check
-from ..recipes.recipe import Departure, Quantity, Recipe, all_values
+from ..recipes.recipe import Departure, Quantity, Recipe
 from ..recipes.script import Script
 from ..result import Result
 from ..rlang.deparse import deparse_lines
 from .deletions import Deletions
+
+Measure = Callable[[TriangleModel], pd.Series | pd.DataFrame]
 
 _WITHOUT_ZERO_WEIGHTS = """local({{
   frame <- model.frame({model})
@@ -266,7 +268,7 @@ def sigma_departure(m: TriangleModel, script: Script) -> tuple[str, str] | None:
     return reason, _WITH_SIGMA.format(model=model, sigma=sigma)
 
 
-def _check(function: Callable[[TriangleModel], pd.Series | pd.DataFrame], uses_sigma: bool) -> None:
+def _check(function: Measure, uses_sigma: bool) -> None:
     """Adds a row to `verify(m)` for one of the measures."""
     name = function.__name__
     in_r = name.replace("_", ".")
@@ -281,12 +283,13 @@ def _check(function: Callable[[TriangleModel], pd.Series | pd.DataFrame], uses_s
     model_check(name, partial(_quantity, function, f"{in_r}(result)"), departures)
 
 
-def _quantity(
-    function: Callable[[TriangleModel], pd.Series | pd.DataFrame], code: str, m: TriangleModel
-) -> Quantity:
-    if not m.df_residual:
-        raise SamefitError("Leaving out a row needs residual degrees of freedom.")
-    return all_values(function(m), code)
+def _quantity(measure: Measure, code: str, m: TriangleModel) -> Quantity:
+    if not (m.rank and m.df_residual):
+        raise SamefitError("R's measures need coefficients and residual degrees of freedom.")
+    # Where R keeps a column with a large offset, it has only about eight digits of each change.
+    share = 1e-7 if m.solution.kept_despite_offset else 1e-11
+    unit = m.covariance.errors() if measure is dfbeta else 1.0
+    return Quantity(measure(m).to_numpy(), f"unname({code})", share * unit)
 
 
 for measure in (hatvalues, rstandard, cooks_distance, dfbeta):

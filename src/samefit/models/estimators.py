@@ -21,20 +21,28 @@ from .covariance import Covariance, CovarianceMatrix, Estimator
 from .in_r import add_column, data_of, zero_weights
 from .protocols import Model, TriangleModel, require
 
-TYPES = ["const", "HC0", "HC1", "HC2", "HC3"]
+TYPES = ["const", "HC0", "HC1", "HC2", "HC3", "HC4", "HC4m", "HC5"]
 
 
-def residuals_with_weight(m: TriangleModel, type: str) -> np.ndarray:
-    """The residuals of this `type`, for the fitted rows that have weight."""
-    values = generics.residuals(m, type).to_numpy()
-    if len(values) > m.frame.length:  # na_action="exclude" kept the places of the dropped rows
-        values = values[~np.isnan(values)]
-    return np.asarray(values[m.frame.has_weight])
+def scores(m: TriangleModel) -> tuple[np.ndarray, float]:
+    """Each row's part of the estimating equations, in a column of its own, and their unit.
+
+    They are in the orthonormal basis of a `Covariance`'s meat.
+    """
+    unit = m.solution.residual_norm or 1.0
+    values = np.empty((m.rank, m.nobs))
+    for span, q, residuals, _ in m.orthonormal_blocks():
+        np.multiply(q, residuals / unit, out=values[:, span])
+    return values, unit
 
 
 @dataclass(frozen=True)
 class Sandwich(Estimator):
-    """Heteroskedasticity-consistent: HC0 to HC3 of MacKinnon and White (1985)."""
+    """Heteroskedasticity-consistent: each squared residual is divided by a power of 1 - leverage.
+
+    HC0 to HC3 are from MacKinnon and White (1985), HC4 from Cribari-Neto (2004), HC5 from
+    Cribari-Neto, Souza and Vasconcellos (2007), and HC4m from Cribari-Neto and da Silva (2011).
+    """
 
     type: str
 
@@ -45,16 +53,20 @@ class Sandwich(Estimator):
     def covariance(self, m: Model) -> Covariance:
         m = require(m, TriangleModel)
         unit = m.solution.residual_norm or 1.0
-        power = {"HC2": 0.5, "HC3": 1}.get(self.type, 0)
         meat = np.zeros((m.rank, m.rank), order="F")
+        largest = 0.0
+        if self.type == "HC5":
+            largest = max(block.leverage.max() for block in m.orthonormal_blocks())
         for _, q, residuals, leverage in m.orthonormal_blocks() if m.rank else ():
-            if power and leverage.max() == 1:
+            if self.type not in ("HC0", "HC1") and leverage.max() == 1:
                 warn(
                     f"{self.type} is undefined, since a row has leverage 1. HC0 and HC1 are defined."
                 )
                 meat += np.nan
                 break
-            q *= residuals / unit / (1 - leverage) ** power
+            mean = m.rank / m.nobs
+            power = self._power(leverage / mean, largest / mean)
+            q *= residuals / unit / (1 - leverage) ** (power / 2)
             meat = blas.dsyrk(1.0, q.T, 1.0, meat, trans=1, overwrite_c=1)
         meat += np.triu(meat, 1).T
         if not m.df_residual:
@@ -62,6 +74,17 @@ class Sandwich(Estimator):
         elif self.type == "HC1":
             meat *= m.nobs / m.df_residual
         return Covariance(m.solution.cov_root, unit, meat, self)
+
+    def _power(self, leverage: np.ndarray, largest: float) -> np.ndarray | float:
+        """The leverages, and the largest of them, are multiples of their mean."""
+        match self.type:
+            case "HC4":
+                return np.minimum(leverage, 4)
+            case "HC4m":
+                return np.asarray(np.minimum(leverage, 1) + np.minimum(leverage, 1.5))
+            case "HC5":
+                return np.asarray(np.minimum(leverage, max(4, 0.7 * largest)) / 2)
+        return {"HC2": 1, "HC3": 2}.get(self.type, 0)
 
     def recipe(self, m: Model, script: Script) -> Recipe:
         call = script.call("sandwich::vcovHC", m, type=self.type)
@@ -87,17 +110,14 @@ class Clustered(Estimator):
     def covariance(self, m: Model) -> Covariance:
         m = require(m, TriangleModel)
         ways = [_cluster_codes(m, name, way) for name, way in self.ways.items()]
-        unit = m.solution.residual_norm or 1.0
-        scores = np.empty((m.rank, m.nobs))
-        for span, q, residuals, _ in m.orthonormal_blocks():
-            np.multiply(q, residuals / unit, out=scores[:, span])
+        values, unit = scores(m)
         meat = np.zeros((m.rank, m.rank))
         for size in range(1, len(ways) + 1):
             for codes, *others in itertools.combinations(ways, size):
                 for other in others:
                     codes = pd.factorize(codes * (other.max() + 1) + other)[0]
                 count = codes.max() + 1
-                sums = np.array([np.bincount(codes, score) for score in scores]).reshape(-1, count)
+                sums = np.array([np.bincount(codes, score) for score in values]).reshape(-1, count)
                 meat -= (-1) ** size * count / (count - 1) * (sums @ sums.T)
         if self.type == "HC1":
             meat *= (m.nobs - 1) / (m.df_residual or np.nan)
@@ -200,7 +220,9 @@ class Supplied(Estimator):
 
 
 def covariance_of(m: Model, vcov: object) -> Covariance:
-    """What a `vcov=` argument stands for: None, a name such as "HC3", or a matrix."""
+    """What a `vcov=` argument stands for: None, a name such as "HC3", a matrix, or a function
+    of the model that gives one, such as `newey_west`.
+    """
     if vcov is None:
         return m.covariance
     if isinstance(vcov, Estimator):
@@ -208,6 +230,8 @@ def covariance_of(m: Model, vcov: object) -> Covariance:
     if isinstance(vcov, str):
         kind = choose("The covariance type", "HC0" if vcov == "HC" else vcov, TYPES)
         return m.covariance if kind == "const" else Sandwich(kind).covariance(m)
+    if callable(vcov):
+        vcov = vcov(m)
     matrix = _checked_matrix(m, vcov)
     known = vcov.covariance if isinstance(vcov, CovarianceMatrix) else None
     # It keeps its name only for the model that it came from, and only while its numbers stand.
