@@ -87,7 +87,7 @@ def test_awkward_fits(name):
     for result in (sf.summary(m), sf.anova(m)):
         check_result(result)
     verdicts = (
-        ["same", "known difference"] if name in ("zero weights", "no coefficients") else ["same"]
+        ["same", "known difference"] if name in ("zero weights", "no residual df") else ["same"]
     )
     check_result(m, verdicts)
 

@@ -81,11 +81,10 @@ def _with_fits(m: TriangleModel, newdata: object, fits: pd.Series | pd.DataFrame
 
 def _model_frame(m: TriangleModel) -> pd.DataFrame:
     frame = m.frame
-    scope = m.rows.scope(frame.table, "fit")
     vectors = {}
     for label, node in m.terms.variables.items():
         name = node.name if isinstance(node, Name) else label
-        vectors[name] = scope.variable(node).take(frame.positions)
+        vectors[name] = m.rows.variable(node).take(frame.positions)
     if frame.weights is not None:
         vectors["(weights)"] = Vector("double", frame.weights[frame.positions])
     return _as_pandas(vectors, frame.index)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from scipy import special
 
-from ..diagnostics.influence import Deletions
+from ..diagnostics.deletions import Deletions
 from ..diagnostics.projection import unexplained
 from ..errors import SamefitError, probability, whole_number
 from ..models.lm import LinearModel
@@ -123,15 +123,15 @@ def _spread_ranks(count: int) -> np.ndarray:
 def _simulated_envelope(m: LinearModel, ranks: np.ndarray, level: float) -> np.ndarray:
     """The range of these ranks' studentized residuals, were the errors normal (Atkinson, 1985)."""
     random = np.random.default_rng(0)
-    free = Deletions(m).free
-    has_residual = np.isfinite(free)
+    complement = Deletions(m).complement
+    has_residual = np.isfinite(complement)
     at_once = max(1, _MOST_SIMULATED_VALUES // m.nobs)
     samples = []
     for done in range(0, _SIMULATIONS, at_once):
         errors = random.standard_normal((min(at_once, _SIMULATIONS - done), m.nobs))
         residuals = _residuals_of(m, errors)
         rss = np.vecdot(residuals, residuals)[:, None]
-        scaled = np.sort((residuals / np.sqrt(free)).compress(has_residual, axis=1))[:, ranks]
+        scaled = np.sort((residuals / np.sqrt(complement)).compress(has_residual, axis=1))[:, ranks]
         samples.append(scaled * np.sqrt((m.df_residual - 1) / (rss - scaled**2)))
     tails = [(1 - level) / 2, (1 + level) / 2]
     return np.asarray(np.quantile(np.vstack(samples), tails, axis=0, method="weibull"))

@@ -9,7 +9,7 @@ import pandas as pd
 
 from ..data.vector import Vector
 from ..design.rows import Rows
-from ..diagnostics.influence import Deletions
+from ..diagnostics.deletions import Deletions
 from ..display import html
 from ..display.numbers import format_number
 from ..display.progress import progress_bar
