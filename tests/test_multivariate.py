@@ -21,7 +21,7 @@ FORMULAS = [
     "cbind(mpg, hp) ~ wt",
     "cbind(mpg, log(disp), q = qsec) ~ wt + I(2 * wt) + factor(cyl)",
     "cbind(log(mpg), log(hp)) ~ factor(am) * wt + offset(drat)",
-    "cbind(mpg, disp, hp, drat, qsec, vs, gear, carb, cyl) ~ poly(wt, 2)",
+    "cbind(mpg, disp, power = hp / 3, drat, qsec, vs, gear, carb, cyl) ~ poly(wt, 2)",
     "cbind(mpg, hp) ~ 0 + factor(cyl)",
     "cbind(mpg, hp) ~ 1",
 ]
@@ -32,10 +32,12 @@ def test_prints_as_r_does(r, formula):
     m, v = sf.fit(formula, CARS), sf.manova(formula, CARS)
     theirs = r(
         f"""m <- lm({formula}, data = data); v <- manova({formula}, data = data)
-        lapply(list(m, summary(m), anova(m), v, summary(v), summary(v, test = "Roy")), shown)""",
+        roy <- summary(v, test = "Roy", intercept = TRUE)
+        lapply(list(m, summary(m), anova(m), v, summary(v), roy), shown)""",
         data=CARS,
     )
-    ours = [m, sf.summary(m), sf.anova(m), v, sf.summary(v), sf.summary(v, test="Roy")]
+    ours = [m, sf.summary(m), sf.anova(m), v, sf.summary(v)]
+    ours.append(sf.summary(v, test="Roy", intercept=True))
     assert_same([str(result) for result in ours], theirs)
 
 
@@ -98,6 +100,13 @@ def test_tidy(r):
         d=CARS,
     )
     assert_same([sf.tidy(m, conf_int=True), sf.tidy(v, test="Hotelling-Lawley")], theirs)
+
+
+def test_the_limits_on_cross_products():
+    rng = np.random.default_rng(0)
+    m = sf.fit("Y ~ x", env={"x": rng.normal(size=9), "Y": rng.normal(size=(9, 2501))})
+    with pytest.raises(sf.SamefitError, match="5,002 rows, and the limit is 5,000"):
+        sf.vcov(m)
 
 
 def test_update():

@@ -114,8 +114,10 @@ def _finite_rows(values: Iterable[Vector], length: int) -> np.ndarray:
     for value in values:
         if value.coded:
             sound &= value.data >= 0
+        elif value.data.ndim == 2:
+            sound &= np.isfinite(value.data).all(axis=0)
         elif value.data.dtype.kind == "f":
-            floats += [value.data] if value.data.ndim == 1 else list(value.data)
+            floats.append(value.data)
     for start in range(0, length, _SCAN_ROWS):
         part = sound[start : start + _SCAN_ROWS]
         for column in floats:

@@ -13,6 +13,7 @@ from ..display import html
 from ..errors import SamefitError
 from ..generics import method
 from ..inference.summary import Summary
+from ..inference.sums import dropped_lines
 from ..models.lm import LinearModel
 from ..models.protocols import require
 from ..models.specification import check_contrasts, shown_call, specify
@@ -21,7 +22,7 @@ from ..recipes.script import Script
 from ..rlang.deparse import deparse, deparse_lines
 from ..rlang.tree import Call, Node
 from .strata import ARGUMENT_ORDER, StratifiedModel
-from .tables import AovSummary, dropped_lines, terms_lines, tidy_summary, variance_table
+from .tables import AovSummary, terms_lines, tidy_summary, variance_table
 
 Kind = TypeVar("Kind", bound=LinearModel)
 

@@ -9,9 +9,8 @@ import pandas as pd
 from .. import generics
 from ..display import html
 from ..display.coefficients import anova_table
-from ..display.numbers import format_number, format_numbers, zap_small
-from ..display.text import matrix
 from ..generics import method
+from ..inference.sums import dropped_lines, sums_lines
 from ..inference.table import f_columns, squares, table_of
 from ..linalg.least_squares import Solution, norms
 from ..models.protocols import Fit
@@ -49,29 +48,8 @@ def variance_table(solution: Solution, assign: np.ndarray, labels: Sequence[str]
 
 def terms_lines(table: pd.DataFrame, solution: Solution) -> list[str]:
     """What R prints for an `aov` below its call."""
-    sums = format_numbers(zap_small(table["Sum Sq"], 7))
-    columns = [[total, f"{df:.0f}"] for total, df in zip(sums, table["Df"])]
-    stub = ["Sum of Squares", "Deg. of Freedom"]
-    lines = ["Terms:", *matrix(stub, list(table.index), columns), ""]
-    if solution.df_residual:
-        lines.append(f"Residual standard error: {format_number(solution.sigma)}")
-    if solution.rank > solution.intercept:
-        count = len(solution.block_columns)
-        if solution.rank < count:
-            lines.append(f"{count - solution.rank} out of {count} effects not estimable")
-        balance = "are balanced" if _is_orthogonal(solution) else "may be unbalanced"
-        lines.append(f"Estimated effects {balance}")
-    return lines
-
-
-def _is_orthogonal(solution: Solution) -> bool:
-    directions = solution.cov_root / solution.unit_errors[:, None]
-    return bool(np.abs(np.triu(directions, 1)).max() < 1e-8)
-
-
-def dropped_lines(m: Fit) -> list[str]:
-    noun = "observation" if m.dropped == 1 else "observations"
-    return [f"{m.dropped} {noun} deleted due to missingness"] if m.dropped else []
+    sums = table["Sum Sq"].to_frame("Sum of Squares").T
+    return sums_lines(sums, table["Df"], [solution.sigma], solution)
 
 
 def aov_in_r(m: Fit, script: Script) -> Code:

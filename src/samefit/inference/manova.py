@@ -16,8 +16,6 @@ from scipy.linalg import solve_triangular
 
 from .. import generics
 from ..display import html
-from ..display.numbers import format_number, format_numbers, zap_small
-from ..display.text import matrix
 from ..errors import SamefitError, choose
 from ..generics import method
 from ..linalg.lengths import NOISE, norms
@@ -30,6 +28,7 @@ from ..result import with_broom_names
 from ..rlang.deparse import deparse_lines
 from ..rlang.tree import Call
 from . import nesting
+from .sums import dropped_lines, sums_lines
 from .table import Anova, f_test
 
 TESTS = ["Pillai", "Wilks", "Hotelling-Lawley", "Roy"]
@@ -68,6 +67,7 @@ def _tidy(a: MultivariateTests) -> pd.DataFrame:
 def _test_row(test: str, eigenvalues: np.ndarray, p: int, q: int, df_residual: int) -> list[float]:
     """The statistic, F, its two df and its p-value, for `p` responses and a term with `q` df."""
     s, larger = np.float64(min(p, q)), max(p, q)
+    df: tuple[float, float]
     if test == "Pillai":
         statistic = (eigenvalues / (1 + eigenvalues)).sum()
         # This is s less the statistic, which would lose its digits for a very large effect.
@@ -222,32 +222,9 @@ class Manova(MultivariateModel):
 
     def _lines(self) -> list[str]:
         first, *rest = deparse_lines(self.call())
-        table = self._sums()
-        sums, df = table.to_numpy()[:-1], table.to_numpy()[-1]
-        has_terms = self.rank > self.design.intercept
-        cells = [format_numbers(row) for row in (zap_small(sums, 7) if has_terms else sums)]
-        columns = list(zip(*cells, format_numbers(df)))
-        lines = ["Call:", f"   {first}", *rest, "", "Terms:"]
-        lines += [*matrix(list(table.index), list(table.columns), columns), ""]
-        if self.df_residual:
-            lines.append(" ".join(["Residual standard errors:", *map(format_number, self.sigma)]))
-        if not has_terms:
-            return lines
-        if aliased := len(self.design.names) - self.rank:
-            lines.append(f"{aliased} out of {len(self.design.names)} effects not estimable")
-        lines.append(
-            f"Estimated effects {'are balanced' if self._is_balanced() else 'may be unbalanced'}"
-        )
-        if self.dropped:
-            noun = "observation" if self.dropped == 1 else "observations"
-            lines.append(f"{self.dropped} {noun} deleted due to missingness")
-        return lines
-
-    def _is_balanced(self) -> bool:
-        """Whether the columns, as they stand, are orthogonal."""
-        shared = self.solutions.shared
-        r = np.abs(shared.r + np.outer(shared.r[:, 0], shared.kept_centre))
-        return bool(np.triu(r, 1).sum() <= 1.5e-8 * r.trace())
+        table, shared = self._sums(), self.solutions.shared
+        terms = sums_lines(table.iloc[:-1], table.iloc[-1], self.sigma.tolist(), shared)
+        return ["Call:", f"   {first}", *rest, "", *terms, *dropped_lines(self)]
 
     def _repr_html_(self) -> str:
         call = html.code(" ".join(deparse_lines(self.call())))

@@ -10,7 +10,7 @@ from ..design.frame import Frame
 from ..design.rows import why_rows_differ
 from ..errors import SamefitError, choose, listing
 from ..models.in_r import contrasts_of
-from ..models.protocols import Fit, Kind, Model, TriangleModel, with_settings
+from ..models.protocols import Fit, Kind, Model, with_settings
 from ..recipes.recipe import Departure, Recipe
 from ..recipes.script import Code, Script
 from ..result import RCall
@@ -93,7 +93,7 @@ def _car_recipe(m: Fit, type: int, options: dict[str, object], script: Script) -
     return Recipe(call, departures=[departure])
 
 
-def check_comparable(models: Sequence[TriangleModel]) -> None:
+def check_comparable(models: Sequence[Fit]) -> None:
     """Refuses models that differ in their response, rows or weights."""
     first = models[0]
     for other in models[1:]:
@@ -110,7 +110,7 @@ def check_comparable(models: Sequence[TriangleModel]) -> None:
             raise SamefitError("The models have different weights, so they do not compare.")
 
 
-def _sameness(a: TriangleModel, b: TriangleModel) -> tuple[bool, bool]:
+def _sameness(a: Fit, b: Fit) -> tuple[bool, bool]:
     """Whether two models have the same rows, and the same weights."""
     if a.rows.in_memory and b.rows.in_memory:
         first, second = a.frame.with_weight, b.frame.with_weight

@@ -71,7 +71,12 @@ def _estimates(m: MultivariateModel) -> Estimates:
 
 
 def _response_and_term(m: MultivariateModel, terms: pd.Index) -> pd.MultiIndex:
-    return pd.MultiIndex.from_product([m.responses, terms], names=["response", "term"])
+    # Levels in their own order, and not sorted, let pandas look rows up without a warning.
+    response_codes, responses = pd.factorize(np.array(m.responses, dtype=object))
+    term_codes, distinct_terms = terms.factorize()
+    codes = [np.repeat(response_codes, len(terms)), np.tile(term_codes, len(response_codes))]
+    names = ["response", "term"]
+    return pd.MultiIndex([responses, distinct_terms], codes, names=names, verify_integrity=False)
 
 
 def _classical_only(vcov: object) -> None:
