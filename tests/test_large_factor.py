@@ -92,6 +92,9 @@ def test_memory_grows_with_the_rows_and_levels():
     [
         lambda d: sf.vcov(sf.fit("y ~ x + factor(firm)", d)),
         lambda d: sf.summary(sf.fit("y ~ x + factor(firm)", d), "HC1"),
+        lambda d: sf.vcov(sf.fit("y ~ x + factor(firm)", d), cluster="firm"),
+        lambda d: sf.dwtest(sf.fit("y ~ x + factor(firm)", d)),
+        lambda d: sf.linear_hypothesis(sf.fit("y ~ x + factor(firm)", d), "x = 1"),
         lambda d: sf.model_matrix(sf.fit("y ~ x + factor(firm)", d)),
         lambda d: sf.fit("y ~ size + factor(firm)", d),
         lambda d: sf.fit("y ~ x * factor(firm)", d),

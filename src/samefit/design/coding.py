@@ -172,9 +172,9 @@ def check_square(terms: Sequence[CodedTerm]) -> None:
         factor = max(terms, key=width)[0].variable
         raise SamefitError(
             f"{factor} brings the model to {columns:,} columns. Past {MAX_COLUMNS:,}, there are "
-            "only the coefficient table, residuals and plain predictions, for one response and a "
-            f"fit that is not perfect and has no aliased column, such as one that is constant "
-            f"within each level. {_ADVICE}"
+            "only the coefficient table, residuals and plain predictions, for least squares "
+            "with one response. The fit must not be perfect or have an aliased column, such as one "
+            f"that is constant within each level. {_ADVICE}"
         )
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from scipy import linalg, optimize, special
 from statsmodels.stats.stattools import durbin_watson
 
+from ..design.coding import check_square
 from ..errors import SamefitError, choose
 from ..inference.htest import HypothesisTest
 from ..models.lm import LinearModel
@@ -55,6 +56,7 @@ def dwtest(
         raise SamefitError(
             f"The exact test takes at most {MAX_EXACT_ROWS:,} rows. Use exact=False."
         )
+    check_square(m.design.terms)
     q = np.empty((m.rank, m.nobs))
     for block in m.orthonormal_blocks():
         q[:, block.span] = block.q

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from .. import generics
+from ..design.coding import check_square
 from ..errors import SamefitError, choose, listing
 from ..generics import method
 from ..linalg.least_squares import norms
@@ -56,6 +57,7 @@ def linear_hypothesis(
     m = require(m, Model)
     default = "F" if isinstance(m, LinearModel) else "Chisq"
     test = choose("test", test or default, ["F", "Chisq"])
+    check_square(m.design.terms)
     names, covariance = m.design.names, covariance_of(m, vcov)
     matrix, values = restrictions(names, hypothesis, rhs)
     _check_testable(m, matrix)

@@ -11,6 +11,7 @@ from .. import generics
 from ..data.columns import as_vector
 from ..data.table import check_alignment
 from ..data.vector import Vector
+from ..design.coding import check_square
 from ..errors import SamefitError, choose, listing, warn
 from ..formula.terms import terms_of
 from ..generics import method
@@ -30,6 +31,7 @@ def scores(m: TriangleModel) -> tuple[np.ndarray, float]:
     They are in the orthonormal basis of a `Covariance`'s meat.
     """
     unit = m.solution.residual_norm or 1.0
+    check_square(m.design.terms)
     values = np.empty((m.rank, m.nobs))
     for span, q, residuals, _ in m.orthonormal_blocks():
         np.multiply(q, residuals / unit, out=values[:, span])
@@ -53,6 +55,7 @@ class Sandwich(Estimator):
     def covariance(self, m: Model) -> Covariance:
         m = require(m, TriangleModel)
         unit = m.solution.residual_norm or 1.0
+        check_square(m.design.terms)
         meat = np.zeros((m.rank, m.rank), order="F")
         largest = 0.0
         if self.type == "HC5":
