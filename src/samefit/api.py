@@ -4,6 +4,7 @@
 # ruff: noqa: F401
 from . import formula_functions as _formula_functions
 from .diagnostics import augment as _augment
+from .htests import describe as _describe
 from .inference import anova as _anova
 from .inference import deviance as _deviance
 from .inference import glm_summary as _glm_summary
@@ -60,6 +61,11 @@ from .generics import (
     tidy,
     vcov,
 )
+from .htests.effect_size import cohens_d
+from .htests.means import oneway_test, t_test
+from .htests.pairwise import pairwise_t_test
+from .htests.ranks import kruskal_test, wilcox_test
+from .htests.variances import bartlett_test, levene_test, var_test
 from .inference.hypothesis import linear_hypothesis
 from .inference.manova import manova
 from .inference.standardized import coef_sd, multiple_r
@@ -95,12 +101,14 @@ __all__ = [
     "aov",
     "augment",
     "av_plots",
+    "bartlett_test",
     "bgtest",
     "bic",
     "boxcox",
     "bptest",
     "coef",
     "coef_sd",
+    "cohens_d",
     "confint",
     "contrast",
     "cooks_distance",
@@ -129,6 +137,8 @@ __all__ = [
     "hatvalues",
     "influence_measures",
     "influence_plot",
+    "kruskal_test",
+    "levene_test",
     "linear_hypothesis",
     "lm",
     "log_lik",
@@ -138,8 +148,10 @@ __all__ = [
     "multiple_r",
     "ncv_test",
     "nobs",
+    "oneway_test",
     "outlier_test",
     "pairs",
+    "pairwise_t_test",
     "pcor",
     "plot",
     "plot_fit",
@@ -160,10 +172,13 @@ __all__ = [
     "step",
     "summary",
     "summary_lm",
+    "t_test",
     "tidy",
     "tukey_hsd",
     "update",
+    "var_test",
     "vcov",
     "verify",
     "vif",
+    "wilcox_test",
 ]

@@ -12,6 +12,7 @@ from . import spearman_tail
 Values = float | np.ndarray
 
 ALTERNATIVES = ["two.sided", "less", "greater"]
+RELATIONS = {"two.sided": "not equal to", "less": "less than", "greater": "greater than"}
 MAX_EXACT_KENDALL = 1_000
 _SIGNS = {"less": -1.0, "greater": 1.0}
 

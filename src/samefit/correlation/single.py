@@ -19,9 +19,8 @@ from . import departures, significance
 from .association import rank_pair
 from .inputs import METHODS, Columns, numbers, rows_to_use, side_by_side
 from .moments import pair
-from .significance import ALTERNATIVES, MOST_ROWS_COUNTED, Values
+from .significance import ALTERNATIVES, MOST_ROWS_COUNTED, RELATIONS, Values
 
-_RELATIONS = {"two.sided": "not equal to", "less": "less than", "greater": "greater than"}
 _OPPOSITE = {"two.sided": "two.sided", "less": "greater", "greater": "less"}
 _NAMES = {  # the method, its estimate, and the quantity in the hypothesis
     "pearson": ("Pearson's product-moment correlation", "cor", "correlation"),
@@ -87,7 +86,7 @@ def cor_test(
         p_value=float(figures.p),
         parameters={"df": n - 2} if method == "pearson" else {},
         alternative=alternative,
-        hypothesis=f"true {quantity} is {_RELATIONS[alternative]} 0",
+        hypothesis=f"true {quantity} is {RELATIONS[alternative]} 0",
         estimate_name=estimate_name,
         estimate=figures.r,
         conf_int=interval,

@@ -4,7 +4,6 @@ import textwrap
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
-import numpy as np
 import pandas as pd
 
 from .. import generics
@@ -76,7 +75,7 @@ class HypothesisTest(Result):
         return [f"alternative hypothesis: {self.hypothesis}"] if self.hypothesis else []
 
     def _interval_name(self) -> str:
-        return f"{format_number(100 * (self.conf_level or np.nan))} percent confidence interval"
+        return f"{format_number(100 * (self.conf_level or 0))} percent confidence interval"
 
     def _repr_html_(self) -> str:
         estimates = {name: format_number(value, 5) for name, value in self._estimates().items()}

@@ -137,7 +137,8 @@ def fitting_call(m: Fit, script: Script) -> tuple[str, list[Departure]]:
         given = getattr(settings, name)
         if isinstance(given, Vector):
             arguments[name] = Name(add_column(script, data, name, given))
-    departures = [*_collation_departures(m, nodes, script), *_contrast_departures(m)]
+    departures = [*collation_departures(data, m.rows.text_columns(), nodes, script)]
+    departures += _contrast_departures(m)
     return script.call(call.function, **arguments), departures
 
 
@@ -230,12 +231,13 @@ def _contrast_departures(m: Fit) -> Iterator[Departure]:
         yield Departure(reason, None, {"result": f"update(result, contrasts = {given})"})
 
 
-def _collation_departures(m: Fit, nodes: list[Node], script: Script) -> Iterator[Departure]:
+def collation_departures(
+    data: str, text_columns: Iterable[str], nodes: list[Node], script: Script
+) -> Iterator[Departure]:
     """Text that serves only as a factor, whose levels R sorts as its locale decides."""
-    data = data_of(m, script)
     frame = script.frames[data]
     in_calls = {column_name(p) for node in nodes if not isinstance(node, Name) for p in node.walk()}
-    texts = [name for name in m.rows.text_columns() if name in frame.columns]
+    texts = [name for name in text_columns if name in frame.columns]
     frame.factors = (frame.factors | set(texts)) - in_calls
     steps = []
     for name in texts:

@@ -27,12 +27,12 @@ def specify(formula: str, data: object, **arguments: object) -> tuple[Node, Rows
     """The formula as it was written, and its rows. `arguments` are those of `fit`."""
     check_names(arguments, ARGUMENTS)
     written = parse_formula(formula)
-    source = _callers_table(written, arguments.get("env")) if data is None else as_data(data)
+    source = callers_table(written, arguments.get("env")) if data is None else as_data(data)
     settings = Settings(**checked_settings(source, arguments))
     return written, Rows(source, terms_of(formula, source.names), settings)
 
 
-def _callers_table(written: Node, env: object) -> Table:
+def callers_table(written: Node, env: object) -> Table:
     names = names_in(written)
     if "." in names:
         raise SamefitError("A dot stands for the other columns of data, so pass data.")
