@@ -68,13 +68,14 @@ MODELS = [
     ("carb/8 ~ hp", "binomial", {"weights": "rep(8, 32)"}),
     ("carb/9 ~ hp + gappy", "quasibinomial", {}),
     ("carb ~ wt + factor(cyl) + offset(log(gear))", "poisson", {}),
-    ("hp ~ 0 + factor(am) + poly(wt, 2)", "poisson(link = 'sqrt')", {"weights": "gear"}),
+    ("hp ~ factor(am) + poly(wt, 2)", "poisson(link = 'sqrt')", {"weights": "gear"}),
     ("hp ~ wt + qsec", "quasipoisson", {"subset": "cyl > 4", "offset": "log(disp)"}),
     ("mpg ~ wt + hp", "Gamma", {}),
     ("mpg ~ wt + gappy", "Gamma(link = 'log')", {"weights": "carb", "na_action": "exclude"}),
     ("qsec ~ wt + hp", "inverse.gaussian", {"weights": "gear"}),
     ("mpg ~ wt + hp", "gaussian(link = 'log')", {"weights": "carb"}),
     ("mpg ~ wt + hp", "gaussian", {}),
+    ("carb ~ 0 + factor(am) + wt", "poisson", {}),
 ]
 
 
@@ -98,7 +99,7 @@ def test_comparisons_and_type_3(r):
     ours = [str(sf.anova(*models, test=test)) for test in (None, "Chisq", False)]
     ours.append(str(sf.anova(models[1], type=3)).replace(", sum-to-zero contrasts", ""))
     ours.append(str(sf.summary(models[1], correlation=True)))
-    theirs = r("""data <- mtcars; a <- glm(carb ~ wt, quasipoisson, data); b <- update(a, . ~ . * factor(am))
+    theirs = r("""data <- mtcars; a <- glm(carb ~ wt, quasipoisson, data); b <- glm(carb ~ wt * factor(am), quasipoisson, data)
         list(shown(anova(a, b)), shown(anova(a, b, test = "Chisq")), shown(anova(a, b, test = FALSE)),
              shown(car::Anova(update(b, contrasts = list(`factor(am)` = "contr.sum")), type = 3)),
              shown(summary(glm(carb ~ wt * factor(am), quasipoisson, data), correlation = TRUE)))""")

@@ -3,10 +3,13 @@
 import pickle
 
 import numpy as np
+import pandas as pd
 import pytest
 import statsmodels.api as sm
 from awkward import AWKWARD, awkward_fit, cars
 from oracle import assert_same
+from statsmodels.base.model import LikelihoodModelResults
+from statsmodels.regression.linear_model import RegressionResults
 from statsmodels.stats.anova import anova_lm
 
 import samefit as sf
@@ -109,3 +112,69 @@ def test_what_would_be_wrong_fails():
         awkward_fit("offset").statsmodels.predict(np.ones((1, 3)))
     model = awkward_fit("plain").statsmodels.model
     assert not hasattr(model, "formula") and not hasattr(model.data, "frame")
+
+
+MEMBERS = [  # of statsmodels, and a call that must go through it
+    (LikelihoodModelResults, "tvalues", sf.summary),
+    (LikelihoodModelResults, "pvalues", sf.summary),
+    (RegressionResults, "fvalue", sf.summary),
+    (RegressionResults, "f_pvalue", sf.summary),
+    (RegressionResults, "rsquared_adj", sf.summary),
+    (LikelihoodModelResults, "conf_int", sf.confint),
+    (LikelihoodModelResults, "conf_int", lambda m: sf.predict(m, interval="prediction")),
+    (sm.OLS, "loglike", sf.log_lik),
+    (sm.OLS, "loglike", sf.aic),
+    (LikelihoodModelResults, "wald_test", lambda m: sf.linear_hypothesis(m, "wt = hp")),
+    (LikelihoodModelResults, "wald_test", lambda m: sf.summary(m, "HC3")),
+    (sm.families.Family, "deviance", lambda m: sf.glm("carb ~ wt", cars(), "poisson")),
+    (sm.families.links.Log, "inverse", lambda m: sf.glm("carb ~ wt", cars(), "poisson")),
+    (sm.families.Family, "loglike", lambda m: sf.glm("carb ~ wt", cars(), "poisson").aic),
+]
+
+
+@pytest.mark.parametrize(("owner", "member", "call"), MEMBERS)
+def test_statsmodels_does_the_inference(monkeypatch, owner, member, call):
+    def broken(*arguments):
+        raise ZeroDivisionError(member)
+
+    m = awkward_fit("weighted")
+    call(m)
+    for own in (owner, RegressionResults):  # which repeats some members in some versions
+        if member in vars(own):
+            monkeypatch.setattr(own, member, property(broken))
+    with pytest.raises(ZeroDivisionError, match=member):
+        call(m)
+
+
+def test_statsmodels_own_r_squared_loses_the_digits_of_a_tiny_one():
+    d = {"x": [-1.0, 0, 1, -1, 0, 1], "y": [1 - 1e-7, -2, 1 + 1e-7, -1 - 1e-7, 2, -1 + 1e-7]}
+    exact = 4e-14 / 12
+    plain = sm.OLS(d["y"], sm.add_constant(d["x"])).fit()
+    assert abs(plain.rsquared / exact - 1) > 1e-4
+    assert_same(sf.summary(sf.fit("y ~ x", d)).r_squared, exact, floor=0)
+
+
+def test_statsmodels_own_errors_overflow():
+    m = sf.fit("I(mpg * 1e200) ~ wt", cars())
+    with np.errstate(all="ignore"):
+        assert np.isinf(plain_fit(m).bse).all()
+    assert_same(m.statsmodels.bse / 1e200, sf.fit("mpg ~ wt", cars()).statsmodels.bse)
+
+
+def test_remove_data_lets_go_of_the_table_and_leaves_the_model():
+    m = sf.fit("mpg ~ wt + hp", pd.concat([cars()] * 300))
+    results, whole = m.statsmodels, m.statsmodels
+    assert len(results.resid) == 9600
+    results.remove_data()
+    stored = pickle.dumps(results)
+    assert len(stored) < 10_000 and results.resid is None
+    for name in ("params", "bse", "pvalues", "rsquared_adj", "fvalue", "aic"):
+        assert_same(getattr(pickle.loads(stored), name), getattr(whole, name))
+    assert len(m.statsmodels.resid) == len(m.residuals) == 9600
+
+
+def test_compare_f_test_on_equal_df_is_as_in_statsmodels():
+    a, b = (sf.fit(formula, cars()) for formula in ("mpg ~ wt", "mpg ~ hp"))
+    with np.errstate(all="ignore"):
+        ours = a.statsmodels.compare_f_test(b.statsmodels)
+        assert_same(ours, np.array(plain_fit(a).compare_f_test(plain_fit(b))))

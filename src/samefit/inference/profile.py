@@ -34,7 +34,9 @@ def _intervals(
         return wald_intervals(m, parm, level, vcov)
     level = probability("level", level)
     wanted = range(len(m.design.names)) if parm is None else chosen_columns(m, parm)
-    reach = float(critical_value(m.df_test, 1 - (1 - level) / 4)[0])
+    # This only sets the grid. R's counts aliased columns as well.
+    df = max(m.nobs - len(m.design.names), 1) if math.isfinite(m.df_test) else math.inf
+    reach = float(critical_value(df, 1 - (1 - level) / 4)[0])
     cutoffs = special.ndtri([(1 - level) / 2, (1 + level) / 2])
     limits = np.full((m.rank, 2), np.nan)
     for column, error in enumerate(m.covariance.errors()):

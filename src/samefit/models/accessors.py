@@ -140,18 +140,22 @@ def _criterion(
     return pd.DataFrame(rows, range(1, len(rows) + 1), ["df", name])
 
 
-def _deviance_noise(m: TriangleModel) -> float:
-    """A saturated glm's deviance is zero but for rounding."""
+def _noise(m: TriangleModel) -> float:
+    """A saturated glm's deviance and residuals are zero but for rounding."""
     return 0.0 if m.df_residual else 1e-12
 
 
-_PEARSON = 'residuals(result, "pearson")'
+def _residuals_check(m: TriangleModel) -> Quantity:
+    check = all_values(generics.residuals(m, "pearson"), 'residuals(result, "pearson")')
+    return check if m.df_residual else check._replace(noise=_noise(m))
+
+
 model_check("fitted", lambda m: all_values(generics.fitted(m), "fitted(result)"))
-model_check("residuals", lambda m: all_values(generics.residuals(m, "pearson"), _PEARSON))
+model_check("residuals", _residuals_check)
 model_check("model_matrix", lambda m: all_values(model_matrix(m), "model.matrix(result)"))
 model_check("sigma", lambda m: Quantity(sigma(m), "sigma(result)"))
 model_check("nobs", lambda m: Quantity(nobs(m), "nobs(result)"))
-model_check("deviance", lambda m: Quantity(deviance(m), "deviance(result)", _deviance_noise(m)))
+model_check("deviance", lambda m: Quantity(deviance(m), "deviance(result)", _noise(m)))
 _ZERO_WEIGHTS = partial(zero_weights, touches=None)  # a glm's likelihood counts those rows
 model_check("log_lik", lambda m: Quantity(log_lik(m), "c(logLik(result))"), _ZERO_WEIGHTS)
 model_check("aic", lambda m: Quantity(aic(m), "AIC(result)"), _ZERO_WEIGHTS)

@@ -14,7 +14,10 @@ from ...design.rows import Rows
 from ...linalg.aliasing import AliasingRule
 from ...linalg.least_squares import solve
 from ...linalg.triangle import merge
-from .scoring import Problem, Scores
+from .families import family_of
+from .scoring import Control, Problem, Scores, fisher_scoring, plain_solver
+
+_LEAST_MOVE = 1e-3  # of the linear predictor; a step along a separating direction is far longer
 
 
 def separating_terms(rows: Rows, problem: Problem, scores: Scores) -> list[str]:
@@ -23,6 +26,14 @@ def separating_terms(rows: Rows, problem: Problem, scores: Scores) -> list[str]:
     has_asymptote = family.link_name in ("logit", "probit", "cauchit", "cloglog", "log")
     if family.distribution not in ("binomial", "poisson") or not has_asymptote:
         return []
+    if family.link_name not in ("logit", "log"):
+        # Separation is a matter of the data alone, and the logit's steps show it most clearly.
+        step = scores.coefficients - (0 if scores.previous is None else scores.previous)
+        if scores.converged and max(_extremes(rows, problem, step)) < _LEAST_MOVE:
+            return []
+        problem = problem._replace(family=family_of("binomial"))
+        solver = plain_solver(scores.solution.intercept, AliasingRule(1e-11))
+        scores = fisher_scoring(rows, problem, Control(), solver)
     directions = [] if scores.previous is None else [scores.coefficients - scores.previous]
     if scores.deviance < 1e-3 or not scores.converged:  # the fit itself may separate every row
         directions.append(scores.coefficients)
@@ -32,20 +43,24 @@ def separating_terms(rows: Rows, problem: Problem, scores: Scores) -> list[str]:
     return []
 
 
-def _separates(rows: Rows, problem: Problem, scores: Scores, direction: np.ndarray) -> bool:
-    moves = partial(_moves, problem, direction)
+def _extremes(rows: Rows, problem: Problem, direction: np.ndarray) -> np.ndarray:
+    """The furthest that any row moves towards its response, and away from it."""
 
     def extremes(frame: Frame) -> np.ndarray:
-        own = moves(frame)
-        return np.array([own.max(initial=0), -own.min(initial=0)])
+        moves = _moves(problem, direction, frame)
+        return np.array([moves.max(initial=0), -moves.min(initial=0)])
 
-    towards, away = rows.reduce(extremes, partial(np.max, axis=0))
-    if towards < 1e-3 or away > towards / 30:
+    return rows.reduce(extremes, partial(np.max, axis=0))
+
+
+def _separates(rows: Rows, problem: Problem, scores: Scores, direction: np.ndarray) -> bool:
+    towards, away = _extremes(rows, problem, direction)
+    if towards < _LEAST_MOVE or away > towards / 30:
         return False
 
     # One far-out row can look like this too. But then the other rows still determine every column.
     def unmoved(frame: Frame) -> Frame:
-        still = np.flatnonzero(moves(frame) <= 3 * away + 1e-9 * towards)
+        still = np.flatnonzero(_moves(problem, direction, frame) <= 3 * away + 1e-9 * towards)
         return problem.observed(frame).with_weight.within(still)
 
     rest = rows.reduce(lambda frame: triangle_of(problem.terms, unmoved(frame)), merge)

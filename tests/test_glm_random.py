@@ -1,0 +1,80 @@
+"""Random generalized linear models against live R. `--random-cases 2000` runs more of them."""
+
+import warnings
+
+import checks
+import numpy as np
+import pytest
+from generate import random_case
+from oracle import live
+from scipy import special
+
+import samefit as sf
+from samefit.formula.terms import terms_of
+from samefit.rbridge.session import RError
+
+pytestmark = pytest.mark.live_r
+
+FAMILIES = {
+    "binomial": ["hit", "factor(hit)", "cbind(hits, 6 - hits)"],
+    "binomial(link = 'probit')": ["hit", "cbind(hits, 6 - hits)"],
+    "binomial(link = 'cloglog')": ["cbind(hits, 6 - hits)"],
+    "quasibinomial": ["hits/6"],
+    "poisson": ["count"],
+    "quasipoisson": ["count"],
+    "Gamma(link = 'log')": ["size"],
+    "Gamma": ["size"],
+    "inverse.gaussian(link = 'log')": ["size"],
+    "gaussian": ["size"],
+}
+
+
+def pytest_generate_tests(metafunc):
+    cases = metafunc.config.getoption("--random-cases")
+    metafunc.parametrize("seed", range(60 if cases == 300 else cases))
+
+
+def random_glm(seed):
+    formula, data, options = random_case(seed)
+    rng = np.random.default_rng([seed, 1])
+    linear = data["u"] - 1.7 + 0.4 * data["v"]
+    data = data.assign(
+        hit=rng.binomial(1, special.expit(linear)),
+        hits=rng.binomial(6, special.expit(linear)),
+        count=rng.poisson(np.exp(1 + linear / 2)),
+        size=rng.gamma(20, np.exp(linear / 4) / 20),
+        w=np.ceil(data["w"]),
+        shift=data["v"] / 50,
+    )
+    family = str(rng.choice(list(FAMILIES)))
+    right = formula.partition(" ~ ")[2].replace(". - w", "x1 + u + f - w")
+    formula = f"{rng.choice(FAMILIES[family])} ~ {right}"
+    if "g" not in terms_of(formula, tuple(data)).used:
+        options.pop("contrasts", None)
+    if "weights" in options or "subset" in options:
+        options.pop("na_action", None)  # R pads the wrong rows: see docs/differences.md
+    return formula, data, family, options
+
+
+def test_random_glm(seed):
+    formula, data, family, options = random_glm(seed)
+    print(formula, family, options)
+    call = checks.r_call(formula, options).replace("lm(", "glm(", 1)
+    in_r = f"bs <- splines::bs; ns <- splines::ns; m <- {call[:-1]}, family = {family})"
+    try:
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always")
+            m = sf.glm(formula, data, family, **options)
+            results = [sf.summary(m), sf.anova(m)]
+    except sf.SamefitError:
+        with pytest.raises(RError):
+            live(f"{in_r}; anova(m)$Df", data=data)
+        return
+    if any("separation" in str(own.message) or "converge" in str(own.message) for own in caught):
+        # The numbers only tell where scoring stopped. R must have ended at the edge too.
+        assert live(f"{in_r}; any(abs(m$linear.predictors) > 3) || !m$converged", data=data)[0]
+        return
+    table = (check := sf.verify(results)).table
+    if not m.df_residual:  # an estimated dispersion is zero, and R's AIC is rounding noise
+        table = table[table.quantity != "AIC"]
+    assert set(table.verdict) <= {"same", "known difference"}, f"\n{check}"
