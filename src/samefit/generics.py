@@ -16,9 +16,11 @@ from .errors import SamefitError
 if TYPE_CHECKING:  # for editors, so that they can complete `summary(m).r_squared`
     from matplotlib.figure import Figure
 
+    from .inference.glm_summary import GlmSummary
     from .inference.summary import Summary
     from .inference.table import Anova
     from .means.result import MarginalMeans
+    from .models.glm.model import GeneralizedLinearModel
     from .models.lm import LinearModel
     from .models.protocols import Model
     from .result import Result
@@ -49,9 +51,13 @@ def _refusal(verb: str, x: object, takes: str) -> SamefitError:
 @overload
 def summary(m: LinearModel, vcov: object = None, correlation: bool = False) -> Summary: ...
 @overload
+def summary(
+    m: GeneralizedLinearModel, vcov: object = None, correlation: bool = False
+) -> GlmSummary: ...
+@overload
 def summary(m: _HasSummary[SummaryKind], *arguments: object, **options: object) -> SummaryKind: ...
 @overload
-def summary(m: pd.DataFrame | pd.Series | Result) -> Result: ...
+def summary(m: pd.DataFrame | pd.Series | Result, vcov: object = None) -> Result: ...
 @singledispatch
 def summary(m: object, vcov: object = None, correlation: bool = False, **options: object) -> object:
     """A model's coefficient table and overall tests, or a description of a table's columns.

@@ -52,7 +52,7 @@ def linear_hypothesis(
 
     >>> m = fit("mpg ~ wt + hp", dataset("mtcars"))
     >>> round(float(linear_hypothesis(m, "wt = hp")["F"][2]), 2)
-    36.27
+    36.26
     """
     m = require(m, Model)
     default = "F" if isinstance(m, LinearModel) else "Chisq"

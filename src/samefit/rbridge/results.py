@@ -2,12 +2,15 @@
 
 from collections.abc import Mapping
 
+from statsmodels.base.wrapper import ResultsWrapper
+
 from ..errors import SamefitError
-from ..models.protocols import adopted
+from ..recipes.script import Repeatable
 from ..result import Result
+from .statsmodels_fit import StatsmodelsFit
 
 
-def listed(given: object) -> dict[str, Result]:
+def listed(given: object) -> dict[str, Repeatable]:
     """One result, or a list or dict of them, each under a name for reports."""
     if isinstance(given, Mapping):
         named = {str(name): result for name, result in given.items()}
@@ -19,10 +22,11 @@ def listed(given: object) -> dict[str, Result]:
     return {name: _repeatable(result) for name, result in named.items()}
 
 
-def _repeatable(given: object) -> Result:
-    result = adopted(given)
-    if isinstance(result, Result) and type(result).recipe is not Result.recipe:
-        return result
+def _repeatable(given: object) -> Repeatable:
+    if isinstance(given, ResultsWrapper):
+        return StatsmodelsFit(given)
+    if isinstance(given, Result) and type(given).recipe is not Result.recipe:
+        return given
     raise SamefitError(
         f"R can repeat a model, a table or a test, not this {type(given).__name__}. "
         "For a plain Series or frame such as confint(m), give the model."

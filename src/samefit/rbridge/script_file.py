@@ -7,8 +7,7 @@ from ..data.collation import collated
 from ..errors import SamefitError
 from ..models.protocols import Fit
 from ..recipes import literals
-from ..recipes.script import DataFrame, Script
-from ..result import Result
+from ..recipes.script import DataFrame, Repeatable, Script
 from ..rlang.deparse import quote_name, quote_text
 from .results import listed
 from .session import USE_UTF8
@@ -49,7 +48,7 @@ def r_script(result: object, folder: str | os.PathLike[str]) -> Path:
     return folder / "samefit_script.R"
 
 
-def _lines_for(result: Result, script: Script) -> list[str]:
+def _lines_for(result: Repeatable, script: Script) -> list[str]:
     """Whatever `result` needs that the script lacks so far, and then the call that prints it."""
     known = len(script.assignments)
     notes = []

@@ -11,8 +11,7 @@ from ..errors import SamefitError
 from ..models.protocols import TriangleModel
 from ..recipes.checks import MODEL_CHECKS
 from ..recipes.recipe import Recipe
-from ..recipes.script import Assignment, Script
-from ..result import Result
+from ..recipes.script import Assignment, Repeatable, Script
 from .answers import Answers, Failure, Scoped, answers
 from .comparison import LABELS, TOLERANCE, Pair, digits_in_common, paired
 
@@ -29,14 +28,14 @@ class Verdict(NamedTuple):
     reason: str
 
 
-def verdicts(result: Result) -> list[Verdict]:
+def verdicts(result: Repeatable) -> list[Verdict]:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # the user had them when the result was made
         return list(_Judge(result).verdicts())
 
 
 class _Judge:
-    def __init__(self, result: Result) -> None:
+    def __init__(self, result: Repeatable) -> None:
         self.script = script = Script()
         recipe = _recipe(result, script)
         self.quantities = recipe.quantities
@@ -45,7 +44,9 @@ class _Judge:
             Scoped(name, departure)
             for name, own in script.assignments
             for departure in own.departures
+            if departure.excuses
         ]
+        self.causes = [departure for departure in recipe.departures if not departure.excuses]
         self.runs: dict[tuple[int, ...], Answers] = {}
 
     def answers(self, chosen: Sequence[int] = ()) -> Answers:
@@ -78,6 +79,8 @@ class _Judge:
                 if failure or pair.excess > 1:
                     confirmations = confirmations or list(self.confirmations(name))
                     verdict, reason = self.judged(label, pair, failure, confirmations)
+                if verdict == DIFFERENT:
+                    reason = " ".join(own.reason for own in self.causes if own.applies_to(name))
                 title = f"{name}: {label}" if label else name
                 yield Verdict(
                     title, pair.ours, pair.theirs, digits_in_common(pair), verdict, reason
@@ -88,13 +91,17 @@ class _Judge:
         touching = [
             position
             for position, (_, departure) in enumerate(self.departures)
-            if departure.touches is None or name in departure.touches
+            if departure.applies_to(name)
         ]
         choices = [[position] for position in touching]
         for chosen in [*choices, touching] if len(touching) > 1 else choices:
             if not isinstance(pairs := self.pairs(name, chosen), Failure):
                 reasons = dict.fromkeys(self.departures[j].departure.reason for j in chosen)
-                yield " ".join(reasons), pairs, self.answers(chosen).rounding
+                slack = max(TOLERANCE, *(self.departures[j].departure.tolerance for j in chosen))
+                scaled = {
+                    k: p._replace(excess=p.excess * TOLERANCE / slack) for k, p in pairs.items()
+                }
+                yield " ".join(reasons), scaled, self.answers(chosen).rounding
 
     def judged(
         self,
@@ -132,7 +139,7 @@ def _excess_of(label: str, pairs: dict[str, Pair]) -> float:
     return max((pair.excess for pair in pairs.values()), default=0.0)
 
 
-def _recipe(m: Result, script: Script) -> Recipe:
+def _recipe(m: Repeatable, script: Script) -> Recipe:
     """A model is fitted under its own name, and what is made from it is checked too."""
     if not isinstance(m, TriangleModel):
         return m.recipe(script)

@@ -43,6 +43,11 @@ class Departure(NamedTuple):
     amendments: Mapping[str, str] = {}
     instead: Mapping[str, str] = {}
     in_script: bool = False
+    tolerance: float = 0.0  # where the amended script is itself less precise than 1e-8
+    excuses: bool = True  # False for a cause that explains a difference, and leaves it one
+
+    def applies_to(self, quantity: str) -> bool:
+        return self.touches is None or quantity in self.touches
 
 
 @dataclass(frozen=True)

@@ -151,6 +151,7 @@ def fisher_scoring(
         change = abs(step.deviance - previous_deviance) / (abs(step.deviance) + 0.1)
         if converged := change < control.epsilon:
             break
+    assert current is not None
     return Scores(
         current, previous, step.deviance, triangle, solution, iteration, converged, at_boundary
     )

@@ -1,0 +1,146 @@
+"""R's view of a fit that was made with statsmodels' formula interface."""
+
+import types
+from collections.abc import Callable, Iterator
+from functools import partial
+
+import numpy as np
+import pandas as pd
+from statsmodels.base.wrapper import ResultsWrapper
+from statsmodels.genmod.generalized_linear_model import GLM
+from statsmodels.regression.linear_model import WLS
+
+from .. import generics
+from ..errors import SamefitError, warn
+from ..formula.terms import parse_formula, sides
+from ..rlang.deparse import deparse
+from ..rlang.evaluate import FUNCTIONS, NOT_COLUMNS
+from ..rlang.tree import Call, Chain, Name
+from .fitting import fit
+from .glm.fitting import glm
+from .protocols import TriangleModel, adopted
+
+_VERBS = "summary anova coef vcov confint predict fitted residuals tidy glance augment plot"
+_TAKE_A_COVARIANCE = ("summary", "confint", "tidy")
+
+
+def r_view(results: ResultsWrapper) -> TriangleModel:
+    """The same formula fitted to the same rows, as R reads it."""
+    model = results.model
+    if not isinstance(model, WLS | GLM) or not isinstance(getattr(model, "formula", None), str):
+        raise SamefitError(
+            "Of statsmodels' fits, only those of smf.ols, smf.wls and smf.glm can be read as R would."
+        )
+    if getattr(model.data, "frame", None) is None or model.endog is None:
+        raise SamefitError("This fit's data has been removed. Fit it again.")
+    data = pd.DataFrame(model.data.frame)
+    by_row = partial(_on_all_rows, model, len(data))
+    env = dict(_named_values(model, data))
+    if isinstance(model, WLS):
+        return fit(model.formula, data, weights=by_row(model.weights, neutral=1), env=env)
+    # statsmodels has taken the logarithm of the exposure already.
+    parts = [getattr(model, name, None) for name in ("offset", "exposure")]
+    offset = sum(part for part in parts if part is not None)
+    return glm(
+        _with_counts_bound(model.formula),
+        data,
+        model.family,
+        weights=by_row(model.var_weights * model.freq_weights, neutral=1),
+        offset=by_row(offset, neutral=0),
+        env=env,
+    )
+
+
+def _on_all_rows(
+    model: WLS | GLM, length: int, values: object, neutral: float
+) -> np.ndarray | None:
+    """statsmodels keeps values only for the rows that it used. The others get NaN."""
+    if np.all(np.equal(values, neutral)):  # type: ignore[call-overload]
+        return None
+    full = np.full(length, np.nan)
+    full[np.delete(np.arange(length), getattr(model.data, "missing_row_idx", []))] = values
+    return full
+
+
+def _with_counts_bound(formula: str) -> str:
+    """patsy's two responses `successes + failures` are R's `cbind(successes, failures)`."""
+    match sides(parse_formula(formula)):
+        case Chain((_, _) as counts, ("+",)), right:
+            return f"{deparse(Call('cbind', counts, (None, None)))} ~ {deparse(right, exact=True)}"
+    return formula
+
+
+def factor_infos(model: WLS | GLM) -> dict[str, object]:
+    """patsy's account of each variable, under its code."""
+    info = getattr(model.data, "model_spec", None) or getattr(model.data, "design_info", None)
+    return {factor.name(): own for factor, own in getattr(info, "factor_infos", {}).items()}
+
+
+def _named_values(model: WLS | GLM, data: pd.DataFrame) -> Iterator[tuple[str, object]]:
+    """The user's own constants and functions in the formula, which patsy has remembered."""
+    parts = list(parse_formula(model.formula).walk())
+    names = {part.name for part in parts if isinstance(part, Name)} - NOT_COLUMNS - set(data)
+    names |= {part.function for part in parts if isinstance(part, Call)} - {*FUNCTIONS, "C", "Q"}
+    for info in factor_infos(model).values():
+        scope = getattr(info, "state", {}).get("eval_env")
+        for name in names if scope else ():
+            value = scope.namespace.get(name)
+            if value is not None and not isinstance(value, types.ModuleType):
+                yield name, value
+
+
+def is_same_model(results: ResultsWrapper, m: TriangleModel) -> bool:
+    """Whether the two have the same fitted values, however their columns are coded."""
+    theirs, ours = np.asarray(results.fittedvalues), m.fitted_values.to_numpy()
+    slack = 1e-3 if isinstance(results.model, GLM) else 1e-6  # both stop iterating early
+    if theirs.shape != ours.shape:
+        return False
+    return bool(np.abs(theirs - ours).max() <= slack * np.ptp(ours) + 1e-9 * np.abs(ours).max())
+
+
+def why_another_model(results: ResultsWrapper, m: TriangleModel) -> str:
+    model, response = results.model, m.frame.response_values
+    if "^" in model.formula:
+        return "In R, ^ is a power. In patsy it is Python's exclusive or: write ** there."
+    if response is not None and (response.coded or response.kind == "logical"):
+        return "For a categorical response, statsmodels models the first level, and R the others."
+    if len(model.endog) != m.frame.length:
+        return f"statsmodels used {len(model.endog)} rows, and R uses {m.frame.length}."
+    return "patsy builds other columns from this formula than R does: compare model_matrix()."
+
+
+def robust_covariance(results: ResultsWrapper, m: TriangleModel) -> object:
+    """The fit's `cov_type` as a `vcov=` argument. One that R lacks is left as statsmodels' name."""
+    if results.cov_type == "cluster" and np.ndim(groups := results.cov_kwds["groups"]) == 1:
+        kind = "HC1" if results.cov_kwds.get("use_correction", True) else "HC0"
+        return generics.vcov(m, kind, cluster=np.asarray(groups))
+    return None if results.cov_type == "nonrobust" else results.cov_type
+
+
+@adopted.register
+def _adopted(results: ResultsWrapper) -> TriangleModel:
+    m = r_view(results)
+    if not is_same_model(results, m):
+        warn(
+            "R reads this formula as another model than statsmodels fitted, and what follows is R's. "
+            + why_another_model(results, m)
+        )
+    return m
+
+
+def _on_r_view(
+    verb: Callable[..., object], results: ResultsWrapper, *arguments: object, **options: object
+) -> object:
+    m = _adopted(results)
+    if verb.__name__ in _TAKE_A_COVARIANCE and not arguments and "vcov" not in options:
+        options["vcov"] = vcov = robust_covariance(results, m)
+        if isinstance(vcov, str) and not vcov.startswith("HC"):
+            raise SamefitError(
+                f"This fit's {vcov} covariance has no exact counterpart in R. "
+                'Choose one with vcov=, such as newey_west(results), or "const" for the classical.'
+            )
+    return verb(m, *arguments, **options)
+
+
+for _verb in (getattr(generics, name) for name in _VERBS.split()):
+    generics.method(_verb, ResultsWrapper)(partial(_on_r_view, _verb))
