@@ -17,7 +17,7 @@ from ..rlang import contrasts
 from ..rlang.deparse import quote_name, quote_text
 from ..rlang.functions.elementwise import SYNONYMS
 from ..rlang.parse import parse
-from ..rlang.tree import Call, Name, Node, column_name, names_in
+from ..rlang.tree import Call, Chain, Name, Node, column_name, names_in
 from .protocols import Fit, TriangleModel
 
 # R's meaning for the names that it lacks, or in which samefit accepts more than it does.
@@ -131,7 +131,7 @@ def fitting_call(m: Fit, script: Script) -> tuple[str, list[Departure]]:
     in_patsy_style = define_names(m, nodes, script)
     data = data_of(m, script)
     arguments: dict[str, object] = dict(zip(map(str, call.names), call.arguments))
-    arguments |= {"formula": m.terms.formula, "data": data, "subset": _subset(m, script, data)}
+    arguments |= {"formula": _formula(m), "data": data, "subset": _subset(m, script)}
     arguments |= {"contrasts": contrasts_of(m, all_of_c=in_patsy_style), "drop": None}
     for name in ("weights", "offset"):
         given = getattr(settings, name)
@@ -190,7 +190,15 @@ def add_column(script: Script, data: str, name: str, values: Vector) -> str:
     return name
 
 
-def _subset(m: Fit, script: Script, data: str) -> object:
+def _formula(m: Fit) -> Node:
+    """R takes a factor as a binomial response, but not text."""
+    response = m.terms.response
+    if isinstance(response, Name) and response.name in m.rows.text_columns():
+        return Chain((Call("factor", (response,), (None,)), m.terms.right), ("~",))
+    return m.terms.formula
+
+
+def _subset(m: Fit, script: Script) -> object:
     """A condition goes as it was written. Labels, arrays and dropped rows go as row numbers."""
     subset, frame = m.settings.subset, m.frame
     if frame.chosen is None:
