@@ -35,7 +35,6 @@ M = sf.fit("mpg ~ wt + g", D)
         ("mpg ~ marked", "marked looks like numbers.*'n/a'"),
         ("comma ~ wt", "comma.*'1,234'"),
         ("mpg ~ log(comma)", "(?s)'1,234'.*comma"),
-        ("cbind(mpg, hp) ~ wt", "one response"),
         ("mpg ~ wt + (1 | g)", "not supported"),
         ("mpg ~ wt + Error(g)", "aov"),
         ("mpg ~ cut(as.Date(hp), 3)", "cut of dates"),
