@@ -26,6 +26,7 @@ from ..display.numbers import round_to
 from ..errors import SamefitError, suggestion, whole_number
 from ..formula.terms import expand, parse_formula, sides, substitute
 from ..generics import method
+from ..models.lm import LinearModel
 from ..models.protocols import TriangleModel, require
 from ..recipes.recipe import Departure, Recipe, table_quantities
 from ..recipes.script import Code, Script
@@ -52,6 +53,16 @@ _SQUARES_IN_R = """(function(m, tests) {
   }
   tests
 })"""
+_GLM_SQUARES_IN_R = """(function(m, tests) {
+  for (term in rownames(tests)[!is.na(tests[, 1])]) {
+    columns <- cbind(model.matrix(m), model.matrix(m)[, term]^2)
+    larger <- glm.fit(columns, m$y, m$prior.weights, offset = m$offset, family = m$family)
+    dispersion <- summary.glm(larger)$dispersion
+    statistic <- if (larger$rank > m$rank) (m$deviance - larger$deviance) / dispersion else NA
+    tests[term, ] <- c(statistic, pchisq(statistic, 1, lower.tail = FALSE))
+  }
+  tests
+})"""
 
 
 def av_plots(
@@ -59,7 +70,8 @@ def av_plots(
 ) -> Figure:
     """Added-variable plots: the response against each column, with the other columns taken out.
 
-    The line's slope is the column's coefficient. `terms` is names, or a formula such as "~ . - x".
+    For least squares the line's slope is the column's coefficient.
+    `terms` is names, or a formula such as "~ . - x".
     The `id_n` rows with the largest residuals are labelled, and those farthest along the x axis.
 
     R: `car::avPlots(m)`
@@ -72,9 +84,9 @@ def av_plots(
     index = m.frame.with_weight.index
     with panels(len(columns), ax, _choice(m)) as (figure, axes):
         outlying = largest(residuals_of(m, "pearson"), id_n)
-        for axis, column, x, y in zip(axes, columns, *added_variables(m, columns)):
+        for axis, column, (x, y, line) in zip(axes, columns, added_variables(m, columns)):
             points(axis, x, y)
-            straight(axis, 0, m.estimates[column], color=ACCENT)
+            straight(axis, *line, color=ACCENT)
             label_rows(axis, x, y, index, np.r_[outlying, largest(x - x.mean(), id_n)])
             name_axes(
                 axis, f"{m.kept_names[column]} | others", f"{m.terms.response_label} | others"
@@ -106,7 +118,7 @@ def cr_plots(
             against(axis, x, y, m.frame.with_weight.index, outlying)
             if not x.coded:
                 _polynomial(axis, places(x), y, degree=1, color=GUIDE, linestyle="--")
-                smooth(axis, places(x), y)
+                smooth(axis, places(x), y, robust=isinstance(m, LinearModel))
             name_axes(axis, m.terms.labels[term], f"Component+Residual({m.terms.response_label})")
     return figure
 
@@ -135,6 +147,10 @@ class ResidualPlots(Drawn):
             plot=False,
         )
         quantities = table_quantities(self.table)
+        if not isinstance(self.model, LinearModel):
+            reason = "car leaves out the dispersion, and tests aliased squares. R's anova agrees."
+            refitted = {"result": script.call(_GLM_SQUARES_IN_R, model, Code("result"))}
+            return Recipe(unseen(call), quantities, [Departure(reason, list(quantities), refitted)])
         reason = (
             "car's test is not that of the added square if there are weights, or if the square "
             "is aliased. With the square added in R it agrees."
@@ -160,7 +176,8 @@ def residual_plots(
 ) -> ResidualPlots:
     """Pearson residuals against each main effect and the fitted values, with tests of curvature.
 
-    Each test adds a square to the model. `terms` is names, or a formula such as "~ . - x".
+    Each test adds a square to the model, and is a t test or, for a glm, a likelihood ratio.
+    `terms` is names, or a formula such as "~ . - x".
     The result prints the tests, and holds the `figure`.
 
     R: `car::residualPlots(m)`
@@ -175,14 +192,17 @@ def residual_plots(
     frame = m.frame.with_weight
     variables = [(m.terms.labels[term], _one_column(m, term, linear_part=True)) for term in chosen]
     if fitted:
-        variables.append(("Fitted values", doubles(m.predictor.linear(frame))))
+        name = "Fitted values" if isinstance(m, LinearModel) else "Linear Predictor"
+        variables.append((name, doubles(m.predictor.linear(frame))))
     crowded = any(is_crowded(x) for _, x in variables)
     with panels(len(variables), ax, _choice(m) + ", fitted=False", crowded) as (figure, axes):
         for axis, (name, x) in zip(axes, variables):
             against(axis, x, residuals, frame.index, outlying)
             zero_line(axis)
-            if not x.coded:
+            if not x.coded and isinstance(m, LinearModel):
                 _polynomial(axis, places(x), residuals, degree=2, color=ACCENT)
+            elif not x.coded:
+                smooth(axis, places(x), residuals, robust=False)
             name_axes(axis, name, "Pearson residuals")
         return ResidualPlots(curvature_tests(m, chosen, fitted), figure, m)
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from scipy import special
@@ -12,7 +12,7 @@ from .. import generics
 from ..diagnostics.influence import Deletions
 from ..errors import SamefitError, warn, whole_number
 from ..generics import method
-from ..models.lm import LinearModel
+from ..models.protocols import TriangleModel
 from .canvas import name_axes, panels
 from .marks import FAINT, ink, label_rows, largest, name_levels, points, smooth, straight, zero_line
 from .quantiles import ppoints, quartile_line
@@ -25,9 +25,9 @@ if TYPE_CHECKING:
 _MOST_SPIKES = 2_000
 
 
-@method(generics.plot, LinearModel)
+@method(generics.plot, TriangleModel)
 def diagnostic_panels(
-    m: LinearModel,
+    m: TriangleModel,
     which: int | Iterable[int] = (1, 2, 3, 5),
     *,
     ax: Axes | None = None,
@@ -53,8 +53,14 @@ def diagnostic_panels(
     return figure
 
 
+class _Words(NamedTuple):
+    fitted: str
+    raw: str
+    standardized: str
+
+
 class _Panels:
-    def __init__(self, m: LinearModel, id_n: int) -> None:
+    def __init__(self, m: TriangleModel, id_n: int) -> None:
         if not (m.solution.df_residual and m.solution.residual_norm):
             raise SamefitError("The fit is perfect, so there are no residuals to plot.")
         self.frame = m.frame.with_weight
@@ -62,9 +68,16 @@ class _Panels:
         self.id_n = id_n
         self.rank = m.solution.rank
         self.fitted = m.predictor.linear(self.frame)
-        self.raw = m.predictor.residuals(self.frame)
         deletions = Deletions(m)
-        self.standardized = deletions.standardized()
+        self.is_glm = not deletions.is_least_squares
+        self.standardized = deletions.standardized("pearson")
+        self.deviances = deletions.standardized("deviance")
+        if self.is_glm:
+            self.raw = deletions.pearson
+            self.words = _Words("Predicted values", "Pearson Residuals", "Std. Pearson resid.")
+        else:
+            self.raw = m.predictor.residuals(self.frame)
+            self.words = _Words("Fitted values", "Residuals", "Standardized residuals")
         self.distance = deletions.cooks_distance()
         self.hat = np.where(deletions.leverage < 1, deletions.leverage, np.nan)
         if ones := int(np.isnan(self.hat).sum()):
@@ -79,29 +92,35 @@ class _Panels:
 
     def _scatter(self, ax: Axes, x: np.ndarray, y: np.ndarray, extremity: np.ndarray) -> None:
         points(ax, x, y)
-        smooth(ax, x, y)
+        smooth(ax, x, y, robust=not self.is_glm)
         self._label(ax, x, y, extremity)
 
     def residuals(self, ax: Axes) -> None:
         self._scatter(ax, self.fitted, self.raw, self.raw)
         zero_line(ax)
-        name_axes(ax, "Fitted values", "Residuals", "Residuals vs Fitted")
+        name_axes(ax, self.words.fitted, self.words.raw, "Residuals vs Fitted")
 
     def normal(self, ax: Axes) -> None:
-        observed = self.standardized
+        """A glm's deviance residuals need not be symmetric, so it gets a half-normal plot."""
+
+        def quantile(p: np.ndarray) -> np.ndarray:
+            return np.asarray(special.ndtri((1 + p) / 2 if self.is_glm else p))
+
+        observed = np.abs(self.deviances) if self.is_glm else self.standardized
         count = int(np.isfinite(observed).sum())
         expected = np.full(len(observed), np.nan)
-        expected[observed.argsort()[:count]] = special.ndtri(ppoints(count))
+        expected[observed.argsort()[:count]] = quantile(ppoints(count))
         points(ax, expected, observed)
-        line = quartile_line(special.ndtri([0.25, 0.75]), observed)
+        line = quartile_line(quantile(np.array([0.25, 0.75])), observed)
         straight(ax, *line, color=FAINT, linestyle=":")
         self._label(ax, expected, observed, observed)
-        name_axes(ax, "Theoretical Quantiles", "Standardized residuals", "Q-Q Residuals")
+        name = "|Std. Deviance resid.|" if self.is_glm else self.words.standardized
+        name_axes(ax, "Theoretical Quantiles", name, "Q-Q Residuals")
 
     def scale(self, ax: Axes) -> None:
         roots = np.sqrt(np.abs(self.standardized))
         self._scatter(ax, self.fitted, roots, roots)
-        name_axes(ax, "Fitted values", "√|Standardized residuals|", "Scale-Location")
+        name_axes(ax, self.words.fitted, f"√|{self.words.standardized}|", "Scale-Location")
         ax.set_ylim(bottom=0)
 
     def cook(self, ax: Axes) -> None:
@@ -117,7 +136,7 @@ class _Panels:
     def leverage(self, ax: Axes) -> None:
         self._scatter(ax, self.hat, self.standardized, self.distance)
         zero_line(ax)
-        name_axes(ax, "Leverage", "Standardized residuals", "Residuals vs Leverage")
+        name_axes(ax, "Leverage", self.words.standardized, "Residuals vs Leverage")
         right = min(1.08 * np.nanmax(self.hat), 1) or 1
         bottom, top = ax.get_ylim()
         hat = np.linspace(right / 100, right, 100)
@@ -145,7 +164,7 @@ class _Panels:
         name_levels(ax, (edges[:-1] + edges[1:]) / 2, first.labels)
         ax.set_xlim(edges[0], edges[-1])
         names = ", then ".join(name for name, _ in self.factors)
-        name_axes(ax, names, "Standardized residuals", "Residuals vs Factor Levels")
+        name_axes(ax, names, self.words.standardized, "Residuals vs Factor Levels")
 
     def cook_by_leverage(self, ax: Axes) -> None:
         self._scatter(ax, self.hat / (1 - self.hat), self.distance, self.distance)

@@ -11,47 +11,62 @@ import pandas as pd
 
 from ..data.columns import to_pandas
 from ..data.vector import Vector
+from ..diagnostics.by_term import residuals_of
 from ..errors import SamefitWarning, probability
 from ..generics import predict
 from ..models.lm import LinearModel
-from ..models.protocols import require
+from ..models.protocols import TriangleModel, require
 from ..rlang.parse import parse
 from ..rlang.tree import names_in
 from .canvas import name_axes, panel
-from .marks import ACCENT, add_legend, name_levels, points
-from .variables import DATES, as_levels, mark_dates, places
+from .marks import (
+    ACCENT,
+    FAINT,
+    MOST_GROUPS,
+    MOST_POINTS,
+    add_legend,
+    band,
+    jitter,
+    name_levels,
+    points,
+    straight,
+)
+from .means import effect
+from .variables import as_levels, mark_dates, places, span_of
 
 if TYPE_CHECKING:
     from matplotlib.artist import Artist
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-MOST_GROUPS = 10
-_CURVE_POINTS = 200
 
-
-def plot_fit(m: LinearModel, *, level: float = 0.95, ax: Axes | None = None) -> Figure:
-    """The data with the fit and its confidence and prediction bands.
+def plot_fit(
+    m: TriangleModel, x: str | None = None, *, level: float = 0.95, ax: Axes | None = None
+) -> Figure:
+    """The data with the fit and its bands; or, given `x`, the effect of that one predictor.
 
     One numeric predictor gives a line for each group, and factors alone give each group's mean.
-    Any other model shows observed against fitted. A weighted fit has no prediction band, since
-    that depends on each new row's weight.
+    Any other model shows observed against fitted. Only an unweighted least-squares fit has a
+    prediction band. For `x`, the other predictors are held or averaged as in `emmeans`.
 
-    R: `plot(y ~ x, d); matlines(x, predict(m, interval = "prediction"))`
+    R: `matlines(x, predict(m, interval = "prediction"))`, `emmeans::emmip(m, ~ x, CIs = TRUE)`
 
     >>> figure = plot_fit(fit("dist ~ speed", dataset("cars")))
+    >>> figure = plot_fit(fit("mpg ~ log(hp) + wt", dataset("mtcars")), "hp")
     """
-    m = require(m, LinearModel)
+    m = require(m, TriangleModel)
     level = probability("level", level)
+    if x is not None:
+        return effect(m, x, level, ax)
     frame = m.frame.with_weight
     assert frame.response is not None
     response = frame.at_rows(frame.response).astype(float)
     view = _view_of(m)
     with panel(ax) as (figure, ax):
         if view is None:
-            fitted = m.predictor.linear(frame)
+            fitted = response - residuals_of(m, "response")
             points(ax, fitted, response)
-            ax.axline((fitted[0], fitted[0]), slope=1, color=ACCENT, linewidth=1.3)
+            straight(ax, 0, 1, color=ACCENT)
             name_axes(ax, "Fitted values", m.terms.response_label, "Observed against fitted")
             return figure
         draw = _curves if view.is_numeric else _means
@@ -77,7 +92,7 @@ class _View(NamedTuple):
     groups: list[_Group]
 
 
-def _view_of(m: LinearModel) -> _View | None:
+def _view_of(m: TriangleModel) -> _View | None:
     """None unless the fit is a function of one column within each of a few groups."""
     frame = m.frame.with_weight
     offset = m.settings.offset
@@ -117,32 +132,32 @@ def _groups(codes: np.ndarray, factors: dict[str, Vector]) -> Iterator[_Group]:
         yield _Group(", ".join(levels) or "fit", rows, f"C{code}" if factors else None)
 
 
-def _limits(m: LinearModel, new: dict[str, Vector], interval: str, level: float) -> pd.DataFrame:
+def _limits(m: TriangleModel, new: dict[str, Vector], interval: str, level: float) -> pd.DataFrame:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", SamefitWarning)  # what cannot be estimated is not drawn
-        return predict(m, {name: to_pandas(v) for name, v in new.items()}, interval, level)
+        newdata = {name: to_pandas(column) for name, column in new.items()}
+        return predict(m, newdata, interval, level, type="response")
 
 
 def _curves(
-    ax: Axes, m: LinearModel, view: _View, response: np.ndarray, level: float
+    ax: Axes, m: TriangleModel, view: _View, response: np.ndarray, level: float
 ) -> dict[str, Artist]:
     x = view.columns[view.name]
+    is_dense = len(response) > MOST_POINTS
     curves: dict[str, Artist] = {}
     bands: dict[str, Artist] = {}
     for name, rows, colour in view.groups:
-        points(ax, places(x.take(rows)), response[rows], colour)
+        # Very many points would hide a line of their own colour.
+        points(ax, places(x.take(rows)), response[rows], FAINT if colour and is_dense else colour)
         colour = colour or ACCENT
-        values = x.numbers()[rows]
-        steps = np.linspace(np.nanmin(values), np.nanmax(values), _CURVE_POINTS)
-        grid = x._replace(data=steps) if x.kind in DATES else Vector("double", steps)
-        new = {key: v.take(rows[:1].repeat(len(steps))) for key, v in view.columns.items()}
+        grid = span_of(x.take(rows))
+        new = {key: v.take(rows[:1].repeat(grid.length)) for key, v in view.columns.items()}
         new[view.name] = grid
-        band = _limits(m, new, "confidence", level)
-        (curves[name],) = ax.plot(places(grid), band["fit"], color=colour, linewidth=1.6)
-        bands[f"{100 * level:g}% confidence"] = ax.fill_between(
-            places(grid), band["lwr"], band["upr"], color=colour, alpha=0.18, linewidth=0
-        )
-        if not m.has_weights:
+        limits = _limits(m, new, "confidence", level)
+        (curves[name],) = ax.plot(places(grid), limits["fit"], color=colour, linewidth=1.6)
+        lower, upper = limits[["lwr", "upr"]].to_numpy().T
+        bands[f"{100 * level:g}% confidence"] = band(ax, places(grid), lower, upper, colour)
+        if isinstance(m, LinearModel) and not m.has_weights:
             edges = _limits(m, new, "prediction", level)[["lwr", "upr"]].to_numpy()
             dashes = ax.plot(places(grid), edges, color=colour, linestyle="--", linewidth=0.8)
             bands[f"{100 * level:g}% prediction"] = dashes[0]
@@ -151,11 +166,11 @@ def _curves(
 
 
 def _means(
-    ax: Axes, m: LinearModel, view: _View, response: np.ndarray, level: float
+    ax: Axes, m: TriangleModel, view: _View, response: np.ndarray, level: float
 ) -> dict[str, Artist]:
     x = as_levels(view.columns[view.name])
     width = 0.8 / max(2, len(view.groups))
-    spread = np.random.default_rng(0).uniform(-0.2, 0.2, len(response)) * width
+    spread = jitter(len(response), 0.2 * width)
     legend: dict[str, Artist] = {}
     for number, (name, rows, colour) in enumerate(view.groups):
         shift = width * (number - (len(view.groups) - 1) / 2)

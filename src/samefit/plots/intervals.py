@@ -29,6 +29,10 @@ _ROW_HEIGHT = 0.24  # inches
 def intervals(ax: Axes, heights: np.ndarray, table: pd.DataFrame, colour: str) -> Line2D:
     """`table`'s first three columns are the estimate and the interval's ends."""
     estimate, lower, upper = table.iloc[:, :3].to_numpy(dtype=float).T
+    if np.isinf([lower, upper]).any():  # a one-sided interval runs on past all the rest
+        finite = np.ma.masked_invalid([estimate, lower, upper])
+        beyond = np.ptp(finite.compressed()) / 4
+        lower, upper = np.clip([lower, upper], finite.min() - beyond, finite.max() + beyond)
     ax.hlines(heights, lower, upper, color=colour, linewidth=1.5)
     return ax.plot(estimate, heights, "o", color=colour, markersize=4.5)[0]
 
@@ -48,7 +52,11 @@ def height_for(rows: int) -> float:
 
 
 def interval_panels(
-    tables: Mapping[str, pd.DataFrame], xlabel: str, null: float | None, ax: Axes | None
+    tables: Mapping[str, pd.DataFrame],
+    xlabel: str,
+    null: float | None,
+    ax: Axes | None,
+    ylabel: str = "",
 ) -> Figure:
     """A panel for each table, under its key. `null` is the value of no effect, if there is one."""
     most = MOST_PANELS if ax is None else 1
@@ -67,6 +75,7 @@ def interval_panels(
             intervals(axis, np.arange(len(table)), table, ink())
             name_rows(axis, list(table.index))
             axis.set_title(plain(title), fontsize=10)
+            axis.set_ylabel(plain(ylabel, 16))
             if null is not None:
                 axis.axvline(null, color=FAINT, linestyle="--", linewidth=1)
         axes[-1].set_xlabel(plain(xlabel, 70))

@@ -17,7 +17,8 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 MOST_POINTS = 10_000
-MOST_LEVEL_NAMES = 40
+MOST_LEVEL_NAMES = 30
+MOST_GROUPS = 10  # each with a colour of its own
 ACCENT = "#d1492f"
 GUIDE = "#3f7fbf"
 FAINT = "#8a949e"
@@ -71,12 +72,12 @@ def one_per_cell(x: np.ndarray, y: np.ndarray, cells: int) -> tuple[np.ndarray, 
     return member[counts > 0], counts[counts > 0]
 
 
-def smooth(ax: Axes, x: np.ndarray, y: np.ndarray, iterations: int = 3) -> None:
-    """R's lowess curve."""
+def smooth(ax: Axes, x: np.ndarray, y: np.ndarray, robust: bool) -> None:
+    """R's lowess curve. A glm's is not `robust`: it would take the rarer outcome for outliers."""
     shown = np.isfinite(x + y)
     x, y = x[shown], y[shown]
     if len(x) > 2 and np.ptp(x) > 1e-10 * np.abs(x).max():
-        ax.plot(*lowess(x, y, iterations), color=ACCENT, linewidth=1.3, label="_smooth")
+        ax.plot(*lowess(x, y, 3 if robust else 0), color=ACCENT, linewidth=1.3, label="_smooth")
 
 
 def straight(
@@ -122,6 +123,15 @@ def _box(values: np.ndarray) -> list[float]:
     reach = 1.5 * (upper - lower)
     within = values[(values >= lower - reach) & (values <= upper + reach)]
     return [within[0], lower, np.median(values), upper, within[-1]]
+
+
+def band(ax: Axes, x: np.ndarray, lower: np.ndarray, upper: np.ndarray, colour: str) -> Artist:
+    return ax.fill_between(x, lower, upper, color=colour, alpha=0.18, linewidth=0)
+
+
+def jitter(count: int, reach: float) -> np.ndarray:
+    """Small shifts that part the points of one level, the same each time."""
+    return np.random.default_rng(0).uniform(-reach, reach, count)
 
 
 def zero_line(ax: Axes) -> None:

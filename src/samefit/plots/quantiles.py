@@ -13,7 +13,7 @@ from ..errors import SamefitError, probability, whole_number
 from ..models.lm import LinearModel
 from ..models.protocols import Fit, adopted, require
 from .canvas import name_axes, panel
-from .marks import GUIDE, label_rows, largest, points, straight
+from .marks import GUIDE, band, label_rows, largest, points, straight
 from .variables import column_of
 
 if TYPE_CHECKING:
@@ -76,7 +76,7 @@ def qq_plot(
                 error = slope / reference.pdf(along) * np.sqrt(shares * (1 - shares) / len(rows))
                 reach = special.ndtri((1 + level) / 2) * error
                 lower, upper = intercept + slope * along - reach, intercept + slope * along + reach
-            ax.fill_between(along, lower, upper, color=GUIDE, alpha=0.18, linewidth=0, zorder=0)
+            band(ax, along, lower, upper, GUIDE)
         extreme = largest(observed - observed.mean(), id_n)
         label_rows(ax, expected, observed, index[rows], extreme)
         name_axes(ax, "Normal quantiles" if m is None else "t quantiles", name)

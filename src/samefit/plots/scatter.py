@@ -18,7 +18,7 @@ from ..result import Result
 from .canvas import canvas, name_axes, panels, plain
 from .correlations import scatter_matrix
 from .marks import ACCENT, ink, name_levels, straight
-from .variables import against, as_levels, column_of, is_crowded, mark_dates, places
+from .variables import against, as_levels, column_of, is_crowded, levels_to_draw, mark_dates, places
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -51,7 +51,7 @@ def _plot_columns(
             raise SamefitError(f"x has {across.length} values, but y has {up.length}.")
         check_alignment(getattr(x, "index", None), y, "y")
     elif across.coded:
-        return _bars(as_levels(across), xlab or x_name, ylab or "Count", main, ax)
+        return _bars(levels_to_draw(across), xlab or x_name, ylab or "Count", main, ax)
     else:
         y_name, up = x_name, across
         x_name, across = "Position, from 0", doubles(np.arange(up.length))

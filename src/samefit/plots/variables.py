@@ -18,6 +18,8 @@ if TYPE_CHECKING:
     from matplotlib.axis import Axis
 
 DATES = ("date", "time")
+MOST_LEVELS = 2_000
+_CURVE_POINTS = 200
 
 
 def column_of(values: object, argument: str) -> tuple[str, Vector, pd.Index]:
@@ -44,6 +46,23 @@ def as_levels(variable: Vector) -> Vector:
     return Vector("factor", codes, tuple(variable.labels_of(distinct)))
 
 
+def levels_to_draw(variable: Vector) -> Vector:
+    """`as_levels`, for a plot that has a box or a bar for each."""
+    if (count := int(variable.used().sum())) > MOST_LEVELS:
+        raise SamefitError(
+            f"The factor has {count:,} levels, and a plot has room for {MOST_LEVELS:,}. "
+            "Leave it out if it is an ID, or convert it if it should be numbers."
+        )
+    return as_levels(variable)
+
+
+def span_of(variable: Vector) -> Vector:
+    """Even steps from the least of these numbers or dates to the greatest."""
+    values = variable.numbers()
+    steps = np.linspace(np.nanmin(values), np.nanmax(values), _CURVE_POINTS)
+    return variable._replace(data=steps) if variable.kind in DATES else Vector("double", steps)
+
+
 def places(variable: Vector) -> np.ndarray:
     """Where matplotlib puts these numbers or dates."""
     from matplotlib import dates
@@ -57,6 +76,7 @@ def mark_dates(axis: Axis, variable: Vector) -> None:
 
     if variable.kind in DATES:
         axis.axis_date(variable.zone)
+        axis.set_major_locator(dates.AutoDateLocator(variable.zone, minticks=3, maxticks=7))
         axis.set_major_formatter(
             dates.ConciseDateFormatter(axis.get_major_locator(), variable.zone)
         )
@@ -76,7 +96,7 @@ def against(
 ) -> None:
     """A scatter, or a box for each level of a factor. The `labelled` rows are named from `index`."""
     if x.coded:
-        x = as_levels(x)
+        x = levels_to_draw(x)
         across = x.data + 1.0
         boxes(ax, x.data, y)
         name_levels(ax, np.arange(1, len(x.labels) + 1), x.labels)
