@@ -79,6 +79,7 @@ from .models.lm import LinearModel
 from .plots.by_term import av_plots, cr_plots, residual_plots
 from .plots.fit_line import plot_fit
 from .plots.influence import influence_plot
+from .plots.means import emmip
 from .plots.quantiles import qq_plot
 from .plots.scatter import abline
 from .rbridge.script_file import r_script
@@ -128,6 +129,7 @@ __all__ = [
     "drop1",
     "dwtest",
     "emmeans",
+    "emmip",
     "emtrends",
     "extract_aic",
     "fit",
