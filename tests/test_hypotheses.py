@@ -54,7 +54,7 @@ def test_reset_tests_the_weighted_model_with_its_offset(r):
     m = sf.fit("mpg ~ wt + offset(hp/10)", CARS, weights="carb")
     theirs = r("""m <- lm(mpg ~ wt + offset(hp/10), mtcars, weights = carb); f <- fitted(m) - mtcars$hp / 10
         unname(unlist(anova(m, update(m, . ~ . + I(f^2) + I(f^3)))[2, c(5, 3, 1, 6)]))""")
-    assert_same(checks.figures(sf.resettest(m)), theirs)
+    assert_same(checks.figures(sf.resettest(m)), theirs, floor=0)
 
 
 def test_whites_test(r):
@@ -62,7 +62,7 @@ def test_whites_test(r):
         sf.fit("Ozone ~ Wind + Temp", sf.dataset("airquality")), "~ Wind * Temp + I(Wind^2)"
     )
     code = "d <- na.omit(airquality[-2]); t <- lmtest::bptest(Ozone ~ Wind + Temp, ~ Wind * Temp + I(Wind^2), data = d)"
-    assert_same(checks.figures(ours), r(f"{code}; {FIGURES}")[0])
+    assert_same(checks.figures(ours), r(f"{code}; {FIGURES}")[0], floor=0)
 
 
 def test_exact_durbin_watson_where_lmtests_sum_cancels(r):

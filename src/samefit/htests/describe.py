@@ -92,10 +92,11 @@ class DataSummary(Result):
         headers = []
         columns = []
         for name in self.figures:
-            texts = self._texts(name)
-            colon = max(map(text_width, texts), default=0)
-            texts = {escaped(key): text for key, text in texts.items()}
+            plain = self._texts(name)
+            texts = {escaped(key): text for key, text in plain.items()}
             key_width = max(map(text_width, texts), default=0)
+            first = next(iter(plain), "")
+            colon = key_width - len(escaped(first)) + len(first)  # as R measures it
             is_text = self.columns[name].kind in ("text", "logical")
             value_width = max(map(len, texts.values())) if is_text else 0
             # The name stands over the colons.

@@ -117,7 +117,9 @@ def quantiles(x: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
         return np.full(len(probabilities), np.nan)
     position = 1 + (len(x) - 1) * probabilities
     share = position - np.floor(position)
-    ordered = np.sort(x)
-    low = ordered[np.floor(position).astype(int) - 1]
-    high = ordered[np.ceil(position).astype(int) - 1]
+    below = np.floor(position).astype(int) - 1
+    above = np.ceil(position).astype(int) - 1
+    ordered = np.partition(x, np.concatenate([below, above]))
+    low = ordered[below]
+    high = ordered[above]
     return np.where(low == high, low, (1 - share) * low + share * high)
