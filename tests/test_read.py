@@ -232,6 +232,14 @@ def test_skip_rows_and_n_max(load):
     assert load("x,y\n" + "1,2\n" * 500, n_max=300).shape == (300, 2)
 
 
+@pytest.mark.parametrize("slip", ["NORTH", "north.", "ｎｏｒｔｈ"])
+def test_a_label_typed_in_two_ways_gets_a_warning(load, slip):
+    frame = load(f"y,g,gene\n1,north,AA\n2,{slip},Aa\n5,south,aa\n4,south,aa\n")
+    with pytest.warns(SamefitWarning, match="look like one"):
+        fit("y ~ g", frame)
+    assert len(coef(fit("y ~ factor(g)", frame))) == len(coef(fit("y ~ gene", frame))) == 3
+
+
 def test_new_rows_whose_sex_is_all_f(load):
     model = fit("y ~ sex", {"y": [1, 2, 5, 7], "sex": ["F", "F", "M", "M"]})
     assert list(predict(model, load("sex\nF\nF\n"))) == pytest.approx([1.5, 1.5])

@@ -3,9 +3,10 @@
 import datetime
 import math
 import re
+import unicodedata
 from collections.abc import Callable, Sequence
 
-from ..errors import SamefitError
+from ..errors import SamefitError, warn
 from .vector import parse_number
 
 _MISSING_MARK = re.compile(
@@ -78,3 +79,16 @@ def _odd_cell_error(name: str, meant: str, cell: str) -> SamefitError:
         "Correct those cells or declare them missing (na_strings= in read); "
         f"or write factor({name}) if its values are categories."
     )
+
+
+def warn_of_look_alikes(name: str, labels: tuple[str, ...]) -> None:
+    """Levels that differ only as typing slips do. Short codes, such as Aa and aa, mean to differ."""
+    seen: dict[str, str] = {}
+    for label in labels:
+        plain = unicodedata.normalize("NFKC", label).casefold().strip(" .")
+        if len(plain) > 3 and (other := seen.setdefault(plain, label)) != label:
+            warn(
+                f"{name} has the levels {other!r} and {label!r}, which look like one. "
+                f"Correct the cells, or write factor({name}) to keep them apart."
+            )
+            return

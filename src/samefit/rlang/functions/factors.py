@@ -5,7 +5,7 @@ import operator
 import numpy as np
 
 from ...data.collation import collated
-from ...data.odd_cells import refuse_converted_objects, refuse_odd_cells
+from ...data.odd_cells import refuse_converted_objects, refuse_odd_cells, warn_of_look_alikes
 from ...data.vector import Vector, coded
 from ...errors import SamefitError, listing, suggestion
 from ..arguments import Function, common_length, count, flag, string, strings
@@ -61,6 +61,8 @@ def text_as_factor(learner: Learner, name: str, column: Vector) -> Vector:
         return bool(odd <= max(1, rows / 100) and rows > len(factor.labels))
 
     refuse_odd_cells(name, factor.labels, are_rare)
+    if learner.mode == "fit":
+        warn_of_look_alikes(name, factor.labels)
     if learner.mode == "partition":
         refuse_converted_objects(name, factor.labels)
     return factor
