@@ -45,6 +45,7 @@ from .errors import SamefitError, SamefitWarning
 from .experiments.aov import aov, summary_lm
 from .experiments.model_tables import model_tables
 from .experiments.tukey import tukey_hsd
+from .experiments.effect_sizes import eta_squared, omega_squared
 from .generics import (
     anova,
     augment,
@@ -99,6 +100,8 @@ __all__ = [
     "add1",
     "aic",
     "anova",
+    "eta_squared",
+    "omega_squared",
     "aov",
     "augment",
     "av_plots",

@@ -32,7 +32,7 @@ from ..recipes.script import Script
 from ..rlang.deparse import deparse, deparse_lines, quote_name, quote_text
 from ..rlang.tree import Call, Node, Unary, column_name
 from .projection import Projection, projections
-from .tables import AovSummary, terms_lines, tidy_summary, variance_quantities, variance_table
+from .tables import AovSummary, flat, terms_lines, tidy_summary, variance_quantities, variance_table
 
 ARGUMENT_ORDER = ("formula", "data", "contrasts")
 # R was seen to leave a column out of a stratum in which its sum of squares is under this.
@@ -128,14 +128,13 @@ class StratifiedModel(Fit):
         return lines
 
     def _repr_html_(self) -> str:
-        table = self.summary().table[["Df", "Sum Sq"]]
-        table = table.set_axis([", ".join(labels) for labels in table.index])
+        table = flat(self.summary().table[["Df", "Sum Sq"]])
         return html.page("Error strata", html.code(deparse(self.call())), html.table(table))
 
     def recipe(self, script: Script) -> Recipe:
         call, departures = fitting_call(self, script)
         departures += [*_missing_predictors(self, call), *_small_units(self, script)]
-        quantities = variance_quantities(self.summary().table, script, "summary(result)")
+        quantities = variance_quantities(self.summary().table, "summary(result)")
         for stratum in self.strata:
             solution = stratum.solution
             quantities[f"coef in {stratum.name}"] = Quantity(

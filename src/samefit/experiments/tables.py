@@ -57,14 +57,20 @@ def aov_in_r(m: Fit, script: Script) -> Code:
     return Code(script.name(m) if m.terms.error else script.call("aov", m))
 
 
-def variance_quantities(table: pd.DataFrame, script: Script, summary: str) -> dict[str, Quantity]:
-    """`summary` is R code for the summary of an `aov`."""
-    script.define("aov_table", _ONE_TABLE)
-    if table.index.nlevels > 1:
-        table = table.set_axis([", ".join(labels) for labels in table.index])
+def flat(table: pd.DataFrame) -> pd.DataFrame:
+    """With a row's stratum and term as one label."""
+    return table.set_axis(table.index.map(", ".join)) if table.index.nlevels > 1 else table
+
+
+def one_table(summary: str) -> str:
+    """R code for a `flat` table, from that for the summary of an `aov`."""
+    return f"({_ONE_TABLE})({summary})"
+
+
+def variance_quantities(table: pd.DataFrame, summary: str) -> dict[str, Quantity]:
     tiny = 1e-13 * table["Sum Sq"].max()  # for a sum of squares that is truly zero
     noise = {"Sum Sq": tiny, "Mean Sq": tiny, "F value": 1e-10}
-    return table_quantities(table, f"aov_table({summary})", noise)
+    return table_quantities(flat(table), one_table(summary), noise)
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -107,7 +113,7 @@ class AovSummary(Result):
 
     def recipe(self, script: Script) -> Recipe:
         call = script.call("summary", aov_in_r(self.model, script))
-        return Recipe(call, variance_quantities(self.table, script, "result"))
+        return Recipe(call, variance_quantities(self.table, "result"))
 
 
 def _table_lines(table: pd.DataFrame) -> list[str]:

@@ -35,7 +35,8 @@ _PRECISE = """lapply(setNames(nm = {terms}), function(term) {{
   k <- (1 + sqrt(1 + 8 * length(diff))) / 2
   ends <- log(c(qchisq(1e-14, df), qchisq(1e-14, df, lower.tail = FALSE)))
   beyond <- function(q) if (is.na(q)) NA else integrate(function(u) exp(u) * dchisq(exp(u), df) *
-    ptukey(q * sqrt(exp(u) / df), k, Inf, lower.tail = FALSE), ends[1], ends[2], rel.tol = 1e-10, stop.on.error = FALSE)$value
+    ptukey(q * sqrt(exp(u) / df), k, Inf, lower.tail = FALSE),
+    ends[1], ends[2], rel.tol = 1e-10, stop.on.error = FALSE)$value
   reach <- error * uniroot(function(q) beyond(q) - (1 - {level}), c(0, 9), extendInt = "downX", tol = 1e-11)$root
   table <- cbind(diff, diff - reach, diff + reach, sapply(abs(diff) / error, beyond))
   `rownames<-`(table, labels)
@@ -167,7 +168,9 @@ def tukey_hsd(
 def _differences(m: LinearModel, cells: Cells, level: float, ordered: bool) -> pd.DataFrame:
     """The errors are Tukey and Kramer's, from the counts alone, and so not a `LinearEstimate`'s."""
     count = len(cells.means)
-    order = cells.means.argsort(kind="stable") if ordered else np.arange(count)
+    order = np.arange(count)
+    if ordered:  # equal means keep the order of their levels, whatever their rounding
+        order = (cells.means / np.nanmax(np.abs(cells.means))).round(12).argsort(kind="stable")
     first, second = order[np.array(np.triu_indices(count, 1))]
     differences = cells.means[second] - cells.means[first]
     errors = m.sigma * np.sqrt((1 / cells.counts[first] + 1 / cells.counts[second]) / 2)
