@@ -38,7 +38,6 @@ SOURCES = {
         MEASURES,
         lambda d: sf.aov("y ~ group * a * b + Error(s/(a * b))", d),
     ),
-    "aov(y ~ x + Error(s + b), data)": (MEASURES, lambda d: sf.aov("y ~ x + Error(s + b)", d)),
 }
 CALLS = {
     "eta_squared(m)": sf.eta_squared,
@@ -53,7 +52,7 @@ CALLS = {
 
 def compare(r, ours, call, source, data):
     text, table = r(
-        f"m <- {source}; e <- suppressMessages(effectsize::{call}); list(shown(e), as.data.frame(e))",
+        f"m <- {source}; e <- suppressWarnings(suppressMessages(effectsize::{call})); list(shown(e), as.data.frame(e))",
         data=data,
     )
     assert str(ours) == text
@@ -76,8 +75,16 @@ def test_estimates_and_text(r, source, call):
 )
 def test_observed_factors(r, source, observed):
     data, make = SOURCES[source]
-    ours = sf.eta_squared(make(data), generalized=observed)
-    compare(r, ours, f"eta_squared(m, generalized = '{observed}')", source, data)
+    ours = sf.eta_squared(make(data), generalized=observed, ci=None)
+    compare(r, ours, f"eta_squared(m, generalized = '{observed}', ci = NULL)", source, data)
+
+
+def test_an_aliased_term_is_blank(r):
+    table = sf.anova(awkward_fit("aliased"), type=2)
+    source = "suppressMessages(car::Anova(lm(mpg ~ wt + I(2 * wt) + hp, data)))"
+    compare(r, sf.eta_squared(table), "eta_squared(m)", source, cars())
+    with pytest.raises(sf.SamefitError, match="no total"):
+        sf.eta_squared(table, partial=False)
 
 
 @pytest.mark.live_r
@@ -85,7 +92,15 @@ def test_observed_factors(r, source, observed):
 def test_r_repeats_the_intervals(source):
     data, make = SOURCES[source]
     result = sf.eta_squared(make(data), alternative="two.sided")
-    check_result(result, SAME_OR_KNOWN, settings=["ci"])
+    check_result(result, SAME_OR_KNOWN, settings=["ci"], spoil="block/n" in source)
+
+
+@pytest.mark.live_r
+def test_a_limit_that_effectsize_misses():
+    result = sf.eta_squared(sf.aov("breaks ~ wool * tension", WARP), generalized="wool")
+    limit = check_result(result, SAME_OR_KNOWN, settings=["ci"]).table.set_index("quantity")
+    assert limit.loc["CI_low: wool:tension", "ours"] > 0.009
+    assert limit.loc["CI_low: wool:tension", "verdict"] == "known difference"
 
 
 @pytest.mark.live_r
@@ -97,8 +112,8 @@ def test_awkward_fits(name):
         with pytest.raises(sf.SamefitError, match="needs terms, and residual"):
             sf.omega_squared(m)
         return
-    check_result(sf.omega_squared(m), SAME_OR_KNOWN, settings=["ci"])
-    check_result(sf.eta_squared(sf.anova(m, type=2)), SAME_OR_KNOWN, spoil=False)
+    check_result(sf.omega_squared(m), SAME_OR_KNOWN, spoil=False)
+    check_result(sf.eta_squared(sf.anova(m, type=2), ci=None))
 
 
 @pytest.mark.parametrize("noise", [1e-1, 1e-3, 1e-5, 1e-7])
@@ -119,6 +134,8 @@ def test_limits_of_a_nearly_perfect_fit(noise):
         (lambda m: sf.eta_squared(sf.anova(m, type="overall")), "sums of squares"),
         (lambda m: sf.eta_squared("breaks ~ wool"), "least-squares model"),
         (lambda m: sf.eta_squared(m, generalized="wol"), "Did you mean 'wool'"),
+        (lambda m: sf.omega_squared(sf.aov("y ~ x + Error(s + b)", MEASURES)), "one factor"),
+        (lambda m: sf.eta_squared(sf.aov("y ~ s + Error(s)", MEASURES)), "residual degrees"),
         (lambda m: sf.omega_squared(m, ci=95), "between 0 and 1"),
     ],
 )

@@ -49,7 +49,12 @@ def test_one_stratum(r, name):
     )
     checks.compare("model", str(m), printed)
     checks.compare("summary", str(sf.summary(m)), summary)
-    assert_same(sf.tidy(m).set_axis(["term", *tidy.columns[1:4], "statistic", "p.value"], axis=1)[tidy.columns], tidy)
+    assert_same(
+        sf.tidy(m).set_axis(["term", *tidy.columns[1:4], "statistic", "p.value"], axis=1)[
+            tidy.columns
+        ],
+        tidy,
+    )
     assert_same(sf.coef(m), coefficients)
     assert str(sf.aov(awkward_fit(name))) == str(m)
 
@@ -228,7 +233,9 @@ def test_weighted_tukey_of_one_factor_is_that_of_emmeans():
 
 def test_tukey_in_order_of_the_means(r):
     ours = sf.tukey_hsd(sf.aov("breaks ~ wool + tension", WARP), "tension", ordered=True)
-    code = "data <- warpbreaks; shown(TukeyHSD(aov(breaks ~ wool + tension, data), 'tension', TRUE))"
+    code = (
+        "data <- warpbreaks; shown(TukeyHSD(aov(breaks ~ wool + tension, data), 'tension', TRUE))"
+    )
     checks.compare("text", str(ours), r(code))
 
 

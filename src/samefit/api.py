@@ -43,9 +43,9 @@ from .diagnostics.residual_tests import bgtest, resettest
 from .diagnostics.variance_tests import bptest, ncv_test
 from .errors import SamefitError, SamefitWarning
 from .experiments.aov import aov, summary_lm
+from .experiments.effect_sizes import eta_squared, omega_squared
 from .experiments.model_tables import model_tables
 from .experiments.tukey import tukey_hsd
-from .experiments.effect_sizes import eta_squared, omega_squared
 from .generics import (
     anova,
     augment,
@@ -100,8 +100,6 @@ __all__ = [
     "add1",
     "aic",
     "anova",
-    "eta_squared",
-    "omega_squared",
     "aov",
     "augment",
     "av_plots",
@@ -134,6 +132,7 @@ __all__ = [
     "emmeans",
     "emmip",
     "emtrends",
+    "eta_squared",
     "extract_aic",
     "fit",
     "fitted",
@@ -154,6 +153,7 @@ __all__ = [
     "ncv_test",
     "nobs",
     "oneway_test",
+    "omega_squared",
     "outlier_test",
     "pairs",
     "pairwise_t_test",

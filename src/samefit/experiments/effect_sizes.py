@@ -18,6 +18,7 @@ from ..display import html
 from ..display.numbers import format_number
 from ..display.text import pad, text_width
 from ..errors import SamefitError, choose, probability, suggestion
+from ..formula.terms import expand
 from ..generics import method
 from ..inference.table import Anova
 from ..models.lm import LinearModel
@@ -25,19 +26,22 @@ from ..models.protocols import require
 from ..recipes.recipe import Departure, Recipe, table_quantities
 from ..recipes.script import Code, Script
 from ..result import Result
+from ..rlang.tree import Unary
 from .aov import aov
 from .strata import StratifiedModel
 from .tables import RESIDUALS, AovSummary, aov_in_r, flat, one_table
 
 Source: TypeAlias = LinearModel | StratifiedModel | AovSummary | Anova
 
+_ALTERNATIVES = ("greater", "less", "two.sided")
 _MOST_NONCENTRALITY = 1e9  # scipy's series fails to converge not far beyond this
 # effectsize searches for each limit only roughly. This takes its estimates, and searches finely.
 _PRECISE = """local({{
   table <- {table}; residual <- grepl("Residuals$", rownames(table))
-  shown <- !residual & rownames(table) != "(Intercept)" & table[, "Df"] > 0
+  shown <- !residual & rownames(table) != "(Intercept)"
   df <- table[shown, "Df"]; error <- table[residual, "Df"][cumsum(residual)[shown] + 1]
   limit <- function(size, df, error, p) {{
+    if (is.na(size)) return(NA)
     gap <- function(ncp) pf(size / df / ((1 - size) / error), df, error, ncp) - p
     ncp <- if (gap(0) <= 0) 0 else uniroot(gap, c(0, 9), extendInt = "downX", tol = 1e-12)$root
     ncp / (ncp + error)
@@ -53,6 +57,7 @@ class EffectSizes(Result):
     """A row for each term, or each stratum and term. Index it by column, as in `e["Eta2_partial"]`."""
 
     table: pd.DataFrame
+    title: str
     source: AovSummary | Anova
     ci: float | None
     alternative: str
@@ -65,26 +70,21 @@ class EffectSizes(Result):
     def name(self) -> str:
         return str(self.table.columns[0])
 
-    def _title(self) -> str:
-        if len(self.table) == 1 and self.table.index.nlevels == 1:
-            return "Effect Size for ANOVA"
-        heading = self.source.heading[0] if isinstance(self.source, Anova) else ""
-        found = re.search(r"Type I+", heading)
-        return f"Effect Size for ANOVA ({found[0] if found else 'Type I'})"
-
     def _cells(self) -> pd.DataFrame:
-        sizes = [f"{x:.2e}" if 0 < x < 0.01 else f"{x:.2f}" for x in self.table[self.name]]
+        sizes = [f"{x:.2e}" if 0 < x < 0.01 else _two_decimals(x) for x in self.table[self.name]]
         cells = pd.DataFrame({re.sub("_(.*)", r" (\1)", self.name): sizes}, self.table.index)
         if self.ci is not None:
             limits = zip(self.table["CI_low"], self.table["CI_high"])
             header = f"{format_number(100 * self.ci)}% CI"
-            cells[header] = [f"[{low:.2f}, {high:.2f}]" for low, high in limits]
+            cells[header] = [
+                f"[{_two_decimals(low)}, {_two_decimals(high)}]" for low, high in limits
+            ]
         return cells
 
     def _notes(self) -> list[str]:
         notes = []
-        if self.name.endswith("generalized"):
-            notes.append(f"- Observed variables: {', '.join(self.observed) or 'None'}")
+        if self.name.endswith("generalized"):  # effectsize writes All where none was named
+            notes.append(f"- Observed variables: {', '.join(self.observed) or 'All'}")
         if self.ci is not None and self.alternative == "greater":
             notes.append("- One-sided CIs: upper bound fixed at [1.00].")
         if self.ci is not None and self.alternative == "less":
@@ -98,15 +98,15 @@ class EffectSizes(Result):
             for j, column in enumerate(columns)
         ]
         header, *rows = map(" | ".join, zip(*padded))
-        lines = [f"# {self._title()}", "", header, "-" * text_width(header), *rows]
+        lines = [f"# {self.title}", "", header, "-" * text_width(header), *rows]
         return [*lines, "", *self._notes()] if self._notes() else lines
 
     def _repr_html_(self) -> str:
-        return html.page(self._title(), html.table(flat(self._cells())), html.notes(self._notes()))
+        return html.page(self.title, html.table(flat(self._cells())), html.notes(self._notes()))
 
     def recipe(self, script: Script) -> Recipe:
         if isinstance(self.source, Anova):
-            source = Code(script.code(self.source))
+            source = Code(script.name(self.source, "sums"))
             table = str(source)
         else:
             source = aov_in_r(self.source.model, script)
@@ -138,6 +138,10 @@ class EffectSizes(Result):
         return Recipe(call, table_quantities(flat(self.table), code, noise), [departure])
 
 
+def _two_decimals(value: float) -> str:
+    return "    " if np.isnan(value) else f"{value:.2f}"
+
+
 def eta_squared(
     m: Source,
     partial: bool = True,
@@ -156,19 +160,23 @@ def eta_squared(
     >>> eta_squared(m)["Eta2_partial"].round(3).to_dict()
     {'wool': 0.073, 'tension': 0.261, 'wool:tension': 0.149}
     """
+    alternative = choose("alternative", alternative, _ALTERNATIVES)
     source = _source(m)
     terms, errors = _sums(source)
     sums, observed = terms["Sum Sq"], _observed(generalized, terms)
     if generalized:
         labels = terms.index.get_level_values("Parameter")
         is_observed = np.array([not set(label.split(":")).isdisjoint(observed) for label in labels])
-        variance = sums * ~is_observed + sums[is_observed].sum() + errors["Sum Sq"].sum()
+        # All the variance but that of the other terms that were manipulated.
+        variance = sums * ~is_observed + _total(terms[is_observed], errors)
         sizes = (sums / variance).rename("Eta2_generalized")
     elif partial and not _is_one_way(terms):
         sizes = (sums / (sums + terms["error Sum Sq"])).rename("Eta2_partial")
     else:
-        sizes = (sums / (sums.sum() + errors["Sum Sq"].sum())).rename("Eta2")
-    return _with_intervals(sizes, terms, source, ci, alternative, observed)
+        sizes = (sums / _total(terms, errors)).rename("Eta2")
+    table = _with_intervals(sizes, terms, ci, alternative)
+    title = _title(source, partial and _is_one_way(terms))
+    return EffectSizes(table, title, source, ci, alternative, observed)
 
 
 def omega_squared(
@@ -181,14 +189,16 @@ def omega_squared(
     >>> omega_squared(aov("weight ~ group", dataset("PlantGrowth")))["Omega2"].round(3).to_dict()
     {'group': 0.204}
     """
+    alternative = choose("alternative", alternative, _ALTERNATIVES)
     source = _source(m)
     terms, errors = _sums(source)
     sums = terms["Sum Sq"]
     excess = (sums - terms["Df"] * terms["error Sum Sq"] / terms["error Df"]).clip(lower=0)
+    _check_one_kind_of_subject(source, errors.index[0])
     subjects = errors.iloc[0]  # the first stratum's error, or the only one
     between = subjects["Sum Sq"] / subjects["Df"]
     if not partial or _is_one_way(terms):
-        sizes = (excess / (sums.sum() + errors["Sum Sq"].sum() + between)).rename("Omega2")
+        sizes = (excess / (_total(terms, errors) + between)).rename("Omega2")
     elif terms.index.nlevels == 1:
         count = terms["Df"].sum() + subjects["Df"] + 1
         sizes = (excess / (sums + (count - terms["Df"]) * between)).rename("Omega2_partial")
@@ -196,7 +206,28 @@ def omega_squared(
         is_within = terms.index.get_level_values("Group") != errors.index[0]
         variance = sums + terms["error Sum Sq"] * is_within + subjects["Sum Sq"] + between
         sizes = (excess / variance).rename("Omega2_partial")
-    return _with_intervals(sizes, terms, source, ci, alternative)
+    table = _with_intervals(sizes, terms, ci, alternative)
+    return EffectSizes(
+        table, _title(source, partial and _is_one_way(terms)), source, ci, alternative
+    )
+
+
+def _title(source: AovSummary | Anova, without_type: bool) -> str:
+    if without_type:
+        return "Effect Size for ANOVA"
+    found = re.search(r"Type I+", source.heading[0]) if isinstance(source, Anova) else None
+    return f"Effect Size for ANOVA ({found[0] if found else 'Type I'})"
+
+
+def _check_one_kind_of_subject(source: AovSummary | Anova, first_stratum: str) -> None:
+    if isinstance(source, AovSummary) and (error := source.model.terms.error):
+        subjects, *others = expand(Unary("~", error)).terms
+        is_nested = len(subjects) == 1 and all(subjects[0] in term for term in others)
+        if not is_nested or first_stratum != subjects[0]:
+            raise SamefitError(
+                "Omega squared needs every stratum to lie within one factor of subjects, "
+                "as in Error(subject/time). Use eta_squared."
+            )
 
 
 def _source(m: Source) -> AovSummary | Anova:
@@ -211,17 +242,27 @@ def _source(m: Source) -> AovSummary | Anova:
 
 def _sums(source: AovSummary | Anova) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Each term's sum of squares and df, beside its error's; and those of each stratum's error."""
-    table = source.table.loc[source.table["Df"] > 0, ["Sum Sq", "Df"]]
+    table = source.table[["Sum Sq", "Df"]]
     labels = table.index.get_level_values(-1)
     has_strata = table.index.nlevels > 1
     strata = table.index.get_level_values(0) if has_strata else pd.Index([""] * len(table))
     is_term = ~labels.isin([RESIDUALS, "(Intercept)"])
     errors = table.set_axis(strata)[labels == RESIDUALS]
+    errors = errors[errors["Df"] > 0]
     if not is_term.any() or not strata[is_term].isin(errors.index).all():
         raise SamefitError("This needs terms, and residual degrees of freedom to judge each by.")
     terms = table[is_term].rename_axis(["Group", "Parameter"] if has_strata else "Parameter")
     terms[["error Sum Sq", "error Df"]] = errors.loc[strata[is_term]].to_numpy()
     return terms, errors
+
+
+def _total(terms: pd.DataFrame, errors: pd.DataFrame) -> float:
+    if terms["Sum Sq"].isna().any():
+        raise SamefitError(
+            "An aliased term has no sum of squares here, so there is no total. "
+            "Use partial=True, or pass the model itself."
+        )
+    return float(terms["Sum Sq"].sum() + errors["Sum Sq"].sum())
 
 
 def _is_one_way(terms: pd.DataFrame) -> bool:
@@ -250,14 +291,8 @@ def _tails(ci: float | None, alternative: str) -> dict[str, float]:
 
 
 def _with_intervals(
-    sizes: pd.Series,
-    terms: pd.DataFrame,
-    source: AovSummary | Anova,
-    ci: float | None,
-    alternative: str,
-    observed: tuple[str, ...] = (),
-) -> EffectSizes:
-    alternative = choose("alternative", alternative, ["greater", "less", "two.sided"])
+    sizes: pd.Series, terms: pd.DataFrame, ci: float | None, alternative: str
+) -> pd.DataFrame:
     table = sizes.to_frame()
     if ci is not None:
         ci = probability("ci", ci)
@@ -265,7 +300,7 @@ def _with_intervals(
     for column, chance in _tails(ci, alternative).items():
         rows = zip(sizes, terms["Df"], terms["error Df"])
         table[column] = [_limit(size, df, df_error, chance) for size, df, df_error in rows]
-    return EffectSizes(table, source, ci, alternative, observed)
+    return table
 
 
 def _limit(size: float, df: float, df_error: float, chance: float) -> float:
