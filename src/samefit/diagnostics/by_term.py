@@ -8,27 +8,19 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from .. import generics
 from ..data.vector import Vector
 from ..errors import SamefitWarning, warn
-from ..models.by_row import by_row
 from ..models.glm.families import prior_weights
 from ..models.glm.model import GeneralizedLinearModel
 from ..models.lm import LinearModel
 from ..models.predictor import design_matrix
 from ..models.protocols import TriangleModel
 from ..models.specification import specify
+from .deletions import residuals_of
 from .projection import root_weights, unexplained
 
 TUKEY = "Tukey test"
 CURVATURE_COLUMNS = ["Test stat", "Pr(>|Test stat|)"]
-
-
-def residuals_of(m: TriangleModel, kind: str) -> np.ndarray:
-    """`residuals(m, kind)` for the rows that have weight, without any padding."""
-    frame = m.frame
-    is_fitted = by_row(frame, m.settings, np.zeros(frame.length)).notna().to_numpy()
-    return np.asarray(generics.residuals(m, kind).to_numpy()[is_fitted][frame.has_weight])
 
 
 def variable_of(m: TriangleModel, term: int) -> Vector:

@@ -18,11 +18,11 @@ from ..models.lm import LinearModel
 from ..models.protocols import TriangleModel, require
 
 
-def _residuals(m: TriangleModel, type: str) -> np.ndarray:
+def residuals_of(m: TriangleModel, type: str) -> np.ndarray:
     """The residuals of this `type`, for the fitted rows that have weight."""
     values, frame = generics.residuals(m, type).to_numpy(), m.frame
     if len(values) > frame.length:  # na_action="exclude" kept the places of the dropped rows
-        values = values[~np.isnan(values)]
+        values = values[by_row(frame, m.settings, np.zeros(frame.length)).notna()]
     return np.asarray(values[frame.has_weight])
 
 
@@ -41,14 +41,14 @@ class Deletions:
             self.leverage[block.span] = block.leverage
             self.residuals[block.span] = block.residuals
         if not self.is_least_squares:
-            self.residuals = _residuals(m, "deviance")
+            self.residuals = residuals_of(m, "deviance")
         self.complement = np.where(self.leverage < 1, 1 - self.leverage, np.nan)
 
     @cached_property
     def pearson(self) -> np.ndarray:
         if self.is_least_squares:
             return self.residuals
-        return _residuals(self.model, "pearson")
+        return residuals_of(self.model, "pearson")
 
     @np.errstate(divide="ignore", invalid="ignore")
     def standardized(self, type: str = "deviance") -> np.ndarray:

@@ -16,9 +16,9 @@ from ..diagnostics.by_term import (
     TUKEY,
     added_variables,
     curvature_tests,
-    residuals_of,
     variable_of,
 )
+from ..diagnostics.deletions import residuals_of
 from ..diagnostics.projection import counted_rows_in_r
 from ..display import html
 from ..display.coefficients import anova_table

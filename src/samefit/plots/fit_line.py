@@ -11,7 +11,7 @@ import pandas as pd
 
 from ..data.columns import to_pandas
 from ..data.vector import Vector
-from ..diagnostics.by_term import residuals_of
+from ..diagnostics.deletions import residuals_of
 from ..errors import SamefitWarning, probability
 from ..generics import predict
 from ..models.lm import LinearModel

@@ -10,7 +10,7 @@ import pandas as pd
 
 from .. import generics
 from ..data.columns import as_vector, to_pandas
-from ..diagnostics.by_term import residuals_of
+from ..diagnostics.deletions import residuals_of
 from ..errors import SamefitError
 from ..formula.terms import parse_formula, sides
 from ..generics import method
