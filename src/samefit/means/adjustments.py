@@ -31,31 +31,44 @@ def for_intervals(method: str) -> str:
     return method if method in (*TWO_SIDED, "sidak", "none") else "bonferroni"
 
 
+def means_with(pairs: int) -> float:
+    """The number of means that would have this many pairs."""
+    return (1 + math.sqrt(1 + 8 * pairs)) / 2
+
+
 @dataclass(frozen=True, eq=False)
 class Family:
-    """Estimates that are adjusted together. `directions` are their `LinearEstimate`'s."""
+    """Estimates that are adjusted together. Those that cannot be estimated are not among its `rows`.
 
+    `df` and `directions` are those of the rows. As in R, `weights` covers the others too.
+    """
+
+    rows: np.ndarray
     df: np.ndarray
     directions: np.ndarray
     covariance: Covariance
+    weights: np.ndarray
 
     @property
     def size(self) -> int:
-        return len(self.df)
+        return len(self.rows)
 
     @property
     def means(self) -> float:
-        """The number of means that would have this many pairs."""
-        return (1 + math.sqrt(1 + 8 * self.size)) / 2
+        return means_with(self.size)
 
     @cached_property
     def rank(self) -> int:
-        lengths = np.linalg.norm(self.directions, axis=1, keepdims=True)
-        return int(np.linalg.matrix_rank(self.directions / np.where(lengths, lengths, 1), 1e-8))
+        return int(np.linalg.matrix_rank(self.weights))
+
+    def _needs(self, method: str) -> bool:
+        return self.size > 1 or method == "scheffe"
 
     def p_values(self, method: str, t: np.ndarray, unadjusted: np.ndarray) -> np.ndarray:
-        if self.size == 1 or method in ADJUSTMENTS:
-            return unadjusted if self.size == 1 else p_adjust(unadjusted, method)
+        if not self._needs(method):
+            return unadjusted
+        if method in ADJUSTMENTS:
+            return p_adjust(unadjusted, method)
         if method == "sidak":
             return _sidak(unadjusted, self.size)
         p = np.full(self.size, np.nan)
@@ -72,7 +85,7 @@ class Family:
         elif method == "sidak":
             error_rate = -math.expm1(math.log(level) / self.size)
         distinct, places = np.unique(self.df, return_inverse=True)
-        if method not in TWO_SIDED or self.size == 1:
+        if method not in TWO_SIDED or not self._needs(method):
             return critical_value(distinct, 1 - error_rate * 2 / sides)[places]
         return np.array([self._critical_value(method, level, df) for df in distinct])[places]
 

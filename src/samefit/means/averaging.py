@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from ..errors import SamefitError
 from .grid import Grid
 
 WEIGHTINGS = ["equal", "proportional", "outer", "cells", "flat"]
@@ -21,6 +20,7 @@ class Averages(NamedTuple):
 
     labels: pd.DataFrame
     shares: sparse.csc_array
+    averaged_over: tuple[str, ...]
 
     def of_matrix(self, grid: Grid) -> np.ndarray:
         """The averages of the grid's model matrix."""
@@ -29,81 +29,90 @@ class Averages(NamedTuple):
 
 def averages(grid: Grid, kept: Sequence[str], weighting: str, nesting: Nesting) -> Averages:
     """An average for each combination of the `kept` predictors. One with no weight is all zero."""
-    others = [name for name in grid.levels if name not in kept and len(grid.levels[name]) > 1]
-    groups, labels = grid.combination_of(kept), grid.labels(kept)
     exists = np.full(grid.size, True)
     for name, outer in nesting.items():
         exists &= grid.totals([name, *outer]) > 0
-    weights = exists * _cell_weights(grid, others, weighting, nesting)
-    totals = np.bincount(groups, weights, len(labels))
-    weights /= np.where(totals > 0, totals, 1)[groups]
+    weights = exists.astype(float)
+    left = [name for name in grid.levels if name in kept or len(grid.levels[name]) > 1]
+    averaged_over: list[str] = []
+    # Average within the nests first, so that a nest does not count for more by holding more.
+    while others := [name for name in left if name not in kept]:
+        nests = [outer for outer in left if any(outer in nesting.get(own, ()) for own in others)]
+        inner = [name for name in others if name not in nests] or others
+        weights *= _weights(grid, weighting, inner, nests, left)
+        averaged_over += [name for name in inner if _varies(grid, name, nesting.get(name, []))]
+        left = [name for name in left if name not in inner]
+        groups = grid.combination_of(left)
+        totals = np.bincount(groups, weights)[groups]
+        weights /= np.where(totals > 0, totals, 1)
+    groups, labels = grid.combination_of(kept), grid.labels(kept)
     shares = sparse.csc_array(
         (weights, groups, np.arange(grid.size + 1)), shape=(len(labels), grid.size)
     )
-    if exists.all():
-        return Averages(labels, shares)
-    shown = np.unique(groups[exists])
-    return Averages(labels.iloc[shown].reset_index(drop=True), shares[shown])
+    if not exists.all():
+        shown = np.unique(groups[exists])
+        labels, shares = labels.iloc[shown].reset_index(drop=True), shares[shown]
+    return Averages(labels, shares, tuple(averaged_over))
 
 
-def _cell_weights(grid: Grid, others: list[str], weighting: str, nesting: Nesting) -> np.ndarray:
-    """The weight of each cell in an average over the `others`."""
-    weights = np.ones(grid.size)
-    nested = [name for name in others if name in nesting]
-    if weighting == "equal" or not others:
-        for name in nested:  # Each nest counts once, however many levels it holds.
-            weights /= _levels_in_nest(grid, name, nesting[name])
-        return weights
-    if nested:
-        raise SamefitError(
-            f"{nested[0]} is nested in {nesting[nested[0]][0]}, so it can only be averaged over with "
-            "equal weights. To ignore the nesting, pass nesting=False."
-        )
-    prior = _prior_weights(grid)
-    if weighting == "proportional":
-        return weights * grid.totals(others, prior)
-    if weighting == "outer":
-        for name in others:
-            weights *= grid.totals([name], prior)
-        return weights
-    totals = grid.totals(list(grid.levels), prior)
-    return weights * (totals > 0 if weighting == "flat" else totals)
+def _weights(
+    grid: Grid, weighting: str, inner: list[str], nests: list[str], every: list[str]
+) -> np.ndarray | float:
+    """Of each cell, in an average over the `inner` predictors. `every` has the others too."""
+    match weighting:
+        case "proportional":
+            return grid.totals([*inner, *nests])
+        case "outer":
+            return np.asarray(np.prod([grid.totals([name, *nests]) for name in inner], axis=0))
+        case "cells":
+            return grid.totals(every)
+        case "flat":
+            return grid.totals(every) > 0
+    return 1.0
 
 
-def _prior_weights(grid: Grid) -> np.ndarray | None:
-    frame = grid.model.frame
-    return None if frame.weights is None else frame.at_rows(frame.weights)
-
-
-def _levels_in_nest(grid: Grid, name: str, outer: list[str]) -> np.ndarray:
-    """For each cell, how many levels of `name` occur with its levels of the `outer` factors."""
-    nests = grid.combination_of(outer)
-    occurs = grid.totals([name, *outer]) > 0
-    cells_a_level = grid.size / grid.count([name, *outer])
-    return np.maximum(np.bincount(nests, occurs)[nests] / cells_a_level, 1)
+def _varies(grid: Grid, name: str, outer: list[str]) -> bool:
+    """Whether some nest has several levels of this predictor."""
+    if not outer:
+        return True
+    with_data = grid.cell_weights > 0
+    return not _determines(grid.combination_of(outer)[with_data], grid.places[name][with_data])
 
 
 def nesting_of(grid: Grid) -> Nesting:
     """A factor is nested in another if the data say so, or if no term has it without the other."""
-    factors = [name for name in grid.observed if len(grid.levels[name]) > 1]
+    names = [name for name in grid.levels if len(grid.levels[name]) > 1]
     terms = grid.predictors_of_terms()
+    with_data = {name: grid.places[name][grid.cell_weights > 0] for name in names}
 
-    def is_within(inner: str, outer: str) -> bool:
+    def needs(inner: str, outer: str) -> bool:
         own_terms = [term for term in terms if inner in term]
-        if own_terms and all(outer in term for term in own_terms):
-            return True
-        return _determines(grid.observed[inner], grid.observed[outer])
+        return bool(own_terms) and all(outer in term for term in own_terms)
 
-    within = {pair for pair in itertools.permutations(factors, 2) if is_within(*pair)}
-    nesting = {
-        inner: [own for own in factors if (inner, own) in within and (own, inner) not in within]
-        for inner in factors
-    }
-    return {inner: outer for inner, outer in nesting.items() if outer}
+    nesting: Nesting = {}
+    for inner, outer in itertools.permutations(names, 2):
+        in_formula = needs(inner, outer) and not needs(outer, inner)
+        in_data = _determines(with_data[inner], with_data[outer])
+        if (in_formula or in_data) and inner not in nesting.get(outer, ()):
+            nesting.setdefault(inner, []).append(outer)
+    return nesting
 
 
 def _determines(inner: np.ndarray, outer: np.ndarray) -> bool:
     """Whether each level of `inner` occurs with only one level of `outer`."""
-    partners = np.zeros(inner.max() + 2, outer.dtype)
+    partners = np.zeros(inner.max(initial=0) + 1, outer.dtype)
     partners[inner] = outer
-    return bool((partners[inner] == outer).all())
+    return bool(len(inner) and (partners[inner] == outer).all())
+
+
+def nesting_messages(nesting: Nesting) -> list[str]:
+    if not nesting:
+        return []
+    nests = [
+        f"{name} %in% " + (outer[0] if len(outer) == 1 else f"({'*'.join(outer)})")
+        for name, outer in nesting.items()
+    ]
+    return [
+        "NOTE: A nesting structure was detected in the fitted model:",
+        "    " + ", ".join(nests),
+    ]

@@ -20,7 +20,7 @@ from ..recipes.script import Code, Script
 from ..result import RCall
 from .grid import level_names
 from .inference import UNBALANCED, Combinations, View, groups_of
-from .result import MarginalMeans, Names, changed_view, predictor_names, require_means
+from .result import MarginalMeans, Names, changed, checked_arguments, predictor_names, require_means
 
 MAX_VALUES = 100_000_000  # contrasts times coefficients
 _DEGREES = ["linear", "quadratic", "cubic", "quartic", "degree 5", "degree 6"]
@@ -131,7 +131,7 @@ def contrast(
     usual = "none"
     if interaction is not None:
         methods = _interaction_methods(interaction, compared)
-        build = partial(_interaction, means.labels[compared], methods)
+        build = partial(interaction_contrasts, means.labels[compared], methods)
         in_r["interaction"] = methods
     elif isinstance(method, Mapping):
         build = partial(_one_factor, _level_labels(means.labels[compared]), partial(_given, method))
@@ -155,10 +155,10 @@ def contrast(
         _contrasted(means, labels, coefficients),
         r_call=partial(_recipe, means.r_call, in_r),
         pairs_within=frozenset(by) if usual == "tukey" else None,
-        compared=tuple(compared),
+        contrast_columns=tuple(name for name in labels if name not in by),
     )
-    view = View(by, intervals=False, tests=True, adjust=usual, type=e.view.type)
-    return MarginalMeans.of(contrasts, changed_view(view, adjust=adjust, type=type))
+    view = View(by, intervals=False, tests=True, level=e.view.level, adjust=usual, type=e.view.type)
+    return MarginalMeans.of(contrasts, changed(view, checked_arguments(adjust=adjust, type=type)))
 
 
 @generics.method(generics.pairs, MarginalMeans)
@@ -186,7 +186,9 @@ def _in_groups(
         places, distinct = pd.factorize(
             np.array([x for own in names for x in own[heading]], object)
         )
-        columns[heading] = pd.Categorical.from_codes(places, distinct)
+        columns[heading + "1" if heading in by else heading] = pd.Categorical.from_codes(
+            places, distinct
+        )
     first_rows = np.repeat([rows[0] for rows in groups], [block.shape[0] for block in blocks])
     columns |= {name: by[name].array.take(first_rows) for name in by}
     coefficients = sparse.csr_array(sparse.block_diag(blocks))[:, np.concatenate(groups).argsort()]
@@ -201,7 +203,7 @@ def _one_factor(
     return {"contrast": names}, coefficients
 
 
-def _interaction(labels: pd.DataFrame, methods: list[str], rows: np.ndarray) -> _Built:
+def interaction_contrasts(labels: pd.DataFrame, methods: list[str], rows: np.ndarray) -> _Built:
     """Each product of one contrast from every factor. The first factor's vary fastest."""
     names: dict[str, list[str]] = {}
     product = np.ones((1, len(rows)))

@@ -14,24 +14,31 @@ from ..experiments.intrablock import IntrablockModel
 from ..formula.terms import parse_formula, sides
 from ..models.estimators import covariance_of
 from ..recipes.script import Code
-from ..rlang.deparse import quote_name
+from ..rlang.deparse import deparse, quote_name
 from ..rlang.parse import parse
 from ..rlang.tree import Chain, Node, names_in
-from .averaging import WEIGHTINGS, Averages, Nesting, averages, nesting_of
+from .averaging import WEIGHTINGS, Averages, Nesting, averages, nesting_messages, nesting_of
+from .contrasts import contrast
 from .grid import (
+    At,
     Grid,
     check_predictor,
-    level_names,
     model_for_means,
     predictor_columns,
     reference_grid,
 )
-from .in_r import model_call
+from .in_r import grid_arguments, model_call
 from .inference import UNBALANCED, Combinations, View
-from .result import MarginalMeans, Names, changed_view, predictor_names
+from .result import (
+    MarginalMeans,
+    MeansAndContrasts,
+    Names,
+    changed,
+    checked_arguments,
+    predictor_names,
+)
 from .scales import scale_of
 
-At = Mapping[str, object] | None
 _COLUMNS_OF_TABLE = {"emmean", "estimate", "SE", "df", "response", "prob", "rate", "ratio", "null"}
 
 
@@ -53,7 +60,8 @@ def emmeans(
     `specs` is "~ a", "~ a * b", "~ a | b" (a block for each level of b), "~ 1" or names. Covariates
     are held at their means, or at the values in `at`. `weights` is "equal", "proportional",
     "outer", "cells" or "flat". `type="response"` undoes a link or a transformed response.
-    `nesting=False` ignores any nesting of one factor in another.
+    `nesting=False` ignores any nesting of one factor in another. "pairwise ~ a", or another
+    method of `contrast` before the ~, also gives `contrasts`, to which `adjust` then applies.
 
     R: `emmeans::emmeans(m, ~ a | b)`
 
@@ -62,12 +70,11 @@ def emmeans(
     [36.4, 26.4, 21.7]
     """
     m = model_for_means(m)
-    request = _request(reference_grid(m, at), specs, by, weights, nesting)
+    request = _request(reference_grid(m, at), specs, by, at, weights, nesting)
     offsets = request.averages.shares @ request.grid.offsets()
-    means = _combinations(request, "emmeans", {"at": _at_in_r(request.grid, at)}, vcov)
+    means = _combinations(request, "emmeans", {}, vcov)
     means = replace(means, offsets=means.offsets + offsets, scale=scale_of(m))
-    view = View(request.by, intervals=True, tests=False)
-    return MarginalMeans.of(means, changed_view(view, level=level, adjust=adjust, type=type))
+    return _result(request, means, level, adjust, type)
 
 
 def emtrends(
@@ -97,7 +104,7 @@ def emtrends(
     m = model_for_means(m)
     grid = reference_grid(m, at)
     name, function = _covariate(grid, var)
-    request = _request(grid, specs, by, weights, nesting)
+    request = _request(grid, specs, by, at, weights, nesting)
     stepped = grid.with_levels(
         name, grid.levels[name] + np.ptp(predictor_columns(m)[name].data) / 1000
     )
@@ -105,51 +112,67 @@ def emtrends(
     if not (np.isfinite(steps) & (steps != 0)).all():
         raise SamefitError(f"{var} does not vary at the reference values, so it has no slope.")
     per_step = request.averages._replace(shares=(request.averages.shares / steps).tocsc())
-    arguments = {"var": var, "at": _at_in_r(grid, at)}
-    slopes = _combinations(request, "emtrends", arguments, vcov, also_fixed=name)
+    slopes = _combinations(request, "emtrends", {"var": var}, vcov, also_fixed=(name,))
     differences = per_step.of_matrix(stepped) - per_step.of_matrix(grid)
     slopes = replace(slopes, weights=differences, heading=f"{var}.trend")
-    view = View(request.by, intervals=True, tests=False)
-    return MarginalMeans.of(slopes, changed_view(view, level=level, adjust=adjust))
+    return _result(request, slopes, level, adjust)
 
 
 class _Request(NamedTuple):
     grid: Grid
-    primary: tuple[str, ...]
     by: tuple[str, ...]
-    weighting: str
-    nesting: Nesting | None  # None if it is to be ignored
+    nesting: Nesting
     averages: Averages
+    method: str | None  # of the contrasts that are asked for before the ~
+    in_r: dict[str, object]  # R's arguments
 
 
-def _request(grid: Grid, specs: object, by: object, weights: object, nesting: bool) -> _Request:
+def _request(
+    grid: Grid, specs: object, by: object, at: At, weights: object, nesting: bool
+) -> _Request:
     weighting = choose("weights", weights, WEIGHTINGS)
-    primary, blocks = _read_specs(specs, grid)
+    method, primary, blocks = _read_specs(specs, grid)
     blocks = predictor_names(by, grid.levels, "by") or blocks
-    primary = tuple(name for name in primary if name not in blocks)
     nests = nesting_of(grid) if nesting else {}
-    kept = _with_nests([*primary, *blocks], nests)
+    kept = _with_nests([*(name for name in primary if name not in blocks), *blocks], nests)
+    blocks = tuple(dict.fromkeys(own for name in blocks for own in (*nests.get(name, ()), name)))
+    primary = tuple(name for name in primary if name not in blocks)
     if taken := _COLUMNS_OF_TABLE.intersection(kept):
         raise SamefitError(f"The table has its own column {min(taken)!r}. Rename that predictor.")
     found = averages(grid, kept, weighting, nests)
     if not kept:
         found = found._replace(labels=pd.DataFrame({"1": pd.Categorical(["overall"])}))
-    return _Request(grid, primary, blocks, weighting, nests if nesting else None, found)
+    formula = " * ".join(map(quote_name, primary)) or "1"
+    if blocks:
+        formula += " | " + " * ".join(map(quote_name, blocks))
+    in_r = {"specs": Code(f"~ {formula}"), **grid_arguments(grid, at, weighting, nesting)}
+    return _Request(grid, blocks, nests, found, method, in_r)
 
 
-def _read_specs(specs: object, grid: Grid) -> tuple[tuple[str, ...], tuple[str, ...]]:
-    """The primary predictors, and those after a bar."""
+def _result(
+    request: _Request, means: Combinations, level: float, adjust: str | None, type: str = "link"
+) -> MarginalMeans:
+    view = changed(
+        View(request.by, intervals=True, tests=False), checked_arguments(level, type=type)
+    )
+    if request.method is None:
+        return MarginalMeans.of(means, changed(view, checked_arguments(adjust=adjust)))
+    e = MarginalMeans.of(means, view)
+    return MeansAndContrasts.joining(e, contrast(e, request.method, adjust))
+
+
+def _read_specs(specs: object, grid: Grid) -> tuple[str | None, tuple[str, ...], tuple[str, ...]]:
+    """The method of any contrasts, the primary predictors, and those after a bar."""
     if not isinstance(specs, str) or specs in grid.levels:
-        return predictor_names(specs, grid.levels, "specs"), ()
+        return None, predictor_names(specs, grid.levels, "specs"), ()
     left, right = sides(parse_formula(specs if "~" in specs else f"~ {specs}", "specs"))
-    if left is not None:
-        raise left.place.error("specs takes nothing before the ~. Pass the result to pairs().")
+    method = None if left is None else deparse(left)
     parts = [right]
     if isinstance(right, Chain) and right.operators[0] == "|":
         parts = list(right.operands)
-    primary = [name for name in names_in(parts[0]) if name != "."]
+    primary = predictor_names(names_in(parts[0]), grid.levels, "specs")
     by = [name for part in parts[1:] for name in names_in(part)]
-    return predictor_names(primary, grid.levels, "specs"), predictor_names(by, grid.levels, "specs")
+    return method, primary, predictor_names(by, grid.levels, "specs")
 
 
 def _with_nests(names: list[str], nesting: Nesting) -> list[str]:
@@ -163,30 +186,16 @@ def _combinations(
     function: str,
     arguments: Mapping[str, object],
     vcov: object,
-    also_fixed: str | None = None,
+    also_fixed: tuple[str, ...] = (),
 ) -> Combinations:
     """The averages of the model matrix, with no offset or scale. `function` is R's."""
-    grid, found, nesting = request.grid, request.averages, request.nesting or {}
+    grid, found, nesting = request.grid, request.averages, request.nesting
     m = grid.model
     covariance = covariance_of(m, vcov)
-    others = [name for name in grid.levels if name not in found.labels]
-    averaged_over = sorted(
-        (name for name in others if len(grid.levels[name]) > 1),
-        key=lambda name: name not in nesting,
-    )
     messages = nesting_messages(nesting)
-    fixed = {*request.primary, *request.by}
-    if fixed and any(fixed | {also_fixed} - {None} < term for term in grid.predictors_of_terms()):
+    fixed = {*found.labels} & {*grid.levels}
+    if fixed and any(fixed.union(also_fixed) < term for term in grid.predictors_of_terms()):
         messages.append("NOTE: Results may be misleading due to involvement in interactions")
-    specs = " * ".join(map(quote_name, request.primary)) or "1"
-    if request.by:
-        specs += " | " + " * ".join(map(quote_name, request.by))
-    in_r = {
-        "specs": Code(f"~ {specs}"),
-        **arguments,
-        "weights": None if request.weighting == "equal" else request.weighting,
-        "nesting": Code("NULL") if request.nesting is None else None,
-    }
     return Combinations(
         model=m,
         covariance=covariance,
@@ -195,32 +204,12 @@ def _combinations(
         offsets=np.where(found.shares.sum(axis=1) > 0, 0.0, np.nan),
         heading="emmean",
         scale=None,
-        r_call=partial(model_call, function, m, covariance, in_r),
-        averaged_over=tuple(averaged_over),
+        r_call=partial(model_call, function, m, covariance, request.in_r | dict(arguments)),
+        averaged_over=found.averaged_over,
         remarks=(UNBALANCED,) if isinstance(m, IntrablockModel) else (),
         messages=tuple(messages),
+        is_nested=bool(nesting),
     )
-
-
-def nesting_messages(nesting: Nesting) -> list[str]:
-    if not nesting:
-        return []
-    nests = [
-        f"{name} %in% " + (outer[0] if len(outer) == 1 else f"({'*'.join(outer)})")
-        for name, outer in nesting.items()
-    ]
-    return [
-        "NOTE: A nesting structure was detected in the fitted model:",
-        "    " + ", ".join(nests),
-    ]
-
-
-def _at_in_r(grid: Grid, at: At) -> dict[str, object] | None:
-    values: dict[str, object] = {}
-    for name in at or {}:
-        levels = grid.levels[name]
-        values[name] = list(levels if levels.dtype.kind in "iufb" else level_names(levels))
-    return values or None
 
 
 def _covariate(grid: Grid, var: object) -> tuple[str, Node]:

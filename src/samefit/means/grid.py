@@ -17,11 +17,14 @@ from ..design.frame import Frame, new_frame
 from ..errors import SamefitError, listing, suggestion
 from ..experiments.intrablock import IntrablockModel
 from ..experiments.strata import StratifiedModel
+from ..models.glm.families import prior_weights
 from ..models.protocols import Model, require
 from ..rlang.parse import parse
 from ..rlang.tree import Name, names_in
 
 MAX_CELLS = 1_000_000
+
+At = Mapping[str, object] | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,16 +70,21 @@ class Grid:
         """For each cell, which combination of these predictors' levels it has."""
         return self._numbered(names, self.places, self.size)
 
-    def totals(self, names: Sequence[str], weights: np.ndarray | None = None) -> np.ndarray:
-        """For each cell, the count or weight of the fitted rows that share its levels of `names`."""
-        factors = [name for name in names if name in self.observed]
-        length = self.model.frame.length
-        on_grid = np.full(length, True)
-        for own in self.observed.values():
-            on_grid &= own >= 0
-        rows = self._numbered(factors, self.observed, length)[on_grid]
-        sums = np.bincount(rows, None if weights is None else weights[on_grid], self.count(factors))
+    @cached_property
+    def cell_weights(self) -> np.ndarray:
+        """For each cell, the total weight of the fitted rows that have its levels of the factors."""
+        frame, factors = self.model.frame, list(self.observed)
+        weights = prior_weights(frame)
+        for places in self.observed.values():
+            weights = np.where(places < 0, 0, weights)
+        rows = self._numbered(factors, self.observed, frame.length)
+        sums = np.bincount(np.maximum(rows, 0), weights, self.count(factors))
         return sums[self.combination_of(factors)]
+
+    def totals(self, names: Sequence[str]) -> np.ndarray:
+        """For each cell, the weight of all the cells that share its levels of these predictors."""
+        combinations = self.combination_of(names)
+        return np.bincount(combinations, self.cell_weights)[combinations]
 
     def _numbered(
         self, names: Sequence[str], places: Mapping[str, np.ndarray], length: int

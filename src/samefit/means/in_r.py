@@ -5,13 +5,15 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import pandas as pd
 
+from ..experiments.intrablock import IntrablockModel
 from ..models.covariance import Covariance
+from ..models.in_r import data_of
 from ..models.protocols import Model
-from ..recipes.recipe import Quantity, Recipe
+from ..recipes.recipe import Departure, Quantity, Recipe
 from ..recipes.script import Code, Script
-from ..rlang.deparse import quote_text
+from ..rlang.deparse import quote_name, quote_text
 from ..rlang.tree import names_in
-from .grid import level_names, predictor_columns
+from .grid import At, Grid, level_names, predictor_columns
 
 Noise = dict[str, np.ndarray | float]
 
@@ -35,24 +37,58 @@ def model_call(
     constants = [name for name in names_in(m.terms.right) if name not in predictors]
     constants = [name for name in constants if name not in m.frame.table and name != "pi"]
     extra = {"vcov.": matrix and Code(matrix), "params": constants or None}
-    return Recipe(script.call(f"emmeans::{function}", model, **arguments, **extra))
+    call = script.call(f"emmeans::{function}", model, **arguments, **extra)
+    return Recipe(call, departures=_uncentred_covariates(m, script))
 
 
-def quantities_of(table: pd.DataFrame, noise: Noise) -> dict[str, Quantity]:
-    """A quantity for each column of numbers. Its rows are named by the columns of text."""
+def _uncentred_covariates(m: Model, script: Script) -> list[Departure]:
+    if not isinstance(m, IntrablockModel):
+        return []
+    columns = predictor_columns(m)
+    names = [name for name in columns if (quote_name(name),) in m.terms.terms]
+    data = data_of(m, script)
+    steps = [
+        f"{data}[[{quote_text(name)}]] <- {data}[[{quote_text(name)}]] - {script.code(mean)}"
+        for name in names
+        if columns[name].kind in ("double", "integer") and (mean := columns[name].data.mean())
+    ]
+    reason = "With Error(), R's means are right only if covariates are centred. Then it agrees."
+    return [Departure(reason, None, {data: f"{{ {'; '.join(steps)}; {data} }}"})] if steps else []
+
+
+def grid_arguments(grid: Grid, at: At, weighting: str, nesting: bool) -> dict[str, object]:
+    """R's arguments for this grid, and for these averages over it."""
+    values = {}
+    for name in at or {}:
+        levels = grid.levels[name]
+        values[name] = list(levels if levels.dtype.kind in "iufb" else level_names(levels))
+    return {
+        "at": values or None,
+        "weights": None if weighting == "equal" else weighting,
+        "nesting": None if nesting else Code("NULL"),
+    }
+
+
+def quantities_of(
+    table: pd.DataFrame, noise: Mapping[str, np.ndarray | float], estimates: str | None = None
+) -> dict[str, Quantity]:
+    """A quantity for each column of numbers. Rows are named by their place and their text."""
     texts = [name for name in table if table[name].dtype.kind not in "iuf"]
-    rows = [" ".join(parts) for parts in zip(*(level_names(table[name]) for name in texts))]
-    r_rows = ", ".join(f"result[[{quote_text(name)}]]" for name in texts)
-    quantities = {}
-    for name in table.columns.difference(texts, sort=False):
-        values, code = table[name].to_numpy(float), f"result[[{quote_text(name)}]]"
-        quantities[name] = Quantity(
-            pd.Series(values, rows) if texts else values,
-            f"setNames({code}, paste({r_rows}))" if texts else code,
+    in_r = {name: f"result[[{quote_text(name)}]]" for name in table}
+    if estimates is not None:  # R's heading for these varies with how the response is written.
+        in_r[estimates] = f"result[[{table.columns.get_loc(estimates) + 1}]]"
+    places = map(str, range(1, len(table) + 1))
+    rows = [" ".join(parts) for parts in zip(places, *(level_names(table[own]) for own in texts))]
+    r_rows = ", ".join(["seq_len(nrow(result))", *(in_r[name] for name in texts)])
+    return {
+        name: Quantity(
+            pd.Series(table[name].to_numpy(float), rows),
+            f"setNames({in_r[name]}, paste({r_rows}))",
             noise.get(name, 0.0),
             is_p_value=name == "p.value",
         )
-    return quantities
+        for name in table.columns.difference(texts, sort=False)
+    }
 
 
 def adjustment_noise(

@@ -1,7 +1,7 @@
 """From linear combinations of the coefficients to emmeans' table, and the lines under it."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -39,8 +39,9 @@ class Combinations:
     averaged_over: tuple[str, ...] = ()
     remarks: tuple[str, ...] = ()  # lines under the table
     messages: tuple[str, ...] = ()  # lines that R writes as it computes them
+    is_nested: bool = False
     pairs_within: frozenset[str] | None = None  # the `by`, if these are all pairs within each group
-    compared: tuple[str, ...] = ()  # the predictors, if these are contrasts
+    contrast_columns: tuple[str, ...] = ()  # those of `labels` that name contrasts
 
     @cached_property
     def estimate(self) -> LinearEstimate:
@@ -69,8 +70,7 @@ class Inference(NamedTuple):
     table: pd.DataFrame
     adjust: str  # the method that was used
     messages: list[str]
-    interval_notes: list[str]
-    test_notes: list[str]
+    notes: list[str]
 
 
 def is_asymptotic(m: Model) -> bool:
@@ -92,77 +92,97 @@ def groups_of(labels: pd.DataFrame, by: Sequence[str]) -> list[np.ndarray]:
 @np.errstate(divide="ignore", invalid="ignore")
 def infer(combinations: Combinations, view: View) -> Inference:
     estimate, df = combinations.estimate, combinations.df
-    values, errors = estimate.values, estimate.errors
-    groups = [rows[~np.isnan(values[rows])] for rows in groups_of(combinations.labels, view.by)]
-    families = [
-        (rows, Family(df[rows], estimate.directions[rows], combinations.covariance))
-        for rows in groups
-        if len(rows)
-    ]
-    sizes = [family for _, family in families]
-    method, messages = _method(combinations, view, max(map(len, groups)))
+    families = [_family(combinations, rows) for rows in groups_of(combinations.labels, view.by)]
+    method, messages = _method(combinations, view, max(family.size for family in families))
     scale = combinations.scale if view.type == "response" else None
     is_normal = not np.isfinite(df).any()
 
-    labels = combinations.labels
-    columns: dict[str, object] = {name: labels[name].array for name in labels}
+    columns: dict[str, object] = {name: own.array for name, own in combinations.labels.items()}
     if scale is None:
-        columns |= {combinations.heading: values, "SE": errors, "df": df}
+        columns |= {combinations.heading: estimate.values, "SE": estimate.errors, "df": df}
     else:
-        means, slopes = scale.undo(values)
-        columns |= {scale.heading: means, "SE": errors * np.abs(slopes), "df": df}
-        if combinations.compared:
-            ratios = labels["contrast"].cat.categories if "contrast" in labels else None
-            if ratios is not None:
-                renamed = ratios.str.replace(" - ", " / ")
-                columns["contrast"] = labels["contrast"].cat.rename_categories(renamed).array
+        values, slopes = scale.undo(estimate.values)
+        columns |= {scale.heading: values, "SE": estimate.errors * np.abs(slopes), "df": df}
+        for name in combinations.contrast_columns:
+            differences = combinations.labels[name].array
+            ratios = differences.categories.str.replace(" - ", " / ")
+            columns[name] = differences.rename_categories(ratios)
 
-    interval_notes = []
+    notes: list[str] = []
     if view.intervals:
-        names = ("asymp.LCL", "asymp.UCL") if is_normal else ("lower.CL", "upper.CL")
         ends = _intervals(estimate, families, for_intervals(method), view)
         if scale is not None:
             ends = np.sort([scale.undo(end)[0] for end in ends], axis=0)
+        names = ("asymp.LCL", "asymp.UCL") if is_normal else ("lower.CL", "upper.CL")
         columns |= dict(zip(names, ends))
-        interval_notes.append(f"Confidence level used: {view.level:.15g}")
-        if method != "none":
-            described = _described(for_intervals(method), sizes, "estimates")
-            interval_notes.append(f"Conf-level adjustment: {described}")
-        if scale is not None:
-            interval_notes.append(
-                f"Intervals are back-transformed from the {scale.full_name} scale"
-            )
-
-    test_notes = []
+        notes += _interval_notes(families, for_intervals(method), view, scale)
     if view.tests:
         null = view.null if scale is None else scale.undo(np.array([view.null]))[0][0]
         if null != 0:
-            columns["null"] = np.full(len(values), null)
-        tests = Estimates(values - view.null, errors, df)
-        t = np.asarray(tests.tvalues)
-        p = special.stdtr(df, -view.side * t) if view.side else np.array(tests.pvalues)
-        for rows, family in families:
-            p[rows] = family.p_values(method, t[rows], p[rows])
-        columns |= {"z.ratio" if is_normal else "t.ratio": t, "p.value": p}
-        if method != "none":
-            test_notes.append(f"P value adjustment: {_described(method, sizes, 'tests')}")
-        if view.side:
-            test_notes.append(f"P values are {'right' if view.side > 0 else 'left'}-tailed")
-        if scale is not None:
-            test_notes.append(f"Tests are performed on the {scale.full_name} scale")
-    return Inference(pd.DataFrame(columns), method, messages, interval_notes, test_notes)
+            columns["null"] = np.full(len(df), null)
+        statistics, p_values = _tests(combinations, families, method, view)
+        columns |= {"z.ratio" if is_normal else "t.ratio": statistics, "p.value": p_values}
+        notes += _test_notes(families, method, view, scale)
+    return Inference(pd.DataFrame(columns), method, messages, notes)
+
+
+def _family(combinations: Combinations, group: np.ndarray) -> Family:
+    estimate = combinations.estimate
+    rows = group[~np.isnan(estimate.values[group])]
+    return Family(
+        rows=rows,
+        df=combinations.df[rows],
+        directions=estimate.directions[rows],
+        covariance=combinations.covariance,
+        weights=combinations.weights[group],
+    )
 
 
 def _intervals(
-    estimate: LinearEstimate, families: list[tuple[np.ndarray, Family]], method: str, view: View
+    estimate: LinearEstimate, families: list[Family], method: str, view: View
 ) -> np.ndarray:
     """The lower ends, and the upper ends."""
     reach = np.full(len(estimate.values), np.nan)
-    for rows, family in families:
-        reach[rows] = family.critical_values(method, view.level, sides=1 if view.side else 2)
+    for family in families:
+        if family.size:
+            reach[family.rows] = family.critical_values(method, view.level, 1 if view.side else 2)
     below = math.inf if view.side < 0 else reach * estimate.errors
     above = math.inf if view.side > 0 else reach * estimate.errors
     return np.array([estimate.values - below, estimate.values + above])
+
+
+def _tests(
+    combinations: Combinations, families: list[Family], method: str, view: View
+) -> tuple[np.ndarray, np.ndarray]:
+    """The statistics, and their adjusted p-values."""
+    estimate, df = combinations.estimate, combinations.df
+    tests = Estimates(estimate.values - view.null, estimate.errors, df)
+    t = np.asarray(tests.tvalues)
+    p = special.stdtr(df, -view.side * t) if view.side else np.array(tests.pvalues)
+    for family in families:
+        p[family.rows] = family.p_values(method, t[family.rows], p[family.rows])
+    return t, p
+
+
+def _interval_notes(
+    families: list[Family], method: str, view: View, scale: Scale | None
+) -> Iterator[str]:
+    yield f"Confidence level used: {view.level:.15g}"
+    if method != "none":
+        yield f"Conf-level adjustment: {_described(method, families, 'estimates')}"
+    if scale is not None:
+        yield f"Intervals are back-transformed from the {scale.full_name} scale"
+
+
+def _test_notes(
+    families: list[Family], method: str, view: View, scale: Scale | None
+) -> Iterator[str]:
+    if method != "none":
+        yield f"P value adjustment: {_described(method, families, 'tests')}"
+    if view.side:
+        yield f"P values are {'right' if view.side > 0 else 'left'}-tailed"
+    if scale is not None:
+        yield f"Tests are performed on the {scale.full_name} scale"
 
 
 def _method(combinations: Combinations, view: View, largest_family: int) -> tuple[str, list[str]]:
@@ -183,12 +203,9 @@ def _method(combinations: Combinations, view: View, largest_family: int) -> tupl
 
 
 def _described(method: str, families: list[Family], members: str) -> str:
-    if method == "scheffe":
-        ranks = {family.rank for family in families}
-        return "scheffe method with " + (
-            f"rank {min(ranks)}" if len(ranks) == 1 else "varying rank"
-        )
     varies = len({family.size for family in families}) > 1
+    if method == "scheffe":
+        return "scheffe method with " + ("varying rank" if varies else f"rank {families[0].rank}")
     if method != "tukey":
         return (
             f"{method} method for {'varying numbers of' if varies else families[0].size} {members}"

@@ -77,7 +77,8 @@ def _cells(name: str, column: pd.Series, digits: int, unknown: np.ndarray) -> np
             values = np.array([float(f"{x:.3g}") for x in values])
         elif name in ("df", "df2"):
             values = round_to(values, 2)
-        cells = format_numbers(values, digits, nan="NaN")
+        cells = format_numbers(values, digits)
+        cells = np.where(np.isnan(values), "NaN", np.char.strip(cells) if name == "df" else cells)
     return np.where(unknown & np.isnan(values), "NA", cells)
 
 

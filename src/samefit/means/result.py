@@ -2,7 +2,7 @@
 
 import numbers
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, fields
 from types import EllipsisType
 from typing import Self
 
@@ -12,13 +12,13 @@ import pandas as pd
 from .. import generics
 from ..errors import SamefitError, choose, probability
 from ..generics import method
-from ..recipes.recipe import Recipe
+from ..recipes.recipe import Departure, Recipe
 from ..recipes.script import Code, Script
 from ..result import Result
-from .adjustments import adjustment
+from .adjustments import adjustment, means_with
 from .grid import check_predictor
 from .in_r import adjustment_noise, quantities_of
-from .inference import Combinations, View, infer
+from .inference import Combinations, View, groups_of, infer
 from .printing import note_lines, table_html, table_lines
 
 Names = str | Sequence[str] | None
@@ -56,7 +56,7 @@ class MarginalMeans(Result):
     @classmethod
     def of(cls, combinations: Combinations, view: View) -> Self:
         found = infer(combinations, view)
-        notes = [*opening_notes(combinations, view), *found.interval_notes, *found.test_notes]
+        notes = [*opening_notes(combinations, view), *found.notes]
         messages = (*combinations.messages, *found.messages)
         return cls(found.table, combinations, view, found.adjust, messages, tuple(notes))
 
@@ -97,35 +97,50 @@ class MarginalMeans(Result):
         `infer` says whether to show intervals and tests: one value for both, or a pair. `null` is
         on the scale of the linear predictor. `side` is "<" or ">". `by=None` makes one family.
         """
-        view = changed_view(self.view, level=level, adjust=adjust, type=type)
+        changes = checked_arguments(level=level, adjust=adjust, type=type)
         if infer is not None:
-            intervals, tests = _intervals_and_tests(infer)
-            view = view._replace(intervals=intervals, tests=tests)
+            changes["intervals"], changes["tests"] = _intervals_and_tests(infer)
         if by is not ...:
-            view = view._replace(by=predictor_names(by, dict(self.combinations.labels), "by"))
+            changes["by"] = predictor_names(by, dict(self.combinations.labels), "by")
         if null is not None:
             if not isinstance(null, numbers.Real) or not np.isfinite(float(null)):
                 raise SamefitError(f"null must be one number, not {null!r}.")
-            view = view._replace(null=float(null))
+            changes["null"] = float(null)
         if side is not None:
             if not isinstance(side, str | int) or side not in _SIDES:
                 raise SamefitError(f"side must be '<', '>' or '=', not {side!r}.")
-            view = view._replace(side=_SIDES[side])
-        return MarginalMeans.of(self.combinations, view)
+            changes["side"] = _SIDES[side]
+        return self._shown_as(changes)
+
+    def _shown_as(self, changes: Mapping[str, object]) -> "MarginalMeans":
+        return MarginalMeans.of(self.combinations, changed(self.view, changes))
 
     def _lines(self) -> list[str]:
         table = table_lines(self.table, self.by, self.estimate_name)
         return [*self.messages, *table, *note_lines(self.notes)]
 
     def _repr_html_(self) -> str:
-        title = "Contrasts" if self.combinations.compared else "Estimated marginal means"
+        title = "Contrasts" if self.combinations.contrast_columns else "Estimated marginal means"
         return table_html(title, self.table, self.by, [*self.messages, *self.notes])
 
     def recipe(self, script: Script) -> Recipe:
-        view, own = self.view, self.combinations.r_call(script)
-        call = script.call(
+        own = self.combinations.r_call(script)
+        departures = list(own.departures)
+        if self.combinations.is_nested and self.by and self.adjust == "tukey":
+            pairs = len(groups_of(self.table, self.by)[0])
+            resized = script.call("update", Code(own.call), famSize=means_with(pairs))
+            reason = "With nested factors, R counts means that are not in the family. Told its size, it agrees."
+            amendments = {"result": self._summary_call(resized, script)}
+            departures.append(Departure(reason, ["p.value", *self.interval_names], amendments))
+        noise = adjustment_noise(self.table, self.estimate_name, self.interval_names, self.adjust)
+        quantities = quantities_of(self.table, noise, self.estimate_name)
+        return Recipe(self._summary_call(own.call, script), quantities, departures)
+
+    def _summary_call(self, grid: str, script: Script) -> str:
+        view = self.view
+        return script.call(
             "summary",
-            Code(own.call),
+            Code(grid),
             infer=[view.intervals, view.tests],
             level=view.level if view.intervals else None,
             adjust=view.adjust,
@@ -134,11 +149,41 @@ class MarginalMeans(Result):
             null=view.null or None,
             side=view.side or None,
         )
-        return replace(own, call=call, quantities=quantities_of(self.table, self.noise()))
 
-    def noise(self) -> dict[str, np.ndarray | float]:
-        """How far from ours each of R's columns may lie, through rounding or R's own imprecision."""
-        return adjustment_noise(self.table, self.estimate_name, self.interval_names, self.adjust)
+
+@dataclass(frozen=True, repr=False, eq=False)
+class MeansAndContrasts(MarginalMeans):
+    """What "pairwise ~ a" gives. It prints both parts, and is otherwise the means."""
+
+    emmeans: MarginalMeans = field(kw_only=True)
+    contrasts: MarginalMeans = field(kw_only=True)
+
+    @classmethod
+    def joining(cls, means: MarginalMeans, contrasts: MarginalMeans) -> Self:
+        own = {part.name: getattr(means, part.name) for part in fields(means)}
+        return cls(**own, emmeans=means, contrasts=contrasts)
+
+    def _shown_as(self, changes: Mapping[str, object]) -> MarginalMeans:
+        return self.joining(self.emmeans._shown_as(changes), self.contrasts._shown_as(changes))
+
+    def _lines(self) -> list[str]:
+        lines = list(dict.fromkeys([*self.messages, *self.contrasts.messages]))
+        for name, part in (("emmeans", self.emmeans), ("contrasts", self.contrasts)):
+            lines += [f"${name}", *part._lines()[len(part.messages) :], ""]
+        return lines
+
+    def _repr_html_(self) -> str:
+        return self.emmeans._repr_html_() + self.contrasts._repr_html_()
+
+    def recipe(self, script: Script) -> Recipe:
+        means, contrasts = super().recipe(script), self.contrasts.recipe(script)
+        quantities = {
+            f"{part} {name}": own._replace(code=f"(function(result) {own.code})(result${part})")
+            for part, recipe in (("emmeans", means), ("contrasts", contrasts))
+            for name, own in recipe.quantities.items()
+        }
+        call = script.call("list", emmeans=Code(means.call), contrasts=Code(contrasts.call))
+        return Recipe(call, quantities, means.departures)
 
 
 def opening_notes(combinations: Combinations, view: View) -> list[str]:
@@ -152,17 +197,22 @@ def opening_notes(combinations: Combinations, view: View) -> list[str]:
     return notes
 
 
-def changed_view(
-    view: View, level: object = None, adjust: object = None, type: object = None
-) -> View:
-    """`view` with those of the user's arguments that are not None."""
+def checked_arguments(
+    level: object = None, adjust: object = None, type: object = None
+) -> dict[str, object]:
+    """Those that are not None, as a `View` holds them."""
+    checked: dict[str, object] = {}
     if level is not None:
-        view = view._replace(level=probability("level", level))
+        checked["level"] = probability("level", level)
     if adjust is not None:
-        view = view._replace(adjust=adjustment(adjust))
+        checked["adjust"] = adjustment(adjust)
     if type is not None:
-        view = view._replace(type=choose("type", type, ["link", "response"]))
-    return view
+        checked["type"] = choose("type", type, ["link", "response"])
+    return checked
+
+
+def changed(view: View, changes: Mapping[str, object]) -> View:
+    return view._replace(**changes)  # type: ignore[arg-type]
 
 
 def predictor_names(given: object, known: Mapping[str, object], argument: str) -> tuple[str, ...]:
@@ -180,7 +230,7 @@ def require_means(e: object, verb: str) -> MarginalMeans:
         raise SamefitError(
             f"{verb} takes the result of emmeans() or emtrends(), not {type(e).__name__}."
         )
-    return e
+    return e.emmeans if isinstance(e, MeansAndContrasts) else e
 
 
 def _intervals_and_tests(infer: object) -> tuple[bool, bool]:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -83,12 +83,12 @@ class Scale:
 
     def of_differences(self) -> "Scale | None":
         """A difference of logs is the log of a ratio. Other differences cannot be undone."""
-        first = self.transforms[0]
-        if self.name == "logit":
-            return Scale((Transform("log odds ratio", "log"),), "odds.ratio")
-        if self.name == "log odds ratio":
-            return self
-        return Scale((first,), "ratio") if self.name in _LOGARITHMS else None
+        others = self.transforms[1:]
+        if any(own.name not in ("identity", "sqrt") for own in others):
+            return None  # Only a power of a ratio is a ratio.
+        if self.name in ("logit", "log odds ratio"):
+            return Scale((Transform("log odds ratio", "log"), *others), "odds.ratio")
+        return Scale(self.transforms, "ratio") if self.name in _LOGARITHMS else None
 
 
 def scale_of(m: Model) -> Scale | None:
@@ -97,8 +97,8 @@ def scale_of(m: Model) -> Scale | None:
     if family is None or family.link_name == "identity":
         return Scale((transform,)) if transform else None
     heading = _MEAN_NAMES.get(family.name.removeprefix("quasi"), "response")
-    scale = Scale((Transform(family.link_name, family.link_name),), heading)
-    return replace(scale, transforms=(*scale.transforms, transform)) if transform else scale
+    link = Transform(family.link_name, family.link_name)
+    return Scale((link, transform)) if transform else Scale((link,), heading)
 
 
 def _response_transform(m: Model) -> Transform | None:

@@ -1,0 +1,141 @@
+"""Compact letter displays: means that share a letter do not differ significantly."""
+
+import string
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from .. import generics
+from ..errors import SamefitError, probability
+from ..generics import method
+from ..recipes.recipe import Recipe
+from ..recipes.script import Code, Script
+from ..result import Result
+from .contrasts import contrast
+from .in_r import adjustment_noise, quantities_of
+from .inference import groups_of
+from .printing import note_lines, table_html, table_lines
+from .result import MarginalMeans, require_means, tidy_table
+
+SYMBOLS = "1234567890" + string.ascii_uppercase + string.ascii_lowercase
+MAX_GROUPS = 1_000
+_CAUTION = (
+    "NOTE: If two or more means share the same grouping symbol,\n"
+    "      then we cannot show them to be different.\n"
+    "      But we also did not show them to be the same."
+)
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class LetterDisplay(Result):
+    """`table` is that of `means`, in the order shown, with each row's letters in ".group"."""
+
+    table: pd.DataFrame
+    means: MarginalMeans
+    notes: tuple[str, ...]
+    arguments: tuple[tuple[str, object], ...]  # R's
+
+    def __getitem__(self, column: str) -> pd.Series:
+        return self.table[column]
+
+    def _lines(self) -> list[str]:
+        table = table_lines(self.table, self.means.by, self.means.estimate_name)
+        return [*self.means.messages, *table, *note_lines(self.notes)]
+
+    def _repr_html_(self) -> str:
+        notes = [*self.means.messages, *self.notes]
+        return table_html("Means and their groups", self.table, self.means.by, notes)
+
+    def recipe(self, script: Script) -> Recipe:
+        e, view = self.means, self.means.view
+        own = e.combinations.r_call(script)
+        shown = {"by": view.by or Code("NULL"), "type": view.type, "level": view.level}
+        call = script.call("multcomp::cld", Code(own.call), **shown, **dict(self.arguments))
+        noise = adjustment_noise(self.table, e.estimate_name, e.interval_names, e.adjust)
+        return replace(own, call=call, quantities=quantities_of(self.table, noise, e.estimate_name))
+
+
+@method(generics.tidy, LetterDisplay)
+def _tidy(display: LetterDisplay) -> pd.DataFrame:
+    e = display.means
+    table = tidy_table(display.table, e.estimate_name, is_adjusted=e.adjust != "none")
+    return table.assign(group=table.pop(".group").str.replace(" ", ""))
+
+
+def cld(
+    e: MarginalMeans,
+    *,
+    alpha: float = 0.05,
+    letters: str | Sequence[str] = SYMBOLS,
+    adjust: str | None = None,
+    sort: bool = True,
+    reversed: bool = False,
+    type: str | None = None,
+) -> LetterDisplay:
+    """The means in rising order, with a symbol in common wherever two do not differ at level `alpha`.
+
+    The comparisons take Tukey's adjustment. As in R, another `adjust` applies to the intervals too.
+    `letters="abcdef"` is R's `Letters`. `reversed` starts from the largest mean.
+
+    R: `multcomp::cld(e, Letters = letters)`
+
+    >>> e = emmeans(fit("weight ~ group", dataset("PlantGrowth")), "group")
+    >>> tidy(cld(e, letters="abc"))["group"].tolist()
+    ['a', 'ab', 'b']
+    """
+    e = require_means(e, "cld").summary(adjust=adjust, type=type)
+    alpha = probability("alpha", alpha)
+    symbols = "".join(map(str, letters)) if isinstance(letters, Sequence) else ""
+    if not symbols or len(set(symbols)) < len(symbols):
+        raise SamefitError(
+            f"letters must be distinct characters, such as 'abcdef', not {letters!r}."
+        )
+    comparisons = contrast(e, "pairwise", adjust)
+    differs = comparisons["p.value"].to_numpy() < alpha
+    values = e[e.estimate_name].to_numpy()
+    order, groups = [], []
+    for rows in groups_of(e.table, e.by):
+        different = np.zeros((len(rows), len(rows)), dtype=bool)
+        pairs = np.triu_indices(len(rows), 1)
+        different[pairs], differs = np.split(differs, [len(pairs[0])])
+        places = np.arange(len(rows))
+        if sort:
+            places = np.argsort(-values[rows] if reversed else values[rows], kind="stable")
+        different = (different | different.T)[np.ix_(places, places)]
+        order.append(rows[places])
+        groups += _letters(different, ~np.isnan(values[rows[places]]), symbols)
+    table = e.table.iloc[np.concatenate(order)].reset_index(drop=True)
+    table[".group"] = groups
+    of_tests = [note for note in comparisons.notes if note not in e.notes]
+    notes = (*e.notes, *of_tests, f"significance level used: alpha = {alpha:.15g}", _CAUTION)
+    arguments = {"alpha": alpha, "adjust": adjust and comparisons.view.adjust, "sort": sort}
+    arguments |= {"reversed": reversed, "Letters": None if symbols == SYMBOLS else symbols}
+    return LetterDisplay(table, e, notes, tuple(arguments.items()))
+
+
+def _letters(different: np.ndarray, known: np.ndarray, symbols: str) -> list[str]:
+    """Each mean's symbols, each in a column of its own."""
+    sets = sorted(_largest_sets(different, known), key=sorted)
+    if len(sets) > len(symbols):
+        raise SamefitError(
+            f"The means fall into {len(sets)} groups, but letters has only {len(symbols)}. "
+            "Give more letters, or use pairs()."
+        )
+    marks = [[s if i in own else " " for s, own in zip(symbols, sets)] for i in range(len(known))]
+    return [" " + "".join(own) if is_known else "" for own, is_known in zip(marks, known)]
+
+
+def _largest_sets(different: np.ndarray, known: np.ndarray) -> set[frozenset[int]]:
+    """The largest sets in which no two differ, by Piepho's (2004) insertion and absorption."""
+    sets = {frozenset(np.flatnonzero(known).tolist())}
+    for mean, row in enumerate(different):
+        others = frozenset(np.flatnonzero(row).tolist())
+        split = {own for own in sets if mean in own and own & others}
+        parts = {part for own in split for part in (own - {mean}, own - others)}
+        sets = (sets - split) | parts
+        sets -= {part for part in parts if any(part < own for own in sets)}
+        if len(sets) > MAX_GROUPS:
+            raise SamefitError(f"The means fall into over {MAX_GROUPS:,} groups. Use pairs().")
+    return sets
