@@ -3,7 +3,7 @@ PYTHON ?= python3
 CONDA ?= $(shell command -v micromamba || command -v mamba || command -v conda)
 PLAIN := $(CURDIR)/.envs/plain
 WITH_R := $(CURDIR)/.envs/r
-R_PACKAGES := car lmtest sandwich leaps ppcor broom boot haven hmisc fixest speedglm emmeans effectsize
+R_PACKAGES := car lmtest sandwich leaps ppcor broom boot haven hmisc fixest speedglm emmeans multcomp multcompview effectsize
 IN_R := env PATH="$(WITH_R)/bin:$$PATH" R_HOME="$(WITH_R)/lib/R"
 
 .PHONY: demo test test-oldest lint record bench

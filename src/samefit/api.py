@@ -72,6 +72,8 @@ from .inference.manova import manova
 from .inference.standardized import coef_sd, multiple_r
 from .means.contrasts import contrast
 from .means.emmeans import emmeans, emtrends
+from .means.joint import joint_tests
+from .means.letters import cld
 from .models.accessors import aic, bic, deviance, df_residual, log_lik, model_matrix, nobs, sigma
 from .models.fitting import fit, lm
 from .models.glm.fitting import glm
@@ -108,6 +110,7 @@ __all__ = [
     "bic",
     "boxcox",
     "bptest",
+    "cld",
     "coef",
     "coef_sd",
     "cohens_d",
@@ -141,6 +144,7 @@ __all__ = [
     "hatvalues",
     "influence_measures",
     "influence_plot",
+    "joint_tests",
     "kruskal_test",
     "levene_test",
     "linear_hypothesis",
@@ -152,8 +156,8 @@ __all__ = [
     "multiple_r",
     "ncv_test",
     "nobs",
-    "oneway_test",
     "omega_squared",
+    "oneway_test",
     "outlier_test",
     "pairs",
     "pairwise_t_test",
