@@ -339,6 +339,7 @@ def test_doubtful_values_get_a_warning(load, content, message, expected):
         ("a,b\n1,5,2\n2,5,3\n", {}, "one cell more"),
         ('a,b\n1,"x\n2,y\n3,z\n', {}, "Line 2 opens a quote"),
         ('a,b\n1,"x\n2,y\n3,"z"\n', {}, "Line 2 opens a quote"),
+        pytest.param("a,b\n" + "1,x\n" * 300 + '2,"y\n', {}, "Line 302 opens", id="late quote"),
         ("1.5,2\n3,4\n", {}, "header=False"),
         ("Ann,12,31,left\nBo,15,44,NA\nCy,9,20,NA\n", {}, "header=False"),
         ("date;dose\n12.03;1,234\n13.03;2,345\n", {}, "1,234.*--dec"),

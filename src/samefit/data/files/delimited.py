@@ -227,6 +227,8 @@ def _split_by_arrow(data: Bytes, layout: Layout) -> tuple[list[Column], np.ndarr
     end = len(data)
     while data[end - 1] in b"\r\n":
         end -= 1
+    if data[data.rfind(b"\n", 0, end) + 1 : end].count(b'"') % 2:
+        return None  # Arrow would close the last line's quote
     body = pa.py_buffer(data).slice(start, end - start)
     quoted = data.find(b'"', start) >= 0
     mark, numeric = _evident_numbers(layout)
