@@ -5,11 +5,14 @@ import checks
 import numpy as np
 import pandas as pd
 import pytest
+from awkward import AWKWARD, awkward_fit, cars
 from oracle import assert_same
+from recipes import check_result
 
 import samefit as sf
 
 CARS = sf.dataset("mtcars")
+SAME_OR_KNOWN = ("same", "known difference")
 
 
 @pytest.mark.parametrize(
@@ -113,13 +116,14 @@ def test_single_terms(r, ours, theirs, options):
 )
 def test_step(r, capsys, name, formula, options, theirs):
     m = sf.step(sf.fit(formula, sf.dataset(name)), **options)
-    trace, final, path = (
+    trace, final, path, path_text = (
         r(f"""data <- {name}; trace <- capture.output(s <- step(lm({formula}, data), {theirs}))
-        list(paste0(trace, "\\n", collapse = ""), shown(s), transform(s$anova, Step = as.character(Step), check.names = FALSE))""")
+        list(paste0(trace, "\\n", collapse = ""), shown(s), transform(s$anova, Step = as.character(Step), check.names = FALSE), shown(s$anova))""")
     )
     checks.compare("trace", capsys.readouterr().out, trace)
     assert str(m) == final
     assert_same(m.steps.set_axis(path.columns, axis=1), path, floor=1e-12)
+    checks.compare("path", str(m.path), path_text)
 
 
 def test_step_is_silent_without_trace(capsys):
@@ -199,6 +203,8 @@ def test_a_hopeless_search_is_refused():
     data = pd.DataFrame(np.random.default_rng(0).normal(size=(300, 121))).add_prefix("x")
     with pytest.raises(sf.SamefitError, match="Lower nvmax"):
         sf.regsubsets("x0 ~ .", data)
+    with pytest.raises(sf.SamefitError, match=r"2,147,483,647 subsets.* limit is 2,000,000,000"):
+        sf.regsubsets("x0 ~ .", data.iloc[:, :32], nvmax=None)
 
 
 @pytest.mark.parametrize(
@@ -228,3 +234,151 @@ def test_k_fold(r):
     assert_same([ours.predictions, ours.mse], [theirs, np.mean((CARS.mpg - theirs) ** 2)])
     assert sorted(ours.folds.value_counts()) == [6, 6, 6, 7, 7]
     assert sf.cross_validate(m, 5, seed=1).mse == ours.mse != sf.cross_validate(m, 5, seed=2).mse
+
+
+def test_dropped_rows_stay_out_of_the_folds():
+    m = sf.update(sf.fit("mpg ~ ns(wt, 2)", CARS), drop=["Fiat 128"])
+    without = sf.fit("mpg ~ ns(wt, 2)", CARS.drop("Fiat 128"))
+    assert sf.cross_validate(m, 4, seed=1).mse == sf.cross_validate(without, 4, seed=1).mse
+
+
+def test_tidy_frames():
+    m = sf.step(sf.fit("mpg ~ wt + qsec + drat", CARS), trace=False)
+    path = sf.tidy(m.path)
+    assert list(path) == ["term", "df", "deviance", "df_residual", "residual_deviance", "AIC"]
+    assert path.term.tolist() == ["", "- drat"]
+    result = sf.cross_validate(m, 4, seed=1)
+    rows = sf.tidy(result).set_index("row")
+    assert_same(rows.observed, CARS.mpg)
+    assert_same(sf.glance(result).mse, ((rows.observed - rows.predicted) ** 2).mean())
+    for table in (m.path, sf.drop1(m), sf.regsubsets("mpg ~ wt + hp", CARS)):
+        with pytest.raises(sf.SamefitError, match="for a table, use tidy"):
+            sf.glance(table)
+
+
+# Each has a move that looks better in its table than it is, or one that changes nothing.
+@pytest.mark.parametrize(
+    ("formula", "family", "scope", "k"),
+    [
+        ("carb ~ wt + hp", "Gamma", "~ . + qsec", 2),
+        ("carb ~ wt + hp", "Gamma", "~ . + qsec", 5.9),
+        ("mpg ~ wt + I(2 * wt) + I(3 * wt)", "Gamma", "~ . + hp", 2),
+        ("disp ~ wt", "inverse.gaussian(link = 'log')", "~ . + qsec + hp + drat + am", 2),
+        *[("hp ~ wt + qsec + am", "Gamma", "~ .^2 + cyl", k) for k in (0, 1, 3, 6, 12, 24)],
+        ("carb ~ wt + hp + factor(cyl)", "poisson", "~ .^2", 2),
+        ("vs ~ 1", "binomial", "~ wt + mpg + drat", 2),
+        ("mpg ~ wt + drat + qsec + offset(am)", "gaussian", "~ . + hp", 3),
+    ],
+)
+def test_where_a_search_of_glms_stops(r, capsys, formula, family, scope, k):
+    m = sf.step(sf.glm(formula, CARS, family), scope, k=k)
+    trace, final, path = r(f"""data <- mtcars
+        trace <- capture.output(s <- step(glm({formula}, {family}, data), {scope}, k = {k}))
+        list(paste0(trace, "\\n", collapse = ""), coef(s), shown(s$anova))""")
+    checks.compare("trace", capsys.readouterr().out, trace)
+    assert_same(m.coefficients, final)
+    checks.compare("path", str(m.path), path)
+
+
+GLMS = [
+    ("carb ~ wt + hp + factor(cyl)", "poisson", {"offset": "log(gear)"}),
+    ("cbind(carb, gear) ~ wt + I(2 * wt) + hp", "binomial", {}),
+    ("vs ~ 0 + wt + drat", "binomial(link = 'probit')", {}),
+    ("mpg ~ wt + hp", "gaussian", {"weights": "gear"}),
+    ("mpg ~ wt * hp", "Gamma", {}),
+    ("carb ~ wt + hp", "quasipoisson", {"subset": "cyl > 4"}),
+]
+
+
+@pytest.mark.filterwarnings("ignore:The F test assumes")
+@pytest.mark.parametrize("test", ["none", "LRT", "Chisq", "F", "Rao"])
+@pytest.mark.parametrize(("formula", "family", "options"), GLMS)
+def test_single_terms_of_a_glm(r, formula, family, options, test):
+    m = sf.glm(formula, CARS, family, **options)
+    call = checks.r_call(formula, options).replace("lm(", f"glm(family = {family}, ", 1)
+    theirs = r(f"""data <- mtcars; m <- {call}
+        both <- list(drop1(m, test = '{test}', k = 3), add1(m, ~ . + disp + poly(drat, 2), test = '{test}'))
+        c(lapply(both, as.data.frame), lapply(both, shown), list(extractAIC(m, k = 3)))""")
+    both = [sf.drop1(m, test=test, k=3), sf.add1(m, "~ . + disp + poly(drat, 2)", test=test)]
+    assert_same([own.table for own in both], theirs[:2], floor=1e-12)
+    for ours, text in zip(both, theirs[2:]):
+        checks.compare("text", str(ours), text)
+    assert_same(sf.extract_aic(m, k=3), theirs[4])
+
+
+def test_what_a_glm_cannot_do():
+    with pytest.warns(sf.SamefitWarning, match="assumes the quasipoisson"):
+        sf.drop1(sf.glm("carb ~ wt", CARS, "poisson"), test="F")
+    with pytest.raises(sf.SamefitError, match="no AIC"):
+        sf.step(sf.glm("carb ~ wt", CARS, "quasipoisson"))
+
+
+@pytest.mark.parametrize(("formula", "family"), [("vs ~ mpg", "binomial"), ("carb ~ hp", "poisson")])
+def test_leave_one_out_of_a_glm(r, formula, family):
+    theirs = r(f"boot::cv.glm(mtcars, glm({formula}, {family}, mtcars))$delta[[1]]")
+    assert_same(sf.cross_validate(sf.glm(formula, CARS, family)).mse, theirs)
+
+
+@pytest.mark.live_r
+@pytest.mark.filterwarnings("ignore::samefit.SamefitWarning")
+@pytest.mark.parametrize("name", AWKWARD)
+def test_r_repeats_the_awkward_fits(name):
+    m = awkward_fit(name)
+    verdicts = SAME_OR_KNOWN if name == "zero weights" else ["same"]
+    check_result(sf.drop1(m, test="F"), verdicts, spoil=name != "no residual df")
+    check_result(sf.add1(m, "~ . + log(disp) + ns(drat, 2)", "Chisq", k=3), verdicts, spoil=name != "no residual df")
+    check_result(sf.cross_validate(m), spoil=name != "no residual df")
+    if name not in ("no residual df", "missing", "excluded"):
+        check_result(sf.step(m, "~ . + am + disp", trace=False).path, verdicts, settings=["k"])
+
+
+@pytest.mark.live_r
+@pytest.mark.parametrize(("formula", "family", "options"), GLMS)
+def test_r_repeats_the_glms(formula, family, options):
+    m = sf.glm(formula, CARS, family, **options)
+    results = [sf.drop1(m, test="Rao"), sf.add1(m, ["disp"], "LRT"), sf.cross_validate(m, 8, seed=1)]
+    if "quasi" not in family:
+        results.append(sf.step(m, trace=False).path)
+    for result in results:
+        check_result(result, settings=["k"], spoil=family == "Gamma")
+
+
+@pytest.mark.live_r
+@pytest.mark.parametrize("name", ["weighted", "zero weights", "offset argument", "few rows", "excluded"])
+def test_r_repeats_the_folds(name):
+    check_result(sf.cross_validate(awkward_fit(name), 4, seed=0))
+
+
+@pytest.mark.live_r
+@pytest.mark.parametrize(
+    "name", ["plain", "interaction", "weighted", "zero weights", "offset", "no intercept", "few rows", "missing"]
+)
+def test_r_repeats_the_best_subsets(name):
+    formula, options = AWKWARD[name]
+    departs = name in ("zero weights", "offset", "no intercept")
+    check_result(sf.regsubsets(formula, cars(), nbest=2, **options), SAME_OR_KNOWN if departs else ["same"])
+
+
+@pytest.mark.live_r
+def test_verify_checks_a_models_path_and_its_aic():
+    m = sf.step(sf.fit("mpg ~ wt + qsec + drat", CARS), trace=False)
+    assert {"extract_aic", "step AIC: 2 - drat"} <= set(check_result(m).table.quantity)
+    m.path.table["AIC"] *= 1 + 1e-5
+    assert not sf.verify(m).ok
+
+
+@pytest.mark.live_r
+def test_r_confirms_the_offset_that_it_forgets():
+    m = sf.fit("mpg ~ 0 + wt + offset(qsec)", CARS, offset="am")
+    for result in (sf.drop1(m), sf.step(m, k=5, trace=False).path):
+        assert sf.verify(result).ok
+    assert "forgets the offset" in str(sf.verify(sf.drop1(m)))
+
+
+@pytest.mark.live_r
+def test_ties_go_to_the_earlier_term():
+    d = pd.DataFrame(itertools.product([-1, 1], repeat=4), columns=list("dcba"))
+    d["y"] = 5 * d.prod(axis=1) + d.sum(axis=1)
+    m = sf.step(sf.fit("y ~ 1", d), "~ a + b + c + d", k=0, trace=False)
+    assert m.formula == "y ~ a + b + c + d"
+    check_result(m.path, SAME_OR_KNOWN, settings=["k"])

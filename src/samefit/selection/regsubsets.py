@@ -1,30 +1,39 @@
 """Exhaustive search for the best subsets of a model's columns."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from .. import generics
-from ..design.rows import Rows
-from ..design.settings import Settings, checked_settings
 from ..display import html
 from ..display.progress import progress_bar
 from ..display.text import matrix
 from ..errors import SamefitError, choose, listing, whole_number
-from ..formula.terms import parse_formula, terms_of
-from ..generics import method
 from ..linalg.least_squares import AliasingRule, norms, solve
 from ..linalg.subsets import best_subsets
+from ..models.in_r import fitting_call
 from ..models.lm import LinearModel
-from ..models.specification import as_data
+from ..models.specification import specify
+from ..recipes.recipe import Departure, Quantity, Recipe
+from ..recipes.script import Script
 from ..result import Result
 from ..rlang.deparse import deparse, deparse_lines
-from ..rlang.tree import Call, Name, Number
+from ..rlang.tree import Call, Name, Node, Number
 
 MAX_SUBSETS = 2 * 10**9  # 60 columns with nvmax=7, 50 with 8, or 30 with any
+_DEFAULTS = {"nvmax": 8, "nbest": 1}
+_BROOM_NAMES = {"rsq": "r_squared", "adjr2": "adj_r_squared", "bic": "BIC", "cp": "mallows_cp"}
+# leaps, given the model's own columns and response on the rows that have weight.
+_AS_WRITTEN = """local({{
+  model <- {model}; frame <- model.frame(model); x <- model.matrix(model)
+  w <- if (is.null(model$weights)) rep(1, nrow(x)) else model$weights
+  y <- model.response(frame) - if (is.null(model$offset)) 0 else model$offset
+  summary(leaps::regsubsets(x[w > 0, model$assign > 0], y[w > 0], weights = w[w > 0],
+    intercept = 0 %in% model$assign, {options}))
+}})"""
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -37,127 +46,165 @@ class Subsets(Result):
     adjr2: pd.Series
     cp: pd.Series
     bic: pd.Series
-    model: LinearModel
-
+    model: LinearModel  # with all the columns
     options: dict[str, int]
 
     @property
     def table(self) -> pd.DataFrame:
-        return pd.DataFrame(
-            {name: getattr(self, name) for name in ("rss", "rsq", "adjr2", "cp", "bic")}
-        )
-
-    def coef_of(self, id: object) -> pd.Series:
-        """The coefficients of a row, counted from 1."""
-        if (row := whole_number("id", id)) > len(self.which):
-            raise SamefitError(f"id must be from 1 to the number of subsets, {len(self.which)}.")
-        m, chosen = self.model, self.which.iloc[row - 1].to_numpy()
-        columns = m.solution.block_columns[chosen][m.design.intercept :]
-        return pd.Series(
-            solve(m.triangle, m.design.intercept, AliasingRule(0), columns).coefficients,
-            m.names[chosen],
-        )
+        names = ("rss", "rsq", "adjr2", "cp", "bic")
+        return pd.DataFrame({name: getattr(self, name) for name in names})
 
     def _marks(self) -> pd.DataFrame:
-        return self.which.iloc[:, int(self.model.design.intercept) :]
+        """`which`, without the intercept."""
+        return self.which.loc[:, self.model.design.assign >= 0]
+
+    def _call(self) -> Call:
+        given: dict[str, Node] = {"data": Name("data")}
+        for name, value in self.options.items():
+            if value != _DEFAULTS[name]:
+                given[name] = Number(value)
+        return Call("regsubsets.formula", (self.model.written, *given.values()), (None, *given))
 
     def _lines(self) -> list[str]:
-        m, options, marks = self.model, self.options, self._marks()
-        given = {
-            key: Number(value)
-            for key, value in options.items()
-            if value != {"nvmax": 8, "nbest": 1}[key]
-        }
-        call = Call(
-            "regsubsets.formula", (m.written, Name("data"), *given.values()), (None, "data", *given)
-        )
-        first, *rest = deparse_lines(call)
-        names, sizes = list(marks.columns), list(marks.index)
-        ranks = [sizes[: i + 1].count(size) for i, size in enumerate(sizes)]
-        rows = [f"{size}  ( {rank} )" for size, rank in zip(sizes, ranks)]
-        cells = [['"*"' if chosen else '" "' for chosen in column] for column in marks.to_numpy().T]
+        marks = self._marks()
+        names = list(marks.columns)
+        ranks = marks.groupby(level=0).cumcount() + 1
+        rows = [f"{size}  ( {rank} )" for size, rank in ranks.items()]
+        never = ["FALSE"] * len(names)
+        first, *rest = deparse_lines(self._call())
         return [
             "Subset selection object",
             f"Call: {first}",
             *rest,
-            f"{len(names)} Variables {' (and intercept)' * m.design.intercept}",
-            *matrix(names, ["Forced in", "Forced out"], [["FALSE"] * len(names)] * 2),
-            f"{options['nbest']} subsets of each size up to {max(sizes)}",
+            f"{len(names)} Variables {' (and intercept)' if self.model.design.intercept else ''}",
+            *matrix(names, ["Forced in", "Forced out"], [never, never]),
+            f"{self.options['nbest']} subsets of each size up to {marks.index.max()}",
             "Selection Algorithm: exhaustive",
-            *matrix(rows, names, cells, right=False),
+            *matrix(rows, names, np.where(marks.T, '"*"', '" "').tolist(), right=False),
         ]
 
     def _repr_html_(self) -> str:
         marks = self._marks()
-        table = self.table.assign(
-            columns=[", ".join(marks.columns[row]) for row in marks.to_numpy()]
-        )
-        return html.page("Best subsets", html.code(deparse(self.model.written)), html.table(table))
+        chosen = [", ".join(marks.columns[row]) for row in marks.to_numpy()]
+        table = html.table(self.table.assign(columns=chosen))
+        return html.page("Best subsets", html.code(deparse(self.model.written)), table)
+
+    def recipe(self, script: Script) -> Recipe:
+        m = self.model
+        lm_call, departures = fitting_call(m, script)
+        options = ", ".join(f"{name} = {value}" for name, value in self.options.items())
+        options += ", really.big = TRUE"
+        arguments = lm_call.removeprefix("lm(formula = ").removesuffix(")")  # leaps takes the same
+        if m.has_offset or not m.design.intercept or m.nobs < m.frame.length:
+            reason = (
+                "leaps ignores an offset, takes the first column for an intercept, and counts rows "
+                "of zero weight. Given the model as it is written, it agrees."
+            )
+            as_written = _AS_WRITTEN.format(model=lm_call, options=options)
+            departures.append(Departure(reason, None, {"result": as_written}))
+        quantities = {"which": Quantity(self.which.astype(float), "result$which + 0")}
+        for name, values in self.table.items():
+            quantities[name] = Quantity(values.to_numpy(), f"result${name}")
+        return Recipe(f"summary(leaps::regsubsets({arguments}, {options}))", quantities, departures)
 
 
 def regsubsets(
-    formula: str, data: Any, nvmax: int | None = 8, nbest: int = 1, *,
-    method: str = "exhaustive", weights: Any = None, subset: Any = None, env: Any = None,
-) -> Subsets:  # fmt: skip
-    """The `nbest` subsets of columns with the least RSS, for each size up to `nvmax`."""
+    formula: str,
+    data: object = None,
+    nvmax: int | None = 8,
+    nbest: int = 1,
+    *,
+    method: str = "exhaustive",
+    weights: object = None,
+    subset: object = None,
+    env: Mapping[str, object] | None = None,
+) -> Subsets:
+    """The `nbest` subsets of columns with the least RSS, for each size up to `nvmax`.
+
+    R: `summary(leaps::regsubsets(mpg ~ ., mtcars))`
+
+    >>> best = regsubsets("mpg ~ .", dataset("mtcars"))
+    >>> list(coef(best, best.bic.idxmin()).index)
+    ['(Intercept)', 'wt', 'qsec', 'am']
+    """
     choose("method", method, ["exhaustive"])
-    source, written = as_data(data), parse_formula(formula)
-    settings = Settings(
-        **checked_settings(source, {"weights": weights, "subset": subset, "env": env})
-    )
-    m = LinearModel.of(written, Rows(source, terms_of(formula, source.names), settings))
-    solution, first = m.solution, int(m.design.intercept)
-    count, keep = solution.rank - first, whole_number("nbest", nbest)
-    largest = count if nvmax is None else min(count, whole_number("nvmax", nvmax))
+    nbest = whole_number("nbest", nbest)
+    m = LinearModel.of(*specify(formula, data, weights=weights, subset=subset, env=env))
+    intercept = int(m.design.intercept)
+    nvmax = m.rank - intercept if nvmax is None else whole_number("nvmax", nvmax)
+    _check_searchable(m, nvmax)
+    which, unexplained = _search(m, nvmax, nbest)
+    used = which.sum(axis=1)
+    sizes = used - intercept
+    total_norm = np.float64(math.hypot(m.solution.explained_norm, m.solution.residual_norm))
+    n = m.nobs
+    with np.errstate(all="ignore"):
+        return Subsets(
+            which=pd.DataFrame(which, sizes, m.names),
+            rss=pd.Series(unexplained * total_norm**2, sizes),
+            rsq=pd.Series(1 - unexplained, sizes),
+            adjr2=pd.Series(1 - unexplained * (n - intercept) / (n - used), sizes),
+            cp=pd.Series(unexplained * (total_norm / m.sigma) ** 2 - n + 2 * used, sizes),
+            bic=pd.Series(n * np.log(unexplained) + used * math.log(n), sizes),
+            model=m,
+            options={"nvmax": nvmax, "nbest": nbest},
+        )
+
+
+def _check_searchable(m: LinearModel, nvmax: int) -> None:
     if m.aliased:
         raise SamefitError(
-            f"{listing(m.names.delete(solution.kept))} cannot be estimated beside the columns before: "
+            f"{listing(m.names.delete(m.kept))} cannot be estimated beside the columns before: "
             "it is redundant, or there are too few rows. Leave it out of the formula."
         )
-    if not count or solution.constant_response:
+    count = m.rank - m.design.intercept
+    if not count or m.solution.constant_response:
         raise SamefitError("The search needs a predictor, and a response that varies.")
-    if (total := sum(math.comb(count, size) for size in range(1, largest + 1))) > MAX_SUBSETS:
+    largest = min(count, nvmax)
+    total = sum(math.comb(count, size) for size in range(1, largest + 1))
+    if total > MAX_SUBSETS:
+        shown = f"{total:,}" if total < 10**15 else f"more than 10^{int(math.log10(total))}"
         raise SamefitError(
-            f"There are about 10^{math.log10(total):.0f} subsets of up to {largest} of {count} columns, and the "
-            f"limit is {MAX_SUBSETS:,}. Lower nvmax, name fewer columns, or use step()."
+            f"There are {shown} subsets of up to {largest} of {count} columns, and the limit is "
+            f"{MAX_SUBSETS:,}. Lower nvmax, name fewer columns, or use step()."
         )
+
+
+def _search(m: LinearModel, nvmax: int, nbest: int) -> tuple[np.ndarray, np.ndarray]:
+    """Which columns each subset has, and the share of the variation that it leaves unexplained."""
+    first = int(m.design.intercept)
+    count = m.rank - first
     r = np.zeros((count + 1, count + 1))
-    r[:-1], r[-1, -1] = solution.projections[first:, first:], solution.residual_norm
-    lengths = norms(r)
+    r[:-1] = m.solution.projections[first:, first:]
+    r[-1, -1] = m.solution.residual_norm
     with progress_bar("regsubsets", total=1) as bar:
-        found = [
-            item for size in best_subsets(r / lengths, largest, keep, bar.update) for item in size
-        ]
-    which = np.zeros((len(found), solution.rank), dtype=bool)
+        by_size = best_subsets(r / norms(r), min(count, nvmax), nbest, bar.update)
+    found = [subset for subsets in by_size for subset in subsets]
+    which = np.zeros((len(found), m.rank), dtype=bool)
     which[:, :first] = True
     for row, (_, columns) in zip(which, found):
         row[first + np.array(columns)] = True
-    share, used, n = np.array([rss for rss, _ in found]), which.sum(axis=1), solution.nobs
-    with np.errstate(all="ignore"):
-        figures = [
-            share * lengths[-1] ** 2,
-            1 - share,
-            1 - share * (n - first) / (n - used),
-            share * (lengths[-1] / solution.sigma) ** 2 - n + 2 * used,
-            n * np.log(share) + used * math.log(n),
-        ]
-    rss, rsq, adjr2, cp, bic = (pd.Series(figure, used - first) for figure in figures)
-    options = {"nvmax": nvmax or count, "nbest": keep}
-    return Subsets(pd.DataFrame(which, used - first, m.names), rss, rsq, adjr2, cp, bic, m, options)
+    return which, np.array([share for share, _ in found])
 
 
-@method(generics.summary, Subsets)
+@generics.method(generics.summary, Subsets)
 def _summary(subsets: Subsets) -> Subsets:
     return subsets
 
 
-@method(generics.coef, Subsets)
+@generics.method(generics.coef, Subsets)
 def _coef(subsets: Subsets, id: int | None = None) -> pd.Series:
-    return subsets.coef_of(id)
+    """The coefficients of a row, counted from 1."""
+    row = whole_number("id", id)
+    if row > len(subsets.which):
+        raise SamefitError(f"id must be from 1 to the number of subsets, {len(subsets.which)}.")
+    m, chosen = subsets.model, subsets.which.iloc[row - 1].to_numpy()
+    columns = m.solution.block_columns[chosen & (m.design.assign >= 0)]
+    solution = solve(m.triangle, m.design.intercept, AliasingRule(0), columns)
+    return pd.Series(solution.coefficients, m.names[chosen])
 
 
-@method(generics.tidy, Subsets)
+@generics.method(generics.tidy, Subsets)
 def _tidy(subsets: Subsets) -> pd.DataFrame:
-    names = {"rsq": "r_squared", "adjr2": "adj_r_squared", "bic": "BIC", "cp": "mallows_cp"}
-    figures = subsets.table[list(names)].rename(columns=names)
+    figures = subsets.table[list(_BROOM_NAMES)].rename(columns=_BROOM_NAMES)
     return pd.concat([subsets.which.reset_index(drop=True), figures.reset_index(drop=True)], axis=1)

@@ -1,103 +1,162 @@
 """The fit with one term more or less: `add1` and `drop1`."""
 
-import math
-import numbers
-from typing import Any
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+from typing import TypeAlias
 
 import numpy as np
-from scipy import special
 
-from ..errors import SamefitError, choose, suggestion
-from ..formula.terms import Term, Terms, parse_formula
-from ..inference.table import Anova, f_columns, squares, table_of
-from ..models.lm import LinearModel, information
-from ..models.protocols import require
-from ..result import r_call
+from ..design.rows import Rows
+from ..errors import SamefitError, suggestion
+from ..formula.terms import Term, Terms
+from ..inference.table import Anova, table_of
+from ..models.glm.model import GeneralizedLinearModel
+from ..models.in_r import data_of, define_names, zero_weights
+from ..models.lm import LinearModel
+from ..models.protocols import TriangleModel, require
+from ..recipes.checks import model_check
+from ..recipes.recipe import Departure, Quantity, Recipe
+from ..recipes.script import Script
+from ..result import RCall
 from ..rlang.deparse import deparse_lines
-from .candidates import Changes, Pool, addable, droppable
-from .update import updated
+from ..rlang.tree import names_in
+from .candidates import Columns
+from .glm_candidates import GlmCandidates
+from .lm_candidates import LinearCandidates
+from .scope import Scope, addable, droppable, lacking, scope_terms
+
+AnyCandidates: TypeAlias = LinearCandidates | GlmCandidates
+
+# R's drop1, after the offset has been taken from the response.
+DROP1_WITH_OFFSET = """function(object, ...) {
+  object$model[[1]] <- object$model[[1]] - object$offset
+  object$fitted.values <- object$fitted.values - object$offset
+  object$model[c(attr(terms(object), "offset"), which(names(object$model) == "(offset)"))] <- 0
+  object$offset <- NULL
+  stats::drop1(object, ...)
+}"""
+FORGETS_OFFSET = "R forgets the offset where it drops the last column. With that mended it agrees."
 
 
-def scope_terms(m: LinearModel, scope: Any) -> Terms:
-    """A formula, in which a dot is the model, or a list of terms."""
-    if isinstance(scope, LinearModel):
-        return scope.terms
-    if isinstance(scope, list | tuple):
-        scope = " + ".join(map(str, scope)) or "1"
-    if isinstance(scope, str) and "~" not in scope:
-        scope = "~" + scope
-    return updated(m.terms, parse_formula(scope, "scope"))
+def candidates_of(
+    m: TriangleModel, upper: Terms | None = None, k: float = 2, test: str = "none"
+) -> AnyCandidates:
+    m = require(m, TriangleModel)
+    if isinstance(m, GeneralizedLinearModel):
+        return GlmCandidates(m, upper, k, test)
+    return LinearCandidates(require(m, LinearModel), upper, k, test)
 
 
-def penalty(k: Any) -> float:
-    if not isinstance(k, numbers.Real) or not 0 <= float(k) < math.inf:
-        raise SamefitError(f"k must be a number of zero or more, such as 2 or log(n), not {k!r}.")
-    return float(k)
+def drop1(m: TriangleModel, scope: Scope | None = None, test: str = "none", k: float = 2) -> Anova:
+    """The fit without each term in `scope`, or without each that no other contains.
+
+    `test` is "F" or "Chisq"; for a glm also "LRT", which is "Chisq", or "Rao".
+
+    R: `drop1(m, test = "F")`
+
+    >>> drop1(fit("mpg ~ wt + hp", dataset("mtcars")))["AIC"].round(1).to_dict()
+    {'<none>': 63.8, 'wt': 88.4, 'hp': 73.2}
+    """
+    m = require(m, TriangleModel)
+    terms = droppable(m.terms) if scope is None else _own_terms(m, scope_terms(m, scope))
+    candidates = candidates_of(m, None, k, test)
+    recipe = partial(_drop1_recipe, m, None if scope is None else terms, _options(candidates))
+    return _table("Single term deletions", m, candidates.deletions(m.terms, terms), terms, recipe)
 
 
-def change_columns(changes: Changes, sign: int, k: float, test: str) -> dict[str, np.ndarray]:
-    base, df = changes.base, np.array([np.nan, *changes.df])
-    roots = np.array([np.nan, *changes.roots])
-    residual_norms = np.array([base.residual_norm, *changes.residual_norms])
-    columns = {
-        "Df": df,
-        "Sum of Sq": squares(roots),
-        "RSS": squares(residual_norms),
-        "AIC": information(residual_norms, base.rank + sign * np.nan_to_num(df), base.nobs, k),
-    }
-    test = choose("test", test, ["none", "F", "Chisq"])
-    if test == "F":
-        df_larger = base.df_residual - (sign > 0) * df
-        larger = residual_norms if sign > 0 else base.residual_norm
-        sigma = larger / np.sqrt(np.where(df_larger > 0, df_larger, np.nan))
-        columns |= f_columns(roots, df, sigma, df_larger)
-    elif test == "Chisq":
-        fits = information(residual_norms, 0, base.nobs, 0)
-        columns["Pr(>Chi)"] = np.where(df > 0, special.chdtrc(df, np.abs(fits - fits[0])), np.nan)
-    return columns
+def _own_terms(m: TriangleModel, wanted: Terms) -> list[Term]:
+    """With their variables in the model's order."""
+    if unknown := lacking(m.terms, wanted):
+        label = ":".join(unknown[0])
+        hint = suggestion(label, m.terms.labels)
+        raise SamefitError(f"{label!r} is not a term of the model. {hint}")
+    own = {frozenset(term): term for term in m.terms.terms}
+    return [own[frozenset(term)] for term in wanted.terms]
 
 
-def _single_changes(
-    m: LinearModel, changes: Changes, terms: list[Term], sign: int, test: str, k: Any
-) -> Anova:
-    columns = change_columns(changes, sign, penalty(k), test)
-    title = "Single term additions" if sign > 0 else "Single term deletions"
-    table = table_of(columns, ["<none>", *map(":".join, terms)])
-    undefined = tuple(np.flatnonzero(columns["Df"] > 0).tolist())
-    origin = r_call("add1" if sign > 0 else "drop1", m)
-    return Anova(table, (title, "", "Model:", *deparse_lines(m.terms.formula)), origin, undefined)
+def add1(m: TriangleModel, scope: Scope, test: str = "none", k: float = 2) -> Anova:
+    """The fit with each term that `scope`, such as "~ . + a + b", adds. `test` is as in `drop1`.
 
+    R: `add1(m, ~ . + hp + qsec, test = "F")`
 
-def drop1(m: LinearModel, scope: Any = None, test: str = "none", k: float = 2) -> Anova:
-    """The fit without each term in `scope`, or each that no other contains. `test`: "F" or "Chisq"."""
-    m = require(m, LinearModel)
-    terms = droppable(m.terms)
-    if scope is not None:
-        own = {frozenset(term): term for term in m.terms.terms}
-        wanted = scope_terms(m, scope).terms
-        for label in (":".join(term) for term in wanted if frozenset(term) not in own):
-            raise SamefitError(
-                f"{label!r} is not a term of the model. {suggestion(label, m.terms.labels)}"
-            )
-        terms = [own[frozenset(term)] for term in wanted]
-    return _single_changes(m, Pool(m).deletions(m.terms, terms), terms, -1, test, k)
-
-
-def add1(m: LinearModel, scope: Any, test: str = "none", k: float = 2) -> Anova:
-    """The fit with each term that `scope`, such as "~ . + a + b", adds. `test`: "F" or "Chisq"."""
-    m = require(m, LinearModel)
+    >>> add1(fit("mpg ~ wt", dataset("mtcars")), "~ . + hp + qsec")["AIC"].round(1).to_dict()
+    {'<none>': 73.2, 'hp': 63.8, 'qsec': 63.9}
+    """
+    m = require(m, TriangleModel)
     if isinstance(scope, list | tuple | str) and "~" not in scope:
         # As in R, terms that are named are all tried, whether or not their margins are in.
-        upper = scope_terms(m, [".", *([scope] if isinstance(scope, str) else scope)])
-        terms = [term for term in upper.terms if set(term) not in map(set, m.terms.terms)]
+        upper = scope_terms(m, [".", scope] if isinstance(scope, str) else [".", *scope])
+        terms = lacking(m.terms, upper)
     else:
-        terms = addable(m.terms, upper := scope_terms(m, scope))
+        upper = scope_terms(m, scope)
+        terms = addable(m.terms, upper)
     if not terms:
         raise SamefitError('scope has no term to add. Write it as in "~ . + z".')
-    return _single_changes(m, Pool(m, upper).additions(m.terms, upper, terms), terms, 1, test, k)
+    candidates = candidates_of(m, upper, k, test)
+    columns = candidates.additions(m.terms, upper, terms)
+    recipe = partial(_add1_recipe, m, candidates.rows, terms, _options(candidates))
+    return _table("Single term additions", m, columns, terms, recipe)
 
 
-def extract_aic(m: LinearModel, k: float = 2) -> tuple[int, float]:
-    """The number of coefficients, and the AIC that `step` uses."""
-    m = require(m, LinearModel)
-    return m.rank, float(information(m.solution.residual_norm, m.rank, m.nobs, k))
+def _table(title: str, m: TriangleModel, columns: Columns, terms: list[Term], call: RCall) -> Anova:
+    table = table_of(columns, ["<none>", *map(":".join, terms)])
+    heading = (title, "", "Model:", *deparse_lines(m.terms.formula))
+    return Anova(table, heading, call, undefined=tuple(np.flatnonzero(table["Df"] > 0).tolist()))
+
+
+def _options(candidates: AnyCandidates) -> dict[str, object]:
+    return {"test": candidates.test, "k": candidates.k}
+
+
+def _drop1_recipe(
+    m: TriangleModel, terms: list[Term] | None, options: dict[str, object], script: Script
+) -> Recipe:
+    scope = None if terms is None else [":".join(term) for term in terms]
+    call = script.call("drop1", m, scope=scope, **options)
+    departures = zero_weights(m, script, None)
+    if may_forget_offset(m):
+        mended = script.call(f"({DROP1_WITH_OFFSET})", m, scope=scope, **options)
+        departures.append(Departure(FORGETS_OFFSET, None, {"result": mended}))
+    return Recipe(call, departures=departures)
+
+
+def _add1_recipe(
+    m: TriangleModel, rows: Rows, terms: list[Term], options: dict[str, object], script: Script
+) -> Recipe:
+    provide_variables(m, rows, script)
+    call = script.call("add1", m, [":".join(term) for term in terms], **options)
+    return Recipe(call, departures=zero_weights(m, script, None))
+
+
+def may_forget_offset(m: TriangleModel) -> bool:
+    return isinstance(m, LinearModel) and m.has_offset and not m.design.intercept
+
+
+def provide_variables(m: TriangleModel, rows: Rows, script: Script) -> None:
+    """Gives R the columns and functions of `rows`, which has more terms than the model."""
+    script.name(m)
+    wider = replace(m, rows=rows)
+    data_of(wider, script)
+    define_names(wider, rows.terms.variables.values(), script)
+
+
+def extract_aic(m: TriangleModel, k: float = 2) -> tuple[int, float]:
+    """The number of coefficients, and the AIC that `step` uses, with a penalty of `k` for each.
+
+    For least squares it differs from `aic(m)` by a constant.
+
+    R: `extractAIC(m)`
+
+    >>> round(extract_aic(fit("mpg ~ wt", dataset("mtcars")))[1], 2)
+    73.22
+    """
+    candidates = candidates_of(m, k=k)
+    return candidates.model.rank, candidates.standing(candidates.model.terms).aic
+
+
+model_check(
+    "extract_aic",
+    lambda m: Quantity(extract_aic(m), "extractAIC(result)"),
+    lambda m, script: zero_weights(m, script, None),
+)

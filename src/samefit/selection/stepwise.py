@@ -1,163 +1,265 @@
-"""The stepwise search by AIC."""
+"""The stepwise search by AIC.
 
-from collections.abc import Mapping
-from dataclasses import replace
-from typing import Any
+The rules come from R's help page for `step`, and from searches that R printed
+(tests/test_selection.py).
+"""
+
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from itertools import islice
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 import pandas as pd
 
+from .. import generics
+from ..design.rows import Rows
+from ..display import html
 from ..display.coefficients import anova_table
-from ..display.numbers import format_number, round_to
+from ..display.numbers import format_number, format_numbers, round_to
 from ..display.progress import progress_bar
+from ..display.text import matrix
 from ..errors import SamefitError, choose, listing, whole_number
 from ..formula.terms import Term, Terms
+from ..generics import method
 from ..inference.table import table_of
-from ..models.lm import LinearModel, information
-from ..models.protocols import require
+from ..models.in_r import zero_weights
+from ..models.protocols import TriangleModel, require
+from ..recipes.recipe import Departure, Quantity, Recipe, table_quantities
+from ..recipes.script import Code, Script
+from ..result import Result, with_broom_names
 from ..rlang.deparse import deparse_lines
-from .candidates import Pool, addable, droppable, term_node, with_terms
-from .single_terms import change_columns, penalty, scope_terms
+from .candidates import Columns, Standing
+from .scope import Scope, addable, droppable, lacking, scope_terms, term_node, with_terms
+from .single_terms import (
+    DROP1_WITH_OFFSET,
+    FORGETS_OFFSET,
+    AnyCandidates,
+    candidates_of,
+    may_forget_offset,
+    provide_variables,
+)
+
+Kind = TypeVar("Kind", bound=TriangleModel)
+
+_TIE_DECIMALS = 9  # AICs that agree this far differ only by rounding
+# R's own step, given a drop1 and an add1 in whose tables rounding breaks no ties.
+_WITH_TIES = """`environment<-`(step, list2env(parent = environment(step), lapply(
+  list(drop1 = {drop1}, add1 = add1), function(f) function(object, ...) {{
+    table <- f(object, ...); table$AIC <- round(table$AIC, {decimals}); table
+  }})))"""
+
+
+class Bounds(NamedTuple):
+    """`lower` stays in the model, and only terms of `upper` may join it."""
+
+    lower: Terms | None
+    upper: Terms | None
+    direction: str
+
+
+class Move(NamedTuple):
+    sign: str
+    term: Term
+
+    def __str__(self) -> str:
+        return f"{self.sign} {':'.join(self.term)}"
+
+
+class Stage(NamedTuple):
+    """A model that the search reached. `step` is the move that led to it."""
+
+    step: str
+    terms: Terms
+    standing: Standing
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class StepPath(Result):
+    """The steps of a search, which R calls the `anova` of the model that it reached."""
+
+    table: pd.DataFrame
+    start: TriangleModel
+    rows: Rows  # with the variables of the upper scope
+    bounds: Bounds
+    k: float
+    steps: int
+
+    def _lines(self) -> list[str]:
+        columns = [format_numbers(column) for _, column in self.table.iloc[:, 1:].items()]
+        rows = list(map(str, self.table.index))
+        return matrix(rows, list(self.table), [list(self.table["Step"]), *columns])
+
+    def _repr_html_(self) -> str:
+        return html.page("Stepwise search", html.code(self.start.formula), html.table(self.table))
+
+    def recipe(self, script: Script) -> Recipe:
+        m, (lower, upper, direction) = self.start, self.bounds
+        provide_variables(m, self.rows, script)
+        ends = {"lower": lower, "upper": upper}
+        scope = {name: terms.formula for name, terms in ends.items() if terms is not None}
+        options = {"scope": scope, "direction": direction, "k": self.k, "steps": self.steps}
+        departures = zero_weights(m, script, None)
+        mended = {"Where AICs tie, rounding decides R's order. With that mended it agrees.": "drop1"}
+        if may_forget_offset(m):
+            mended[FORGETS_OFFSET] = DROP1_WITH_OFFSET
+        for reason, drop1 in mended.items():
+            function = _WITH_TIES.format(drop1=drop1, decimals=_TIE_DECIMALS)
+            call = script.call(function, m, **options, trace=0)
+            departures.append(Departure(reason, None, {"result": f"{call}$anova"}))
+        # A term that is dropped, added and dropped again gives two rows one label.
+        labels = [f"{number} {step}".strip() for number, step in self.table["Step"].items()]
+        numbers = self.table.iloc[:, 1:].set_axis(labels)
+        code = "`rownames<-`(result[-1], trimws(paste(seq_len(nrow(result)), result$Step)))"
+        noise = {"Deviance": 1e-13 * numbers["Resid. Dev"].max()}
+        call = script.call("step", m, **options, trace=0)
+        return Recipe(f"{call}$anova", table_quantities(numbers, code, noise), departures)
+
+
+@method(generics.tidy, StepPath)
+def _tidy(path: StepPath) -> pd.DataFrame:
+    return with_broom_names(path.table.rename(columns={"Step": "term"})).reset_index(drop=True)
 
 
 def step(
-    m: LinearModel,
-    scope: Any = None,
+    m: Kind,
+    scope: Scope | Mapping[str, Scope | None] | None = None,
     direction: str | None = None,
     k: float = 2,
     trace: bool = True,
     steps: int = 1000,
     test: str = "none",
-) -> LinearModel:
-    """Add or drop one term at a time while that lowers the AIC. The path is in the result's `steps`.
+) -> Kind:
+    """Add or drop one term at a time while that lowers the AIC. The model's `steps` has the path.
 
     `scope` is the largest model, or a dict of "lower" and "upper". `direction` is "backward",
     "forward" or "both", which is the default when there is a scope. `k=log(n)` gives the BIC.
+
+    R: `step(m)`
+
+    >>> step(fit("mpg ~ .", dataset("mtcars")), trace=False).formula
+    'mpg ~ wt + qsec + am'
     """
-    m = require(m, LinearModel)
+    start = require(m, TriangleModel)
+    steps = whole_number("steps", steps, least=0)
+    bounds = _bounds(start, scope, direction)
+    upper = None if bounds.direction == "backward" else bounds.upper
+    candidates = candidates_of(start, upper, k, test)
+    stages: list[Stage] = []
+    with progress_bar("step", unit=" steps", wanted=not trace) as bar:
+        for stage in islice(_stages(candidates, bounds, trace), steps + 1):
+            # A move is chosen by a table that only foresees the refit. As in R, one that turns out
+            # to raise the AIC ends the search, and is not listed.
+            if stages and _is_higher(stage.standing.aic, stages[-1].standing.aic):
+                break
+            stages.append(stage)
+            bar.update()
+    path = StepPath(_path_table(stages), start, candidates.rows, bounds, candidates.k, steps)
+    final = start if stage.terms is start.terms else candidates.refit(stage.terms)
+    return replace(final, written=stage.terms.formula, path=path)  # type: ignore[return-value]
+
+
+def _is_higher(aic: float, other: float) -> bool:
+    return aic > other and not math.isclose(aic, other, rel_tol=1e-12, abs_tol=10**-_TIE_DECIMALS)
+
+
+def _bounds(
+    m: TriangleModel, scope: Scope | Mapping[str, Scope | None] | None, direction: str | None
+) -> Bounds:
     default = "backward" if scope is None else "both"
     direction = choose("direction", direction or default, ["both", "backward", "forward"])
-    lower, upper = _bounds(m, scope)
-    search = _Search(
-        m,
-        lower,
-        None if direction == "backward" else upper,
-        direction != "forward",
-        penalty(k),
-        trace,
-        test,
-    )
-    terms, solution = m.terms, m.solution
-    if not solution.residual_norm:
-        raise SamefitError(
-            "The fit is perfect, so its AIC is minus infinity. Start from a smaller model."
-        )
-    aic = search.announce("Start", terms, solution)
-    path = [("", solution.df_residual, solution.rss, aic)]
-    with progress_bar("step", unit=" steps", wanted=not trace) as bar:
-        while len(path) <= whole_number("steps", steps, least=0) and (
-            move := search.best_move(terms)
-        ):
-            label, terms = move
-            solution = search.pool.solve(list(search.pool.columns(terms).values()))
-            previous, aic = aic, search.announce("\nStep", terms, solution)
-            if aic >= previous + 1e-7:  # recoding can undo the gain
-                break
-            path.append((label, solution.df_residual, solution.rss, aic))
-            bar.update()
-    labels, df, rss, aics = zip(*path)
-    table = {
-        "Step": labels,
-        "Df": np.diff(df, prepend=np.nan),
-        "Deviance": np.abs(np.diff(rss, prepend=np.nan)),
-    }
-    table |= {"Resid. Df": df, "Resid. Dev": rss, "AIC": aics}
-    final = replace(m, written=terms.formula) if terms is m.terms else m.refit(terms)
-    return replace(final, path=pd.DataFrame(table, range(1, len(path) + 1)))
-
-
-def _bounds(m: LinearModel, scope: Any) -> tuple[Terms | None, Terms | None]:
     if scope is None:
-        return None, m.terms
+        return Bounds(None, m.terms, direction)
     given = scope if isinstance(scope, Mapping) else {"upper": scope}
     if given.keys() - {"lower", "upper"}:
         raise SamefitError(f'The keys of scope are "lower" and "upper", not {listing(given)}.')
-    lower, upper = (
-        None if given.get(key) is None else scope_terms(m, given[key]) for key in ("lower", "upper")
-    )
-    for inner, outer, words in ((lower, m.terms, "The model"), (m.terms, upper, "The upper scope")):
-        held = {frozenset(term) for term in outer.terms} if outer else set()
-        if (
-            inner
-            and outer
-            and (lacking := [":".join(t) for t in inner.terms if frozenset(t) not in held])
-        ):
-            raise SamefitError(
-                f"{words} must hold {listing(lacking)}. In a scope, a dot stands for the model."
-            )
-    return lower, upper
+    ends = {name: scope_terms(m, end) for name, end in given.items() if end is not None}
+    if "lower" in ends:
+        _check_holds("The model", m.terms, ends["lower"])
+    if "upper" in ends:
+        _check_holds("The upper scope", ends["upper"], m.terms)
+    return Bounds(ends.get("lower"), ends.get("upper"), direction)
 
 
-class _Search:
-    def __init__(
-        self,
-        m: LinearModel,
-        lower: Terms | None,
-        upper: Terms | None,
-        backward: bool,
-        k: float,
-        trace: bool,
-        test: str,
-    ) -> None:
-        self.lower, self.upper, self.backward, self.k, self.trace = lower, upper, backward, k, trace
-        self.pool, self.test = Pool(m, upper), test
+def _check_holds(name: str, outer: Terms, inner: Terms) -> None:
+    if absent := lacking(outer, inner):
+        labels = listing(map(":".join, absent))
+        raise SamefitError(f"{name} must hold {labels}. In a scope, a dot stands for the model.")
 
-    def announce(self, word: str, terms: Terms, solution: Any) -> float:
-        aic = float(information(solution.residual_norm, solution.rank, solution.nobs, self.k))
-        if self.trace:
-            print(
-                f"{word}:  AIC={format_number(float(round_to(aic, 2)))}",
-                *deparse_lines(terms.formula),
-                "",
-                sep="\n",
-            )
-        return aic
 
-    def best_move(self, terms: Terms) -> tuple[str, Terms] | None:
-        moves: list[tuple[str, Term]] = []
-        tables = []
-        if self.backward and (candidates := droppable(terms, self.lower)):
-            changes = self.pool.deletions(terms, candidates)
-            if not changes.df.all():  # a term that adds no column goes first
-                return self._moved(terms, "-", candidates[np.flatnonzero(changes.df == 0)[-1]])
-            moves += [("-", term) for term in candidates]
-            tables.append(change_columns(changes, -1, self.k, self.test))
-        if self.upper and (candidates := addable(terms, self.upper)):
-            moves += [("+", term) for term in candidates]
-            tables.append(
-                change_columns(
-                    self.pool.additions(terms, self.upper, candidates), 1, self.k, self.test
-                )
-            )
-        if not tables:
-            return None
-        columns = {
-            key: np.concatenate([own, *(t[key][1:] for t in tables[1:])])
-            for key, own in tables[0].items()
-        }
-        # Ties go to the first, and rounding must not break them.
-        order = [
-            i for i in np.argsort(columns["AIC"].round(9), kind="stable") if columns["Df"][i] != 0
-        ]
-        if self.trace:
-            names = ["<none>", *(f"{sign} {':'.join(term)}" for sign, term in moves)]
-            print(*anova_table(table_of(columns, names).iloc[order]), sep="\n")
-        return self._moved(terms, *moves[order[0] - 1]) if order[0] else None
+def _stages(candidates: AnyCandidates, bounds: Bounds, trace: bool) -> Iterator[Stage]:
+    """The first model and then each that the best move leads to, until the best is to stay."""
+    terms = candidates.model.terms
+    stage = Stage("", terms, candidates.standing(terms))
+    _check_comparable(stage.standing.aic)
+    while True:
+        if trace:
+            print(*_heading(stage), sep="\n")
+        yield stage
+        move = _best_move(candidates, stage.terms, bounds, trace)
+        if move is None:
+            return
+        source = bounds.upper if move.sign == "+" and bounds.upper else stage.terms
+        terms = with_terms(stage.terms, move.sign, [term_node(source, move.term)])
+        if candidates.model.dropped and stage.terms.variables.keys() - terms.variables.keys():
+            candidates.same_rows(terms)  # without a variable, the rows that it lacks come back
+        stage = Stage(str(move), terms, candidates.standing(terms))
 
-    def _moved(self, terms: Terms, sign: str, term: Term) -> tuple[str, Terms]:
-        changed = with_terms(
-            terms, sign, [term_node(terms if sign == "-" else self.upper or terms, term)]
+
+def _check_comparable(aic: float) -> None:
+    if aic == -math.inf:
+        raise SamefitError(
+            "The fit is perfect, so its AIC is minus infinity. Start from a smaller model."
         )
-        if self.pool.model.dropped and terms.variables.keys() - changed.variables.keys():
-            self.pool.same_rows(changed)
-        return f"{sign} {':'.join(term)}", changed
+    if not math.isfinite(aic):
+        raise SamefitError(
+            "This model has no AIC to lower: its family has no likelihood, or its counts are not "
+            'whole. Compare its terms with drop1(m, test="F").'
+        )
+
+
+def _heading(stage: Stage) -> list[str]:
+    aic = format_number(float(round_to(stage.standing.aic, 2)))
+    title = ["", f"Step:  AIC={aic}"] if stage.step else [f"Start:  AIC={aic}"]
+    return [*title, *deparse_lines(stage.terms.formula), ""]
+
+
+def _best_move(candidates: AnyCandidates, terms: Terms, bounds: Bounds, trace: bool) -> Move | None:
+    moves: list[Move] = []
+    tables: list[Columns] = []
+    if bounds.direction != "forward" and (leaving := droppable(terms, bounds.lower)):
+        tables.append(candidates.deletions(terms, leaving))
+        idle = [term for term, df in zip(leaving, tables[0]["Df"][1:]) if df == 0]
+        if idle:  # terms that add no column go first, from the right
+            return Move("-", idle[-1])
+        moves += [Move("-", term) for term in leaving]
+    if bounds.direction != "backward" and bounds.upper and (joining := addable(terms, bounds.upper)):
+        tables.append(candidates.additions(terms, bounds.upper, joining))
+        moves += [Move("+", term) for term in joining]
+    if not moves:
+        return None
+    columns = {
+        name: np.concatenate([first[:1], *(table[name][1:] for table in tables)])
+        for name, first in tables[0].items()
+    }
+    # A tie goes to staying, and then to the earlier move.
+    order = columns["AIC"].round(_TIE_DECIMALS).argsort(kind="stable")
+    order = order[columns["Df"][order] != 0]
+    if trace:
+        table = table_of(columns, ["<none>", *map(str, moves)])
+        print(*anova_table(table.iloc[order]), sep="\n")
+    return moves[order[0] - 1] if order[0] else None
+
+
+def _path_table(stages: list[Stage]) -> pd.DataFrame:
+    df, deviances, aics = zip(*(stage.standing for stage in stages))
+    columns = {
+        "Step": [stage.step for stage in stages],
+        "Df": np.diff(df, prepend=np.nan),
+        "Deviance": np.abs(np.diff(deviances, prepend=np.nan)),
+        "Resid. Df": df,
+        "Resid. Dev": deviances,
+        "AIC": aics,
+    }
+    return pd.DataFrame(columns, range(1, len(stages) + 1))

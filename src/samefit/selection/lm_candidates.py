@@ -1,0 +1,113 @@
+"""The linear models near a given one, all solved from one triangle."""
+
+from collections.abc import Collection, Sequence
+from functools import partial
+
+import numpy as np
+from scipy import special
+
+from ..design.blocks import term_starts, triangle_of
+from ..design.coding import CodedTerm, width
+from ..design.solving import aliasing_rule
+from ..formula.terms import Term, Terms
+from ..inference.table import f_columns, squares
+from ..linalg.least_squares import Solution, solve
+from ..linalg.nested import gain, gain_within, loss_norms
+from ..linalg.triangle import merge
+from ..models.lm import LinearModel, information
+from .candidates import Candidates, Columns, Standing, coding_of
+
+
+class LinearCandidates(Candidates[LinearModel]):
+    """The triangle holds the columns of every term met so far, in each coding that it has had.
+
+    Dropping a term can change how another is coded. Only then are the rows read again.
+    """
+
+    tests = ("none", "F", "Chisq")
+
+    def __init__(self, model: LinearModel, upper: Terms | None, k: float, test: str) -> None:
+        super().__init__(model, upper, k, test)
+        self.held = {coding_of(term): term for term in model.design.terms}
+        self.triangle = model.triangle
+        self._place_columns()
+        self._hold(self.widest.terms)
+
+    def _place_columns(self) -> None:
+        starts = term_starts(self.held.values())
+        self.places = dict(zip(self.held, map(range, starts, starts[1:])))
+        self.rule = aliasing_rule(self.rows, list(self.held.values()))
+
+    def _hold(self, terms: Collection[CodedTerm]) -> None:
+        new = {coding_of(term): term for term in terms if coding_of(term) not in self.held}
+        if new:
+            self.held |= new
+            self.triangle = self.rows.reduce(partial(triangle_of, list(self.held.values())), merge)
+            self._place_columns()
+
+    def _solve(self, terms: Collection[CodedTerm]) -> Solution:
+        self._hold(terms)
+        columns = [column for term in terms for column in self.places[coding_of(term)]]
+        return solve(self.triangle, self.model.design.intercept, self.rule, columns)
+
+    def standing(self, terms: Terms) -> Standing:
+        is_start = terms is self.model.terms
+        solution = self.model.solution if is_start else self._solve(self.coded(terms).values())
+        aic = information(solution.residual_norm, solution.rank, solution.nobs, self.k)
+        return Standing(solution.df_residual, solution.rss, float(aic))
+
+    def deletions(self, terms: Terms, candidates: Sequence[Term]) -> Columns:
+        coded = self.coded(terms)
+        base = self._solve(coded.values())
+        if base.rank == len(base.block_columns):
+            starts = np.cumsum([base.intercept, *map(width, coded.values())])
+            places = dict(zip(coded, map(np.arange, starts, starts[1:])))
+            groups = [places[frozenset(term)] for term in candidates]
+            df = np.array([len(group) for group in groups])
+            roots = loss_norms(base, groups)
+        else:
+            losses = []
+            for term in candidates:
+                own = coded[frozenset(term)]
+                last = self._solve([*(other for other in coded.values() if other is not own), own])
+                losses.append(gain_within(base, last, len(last.block_columns) - width(own)))
+            df, roots = np.reshape(losses, (-1, 2)).T
+        return self._columns(base, -df, roots, np.hypot(base.residual_norm, roots), adding=False)
+
+    def additions(self, terms: Terms, upper: Terms, candidates: Sequence[Term]) -> Columns:
+        larger = self.larger(terms, upper, candidates)
+        self._hold([term for model in larger.models for term in model])  # in one pass
+        base = self._solve(larger.base)
+        solutions = [self._solve(model) for model in larger.models]
+        norms = np.array([solution.residual_norm for solution in solutions])
+        if larger.nested:
+            df, roots = np.array([gain(own, len(base.block_columns)) for own in solutions]).T
+        else:
+            df = np.array([solution.rank - base.rank for solution in solutions])
+            gaps = (base.residual_norm - norms).clip(0)
+            roots = np.sqrt(gaps) * np.sqrt(base.residual_norm + norms)
+        return self._columns(base, df, roots, norms, adding=True)
+
+    def _columns(
+        self, base: Solution, gained: np.ndarray, roots: np.ndarray, norms: np.ndarray, adding: bool
+    ) -> Columns:
+        """From each candidate's change of rank, and the roots of its change of RSS and of its RSS."""
+        ranks = base.rank + np.append(0, gained)
+        df = np.append(np.nan, gained if adding else -gained)
+        roots = np.append(np.nan, roots)
+        norms = np.append(base.residual_norm, norms)
+        columns = {
+            "Df": df,
+            "Sum of Sq": squares(roots),
+            "RSS": squares(norms),
+            "AIC": information(norms, ranks, base.nobs, self.k),
+        }
+        if self.test == "F":  # the error is that of the larger of the two models
+            df_error = base.nobs - np.maximum(ranks, base.rank)
+            error_norms = norms if adding else base.residual_norm
+            sigma = error_norms / np.sqrt(np.where(df_error > 0, df_error, np.nan))
+            columns |= f_columns(roots, df, sigma, df_error)
+        elif self.test == "Chisq":
+            fits = information(norms, 0, base.nobs, 0)
+            columns["Pr(>Chi)"] = special.chdtrc(np.where(df > 0, df, np.nan), np.abs(fits - fits[0]))
+        return columns
