@@ -217,6 +217,7 @@ def test_leverage_one_makes_hc3_undefined():
         ("ToothGrowth", "len ~ supp / factor(dose)"),
     ],
 )
+@pytest.mark.filterwarnings("ignore:Non-factors")
 def test_tukey(r, name, formula):
     ours = sf.tukey_hsd(sf.fit(formula, sf.dataset(name)), conf_level=0.9)
     which = ", ".join(f"'{term}'" for term in ours)

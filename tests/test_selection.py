@@ -243,10 +243,10 @@ def test_dropped_rows_stay_out_of_the_folds():
 
 
 def test_tidy_frames():
-    m = sf.step(sf.fit("mpg ~ wt + qsec + drat", CARS), trace=False)
+    m = sf.step(sf.fit("mpg ~ wt + hp + drat + disp", CARS), trace=False)
     path = sf.tidy(m.path)
     assert list(path) == ["term", "df", "deviance", "df_residual", "residual_deviance", "AIC"]
-    assert path.term.tolist() == ["", "- drat"]
+    assert path.term.tolist() == ["", "- disp", "- drat"]
     result = sf.cross_validate(m, 4, seed=1)
     rows = sf.tidy(result).set_index("row")
     assert_same(rows.observed, CARS.mpg)
@@ -280,10 +280,11 @@ def test_where_a_search_of_glms_stops(r, capsys, formula, family, scope, k):
     checks.compare("path", str(m.path), path)
 
 
+# R's score tests are wrong for the first two, as test_r_repeats_the_glms confirms.
 GLMS = [
     ("carb ~ wt + hp + factor(cyl)", "poisson", {"offset": "log(gear)"}),
-    ("cbind(carb, gear) ~ wt + I(2 * wt) + hp", "binomial", {}),
     ("vs ~ 0 + wt + drat", "binomial(link = 'probit')", {}),
+    ("cbind(carb, gear) ~ wt + I(2 * wt) + hp", "binomial", {}),
     ("mpg ~ wt + hp", "gaussian", {"weights": "gear"}),
     ("mpg ~ wt * hp", "Gamma", {}),
     ("carb ~ wt + hp", "quasipoisson", {"subset": "cyl > 4"}),
@@ -291,8 +292,11 @@ GLMS = [
 
 
 @pytest.mark.filterwarnings("ignore:The F test assumes")
-@pytest.mark.parametrize("test", ["none", "LRT", "Chisq", "F", "Rao"])
-@pytest.mark.parametrize(("formula", "family", "options"), GLMS)
+@pytest.mark.parametrize(
+    ("formula", "family", "options", "test"),
+    [(*case, test) for case in GLMS for test in ("none", "LRT", "Chisq", "F")]
+    + [(*case, "Rao") for case in GLMS[2:]],
+)
 def test_single_terms_of_a_glm(r, formula, family, options, test):
     m = sf.glm(formula, CARS, family, **options)
     call = checks.r_call(formula, options).replace("lm(", f"glm(family = {family}, ", 1)
@@ -336,11 +340,11 @@ def test_r_repeats_the_awkward_fits(name):
 @pytest.mark.parametrize(("formula", "family", "options"), GLMS)
 def test_r_repeats_the_glms(formula, family, options):
     m = sf.glm(formula, CARS, family, **options)
-    results = [sf.drop1(m, test="Rao"), sf.add1(m, ["disp"], "LRT"), sf.cross_validate(m, 8, seed=1)]
+    results = [sf.drop1(m, test="Rao"), sf.add1(m, ["disp"], "Rao"), sf.cross_validate(m, 8, seed=1)]
     if "quasi" not in family:
         results.append(sf.step(m, trace=False).path)
     for result in results:
-        check_result(result, settings=["k"], spoil=family == "Gamma")
+        check_result(result, SAME_OR_KNOWN, settings=["k"], spoil=family == "Gamma")
 
 
 @pytest.mark.live_r
@@ -360,9 +364,22 @@ def test_r_repeats_the_best_subsets(name):
 
 
 @pytest.mark.live_r
+def test_r_repeats_weighted_subsets_of_some_rows():
+    result = sf.regsubsets("mpg ~ wt + hp + gappy", cars(), weights="carb", subset="cyl > 4")
+    check_result(result, SAME_OR_KNOWN)
+
+
+@pytest.mark.live_r
+def test_r_repeats_a_search_of_the_callers_variables():
+    y, x, z = CARS.mpg, CARS.wt, CARS.hp  # noqa: F841
+    check_result(sf.add1(sf.fit("y ~ x"), "~ . + z"))
+    check_result(sf.step(sf.fit("y ~ x"), "~ . + z", trace=False))
+
+
+@pytest.mark.live_r
 def test_verify_checks_a_models_path_and_its_aic():
-    m = sf.step(sf.fit("mpg ~ wt + qsec + drat", CARS), trace=False)
-    assert {"extract_aic", "step AIC: 2 - drat"} <= set(check_result(m).table.quantity)
+    m = sf.step(sf.fit("mpg ~ wt + hp + drat + disp", CARS), trace=False)
+    assert {"extract_aic", "step AIC: 2 - disp"} <= set(check_result(m).table.quantity)
     m.path.table["AIC"] *= 1 + 1e-5
     assert not sf.verify(m).ok
 

@@ -77,7 +77,7 @@ def fitted_aov(written: Node, rows: Rows) -> AovModel | StratifiedModel:
 
 
 def aov(
-    formula: str | LinearModel,
+    formula: str | LinearModel | StratifiedModel,
     data: object = None,
     *,
     weights: object = None,

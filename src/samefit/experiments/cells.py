@@ -24,7 +24,7 @@ class Cells(NamedTuple):
     effects: np.ndarray
     means: np.ndarray
 
-    def index(self) -> pd.MultiIndex:
+    def labels(self) -> pd.MultiIndex:
         slowest_first = list(self.levels)[::-1]
         levels = [self.levels[name] for name in slowest_first]
         index = pd.MultiIndex.from_product(levels, names=slowest_first)

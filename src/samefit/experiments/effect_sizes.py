@@ -234,7 +234,7 @@ def _source(m: Source) -> AovSummary | Anova:
     if isinstance(m, AovSummary):
         return m
     if not isinstance(m, Anova):
-        return aov(m if isinstance(m, StratifiedModel) else require(m, LinearModel)).summary()
+        return (m if isinstance(m, StratifiedModel) else aov(require(m, LinearModel))).summary()
     if "Sum Sq" not in m.table or m.table.index[-1] != RESIDUALS:
         raise SamefitError("This needs the sums of squares of one model's terms, as from anova(m).")
     return m

@@ -47,7 +47,7 @@ class IntrablockModel(Model):
             if new.any():
                 columns += stratum.kept[new].tolist()
                 values += stratum.solution.coefficients[new].tolist()
-                square_root = np.linalg.qr(stratum.solution.cov_root[new].T, mode="r").T
+                square_root = np.linalg.qr(stratum.solution.cov_root[new].T).R.T
                 roots.append(_sigma(stratum) * square_root)
                 stratum_of += [place] * new.sum()
         order = np.argsort(columns)

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from .. import generics
+from ..design.frame import numeric_response
 from ..display import html
 from ..display.numbers import format_number, format_numbers, zap_small
 from ..display.text import matrix, named_vector, pad, text_width
@@ -90,7 +91,7 @@ def _term_lines(values: pd.Series, counts: pd.Series | None) -> list[str]:
     levels = [list(values.index.unique(j)) for j in range(len(names))]
     if len(names) == 1 and counts is None:
         return [names[0], *named_vector(levels[0], format_numbers(zap_small(values, 4)))]
-    if len(names) == 1:
+    if len(names) == 1 and counts is not None:
         columns = [format_numbers(pair, 4) for pair in zip(values, counts)]
         return matrix(["", "rep"], levels[0], columns)
     numbers = values.to_numpy()
@@ -146,12 +147,12 @@ def model_tables(
     if type == "means" and linear.design.intercept:
         frame = linear.frame
         offset = 0 if frame.offset is None else frame.at_rows(frame.offset)
-        grand_mean = float(np.mean(frame.at_rows(frame.response) - offset))
+        grand_mean = float(np.mean(frame.at_rows(numeric_response(m.terms, frame)) - offset))
     elif type == "means" and not all(set(m.terms.terms[0]) <= set(term) for term in terms.values()):
         raise SamefitError("These means need a model with an intercept. Leave out the 0 or -1.")
     tables, counts = {}, {}
     for label, cells in cells_of(linear, terms).items():
-        index = cells.index() if len(cells.levels) > 1 else cells.index().get_level_values(0)
+        index = cells.labels() if len(cells.levels) > 1 else cells.labels().get_level_values(0)
         values = cells.effects if type == "effects" else cells.means + (grand_mean or 0)
         tables[label] = pd.Series(values, index)
         counts[label] = pd.Series(cells.counts.astype(int), index)

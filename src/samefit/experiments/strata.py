@@ -135,12 +135,13 @@ class StratifiedModel(Fit):
         call, departures = fitting_call(self, script)
         departures += [*_missing_predictors(self, call), *_small_units(self, script)]
         quantities = variance_quantities(self.summary().table, "summary(result)")
+        response = self.frame.at_rows(numeric_response(self.terms, self.frame))
         for stratum in self.strata:
             solution = stratum.solution
             quantities[f"coef in {stratum.name}"] = Quantity(
                 pd.Series(solution.coefficients, self.names[stratum.kept]),
                 f"coef(result)[[{quote_text(stratum.name)}]]",
-                noise=1e-13 * norms(self.frame.at_rows(self.frame.response)) * solution.unit_errors,
+                noise=1e-13 * norms(response) * solution.unit_errors,
                 itemized=True,
             )
         return Recipe(call, quantities, departures)

@@ -37,7 +37,7 @@ def variance_table(solution: Solution, assign: np.ndarray, labels: Sequence[str]
     """
     term_of = assign[solution.kept]
     present, df = np.unique(term_of[term_of >= 0], return_counts=True)
-    roots = [norms(solution.effects[term_of == term]) for term in present]
+    roots = [float(norms(solution.effects[term_of == term])) for term in present]
     tests = f_columns([*roots, np.nan], [*df, 0], solution.sigma, solution.df_residual)
     df = np.append(df, solution.df_residual)
     sums = squares([*roots, solution.residual_norm])

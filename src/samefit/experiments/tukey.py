@@ -16,7 +16,7 @@ from ..inference import studentized_range
 from ..inference.table import table_of
 from ..models.lm import LinearModel
 from ..models.protocols import require
-from ..recipes.recipe import Departure, Recipe, table_quantities
+from ..recipes.recipe import Departure, Quantity, Recipe, table_quantities
 from ..recipes.script import Script
 from ..result import Result, with_broom_names
 from ..rlang.deparse import deparse, quote_name, quote_text
@@ -104,7 +104,7 @@ class TukeyHSD(Result):
             ordered=self.ordered or None,
             conf_level=self.conf_level,
         )
-        quantities = {}
+        quantities: dict[str, Quantity] = {}
         for term, table in self.tables.items():
             # Even the plain range has only seven digits in R, or fewer beyond 20 means.
             precision = 1e-7 * max(1, len(table) / 150)
@@ -181,7 +181,7 @@ def _differences(m: LinearModel, cells: Cells, level: float, ordered: bool) -> p
         "upr": differences + reach,
         "p adj": studentized_range.survival(np.abs(differences) / errors, count, m.df_residual),
     }
-    names = [":".join(levels) for levels in cells.index()]
+    names = [":".join(levels) for levels in cells.labels()]
     return table_of(columns, [f"{names[j]}-{names[i]}" for i, j in zip(first, second)])
 
 

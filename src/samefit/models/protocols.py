@@ -10,7 +10,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property, singledispatch
-from typing import ClassVar, NamedTuple, Self, TypeVar
+from typing import TYPE_CHECKING, ClassVar, NamedTuple, Self, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -31,6 +31,9 @@ from ..rlang.tree import Call, Node
 from .covariance import Covariance
 from .predictor import Predictor
 
+if TYPE_CHECKING:
+    from ..selection.stepwise import StepPath
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Fit(Result, ABC):
@@ -44,7 +47,7 @@ class Fit(Result, ABC):
     rows: Rows
     design: Design
     dropped: int  # rows with missing values
-    path: pd.DataFrame | None = field(default=None, kw_only=True)  # of step()
+    path: "StepPath | None" = field(default=None, kw_only=True)  # of step()
 
     @abstractmethod
     def fitted_to(self, written: Node, rows: Rows, **changed: object) -> Self:
@@ -102,7 +105,7 @@ class Fit(Result, ABC):
     @property
     def steps(self) -> pd.DataFrame | None:
         """The path by which `step` reached this model."""
-        return None if self.path is None else self.path.copy()
+        return None if self.path is None else self.path.table.copy()
 
     anova = generics.anova
     confint = generics.confint

@@ -151,4 +151,10 @@ def _recipe(m: Repeatable, script: Script) -> Recipe:
             quantities[check.name] = check.quantity(m)
             own = check.departures(m, script) if check.departures else []
             departures += [departure._replace(touches=[check.name]) for departure in own]
+    if m.path is not None:
+        search = m.path.recipe(script)
+        path = script.assign("path", search)
+        for column, quantity in search.quantities.items():
+            code = f"local({{ result <- {path}; {quantity.code} }})"
+            quantities[f"step {column}"] = quantity._replace(code=code)
     return Recipe(name, quantities, departures)

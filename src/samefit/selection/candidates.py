@@ -1,7 +1,6 @@
 """What the searches of all kinds of model share: the columns and rows of the models near one."""
 
 import math
-import numbers
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from functools import partial
@@ -46,7 +45,7 @@ class Candidates(ABC, Generic[Kind]):
     tests: ClassVar[tuple[str, ...]]
 
     def __init__(self, model: Kind, upper: Terms | None, k: float, test: str) -> None:
-        if not isinstance(k, numbers.Real) or not 0 <= k < math.inf:
+        if not (isinstance(k, int | float | np.number) and 0 <= k < math.inf):
             raise SamefitError(f"k must be a number of zero or more, such as 2 or log(n), not {k!r}.")
         self.model = model
         self.k = float(k)

@@ -88,6 +88,7 @@ class LinearCandidates(Candidates[LinearModel]):
             roots = np.sqrt(gaps) * np.sqrt(base.residual_norm + norms)
         return self._columns(base, df, roots, norms, adding=True)
 
+    @np.errstate(invalid="ignore")  # perfect fits have no ratio
     def _columns(
         self, base: Solution, gained: np.ndarray, roots: np.ndarray, norms: np.ndarray, adding: bool
     ) -> Columns:

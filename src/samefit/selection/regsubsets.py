@@ -14,7 +14,7 @@ from ..display.text import matrix
 from ..errors import SamefitError, choose, listing, whole_number
 from ..linalg.least_squares import AliasingRule, norms, solve
 from ..linalg.subsets import best_subsets
-from ..models.in_r import fitting_call
+from ..models.in_r import data_of, fitting_call
 from ..models.lm import LinearModel
 from ..models.specification import specify
 from ..recipes.recipe import Departure, Quantity, Recipe
@@ -95,17 +95,21 @@ class Subsets(Result):
         options = ", ".join(f"{name} = {value}" for name, value in self.options.items())
         options += ", really.big = TRUE"
         arguments = lm_call.removeprefix("lm(formula = ").removesuffix(")")  # leaps takes the same
-        if m.has_offset or not m.design.intercept or m.nobs < m.frame.length:
+        leaves_out_weights = m.has_weights and m.nobs < m.frame.table.length
+        if m.has_offset or not m.design.intercept or leaves_out_weights:
             reason = (
-                "leaps ignores an offset, takes the first column for an intercept, and counts rows "
-                "of zero weight. Given the model as it is written, it agrees."
+                "leaps ignores an offset, takes the first column for an intercept, and needs weights "
+                "for only the rows that count. Given the model as it is written, it agrees."
             )
             as_written = _AS_WRITTEN.format(model=lm_call, options=options)
             departures.append(Departure(reason, None, {"result": as_written}))
         quantities = {"which": Quantity(self.which.astype(float), "result$which + 0")}
         for name, values in self.table.items():
             quantities[name] = Quantity(values.to_numpy(), f"result${name}")
-        return Recipe(f"summary(leaps::regsubsets({arguments}, {options}))", quantities, departures)
+        call = f"summary(leaps::regsubsets({arguments}, {options}))"
+        if m.has_weights:  # leaps does not look for them in the data
+            call = f"with({data_of(m, script)}, {call})"
+        return Recipe(call, quantities, departures)
 
 
 def regsubsets(

@@ -37,6 +37,15 @@ DROP1_WITH_OFFSET = """function(object, ...) {
   stats::drop1(object, ...)
 }"""
 FORGETS_OFFSET = "R forgets the offset where it drops the last column. With that mended it agrees."
+# The score tests of R's anova, in place of those of its drop1 or add1.
+_SCORE_TESTS = """local({{
+  score <- sapply(rownames(result)[-1], function(term) {{
+    models <- list({model}, update({model}, paste("~ . {sign}", term)))[{order}]
+    anova(models[[1]], models[[2]], test = "Rao")$Rao[2] / summary({model})$dispersion
+  }})
+  result[-1, ncol(result) - 1:0] <- cbind(score, pchisq(score, result$Df[-1], lower.tail = FALSE))
+  result
+}})"""
 
 
 def candidates_of(
@@ -114,7 +123,7 @@ def _drop1_recipe(
 ) -> Recipe:
     scope = None if terms is None else [":".join(term) for term in terms]
     call = script.call("drop1", m, scope=scope, **options)
-    departures = zero_weights(m, script, None)
+    departures = [*zero_weights(m, script, None), *_score_tests(m, options, "-", script)]
     if may_forget_offset(m):
         mended = script.call(f"({DROP1_WITH_OFFSET})", m, scope=scope, **options)
         departures.append(Departure(FORGETS_OFFSET, None, {"result": mended}))
@@ -126,7 +135,21 @@ def _add1_recipe(
 ) -> Recipe:
     provide_variables(m, rows, script)
     call = script.call("add1", m, [":".join(term) for term in terms], **options)
-    return Recipe(call, departures=zero_weights(m, script, None))
+    departures = [*zero_weights(m, script, None), *_score_tests(m, options, "+", script)]
+    return Recipe(call, departures=departures)
+
+
+def _score_tests(
+    m: TriangleModel, options: dict[str, object], sign: str, script: Script
+) -> Iterator[Departure]:
+    if options["test"] == "Rao" and (m.has_offset or not m.design.intercept):
+        order = "1:2" if sign == "+" else "2:1"
+        code = _SCORE_TESTS.format(model=script.name(m), sign=sign, order=order)
+        reason = (
+            "R's score test here is wrong with an offset or without an intercept. "
+            'That of anova(smaller, larger, test = "Rao") agrees.'
+        )
+        yield Departure(reason, ["Rao score", "scaled Rao sc.", "Pr(>Chi)"], {"result": code})
 
 
 def may_forget_offset(m: TriangleModel) -> bool:

@@ -13,7 +13,7 @@ import pandas as pd
 from statsmodels.genmod.generalized_linear_model import GLM, GLMResults, GLMResultsWrapper
 
 from ... import generics
-from ...design.coding import Design
+from ...design.coding import CodedTerm, Design
 from ...design.frame import Frame, refuse_error_term
 from ...design.rows import Rows
 from ...design.settings import Settings
@@ -84,11 +84,15 @@ class GeneralizedLinearModel(TriangleModel):
 
     def submodel(self, terms: Sequence[int]) -> Scores:
         """The fit to the same rows of only the terms at these positions, coded as they are here."""
-        problem = self.problem._replace(terms=tuple(self.design.terms[j] for j in terms))
-        solver = plain_solver(self.design.intercept, _rule(self.rows, problem, self.options))
-        scores = fisher_scoring(self.rows, problem, self.options.control, solver)
+        return self.scores_of([self.design.terms[j] for j in terms], self.rows)
+
+    def scores_of(self, terms: Sequence[CodedTerm], rows: Rows) -> Scores:
+        """The fit of other columns. `rows` are this model's own, with any further variables."""
+        problem = self.problem._replace(terms=tuple(terms))
+        solver = plain_solver(self.design.intercept, _rule(rows, problem, self.options))
+        scores = fisher_scoring(rows, problem, self.options.control, solver)
         if not scores.converged:
-            warn("A smaller model did not converge, so its deviance is not reliable. Raise maxit.")
+            warn("A model under comparison did not converge, so its deviance is not reliable. Raise maxit.")
         return scores
 
     def call(self) -> Call:
