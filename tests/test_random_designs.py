@@ -58,7 +58,11 @@ def same_as_r(formula, data, options):
             return None
     assert sf.verify(sf.summary(m)).ok, f"{formula}\n{sf.verify(sf.summary(m))}"
     (printed,), (summary,), (singular,) = theirs
-    checks.compare(formula, str(m).partition("\n\nTerms")[2], printed.partition("\n\nTerms")[2])
+    texts = [text.partition("\n\nTerms")[2] for text in (str(m), printed)]  # without the call
+    sizes = sf.model_matrix(m).abs().max()
+    if sizes.max() > 1e5 * sizes[sizes > 0].min():  # then R calls any columns balanced
+        texts = [text.replace("may be unbalanced", "are balanced") for text in texts]
+    checks.compare(formula, *texts)
     checks.compare(formula, str(sf.summary(m)), summary)
     assert any("is singular" in str(warning.message) for warning in caught) == singular
     return m

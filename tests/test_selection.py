@@ -317,7 +317,9 @@ def test_what_a_glm_cannot_do():
         sf.step(sf.glm("carb ~ wt", CARS, "quasipoisson"))
 
 
-@pytest.mark.parametrize(("formula", "family"), [("vs ~ mpg", "binomial"), ("carb ~ hp", "poisson")])
+@pytest.mark.parametrize(
+    ("formula", "family"), [("vs ~ mpg", "binomial"), ("carb ~ hp", "poisson")]
+)
 def test_leave_one_out_of_a_glm(r, formula, family):
     theirs = r(f"boot::cv.glm(mtcars, glm({formula}, {family}, mtcars))$delta[[1]]")
     assert_same(sf.cross_validate(sf.glm(formula, CARS, family)).mse, theirs)
@@ -330,7 +332,11 @@ def test_r_repeats_the_awkward_fits(name):
     m = awkward_fit(name)
     verdicts = SAME_OR_KNOWN if name == "zero weights" else ["same"]
     check_result(sf.drop1(m, test="F"), verdicts, spoil=name != "no residual df")
-    check_result(sf.add1(m, "~ . + log(disp) + ns(drat, 2)", "Chisq", k=3), verdicts, spoil=name != "no residual df")
+    check_result(
+        sf.add1(m, "~ . + log(disp) + ns(drat, 2)", "Chisq", k=3),
+        verdicts,
+        spoil=name != "no residual df",
+    )
     check_result(sf.cross_validate(m), spoil=name != "no residual df")
     if name not in ("no residual df", "missing", "excluded"):
         check_result(sf.step(m, "~ . + am + disp", trace=False).path, verdicts, settings=["k"])
@@ -340,7 +346,11 @@ def test_r_repeats_the_awkward_fits(name):
 @pytest.mark.parametrize(("formula", "family", "options"), GLMS)
 def test_r_repeats_the_glms(formula, family, options):
     m = sf.glm(formula, CARS, family, **options)
-    results = [sf.drop1(m, test="Rao"), sf.add1(m, ["disp"], "Rao"), sf.cross_validate(m, 8, seed=1)]
+    results = [
+        sf.drop1(m, test="Rao"),
+        sf.add1(m, ["disp"], "Rao"),
+        sf.cross_validate(m, 8, seed=1),
+    ]
     if "quasi" not in family:
         results.append(sf.step(m, trace=False).path)
     for result in results:
@@ -348,19 +358,33 @@ def test_r_repeats_the_glms(formula, family, options):
 
 
 @pytest.mark.live_r
-@pytest.mark.parametrize("name", ["weighted", "zero weights", "offset argument", "few rows", "excluded"])
+@pytest.mark.parametrize(
+    "name", ["weighted", "zero weights", "offset argument", "few rows", "excluded"]
+)
 def test_r_repeats_the_folds(name):
     check_result(sf.cross_validate(awkward_fit(name), 4, seed=0))
 
 
 @pytest.mark.live_r
 @pytest.mark.parametrize(
-    "name", ["plain", "interaction", "weighted", "zero weights", "offset", "no intercept", "few rows", "missing"]
+    "name",
+    [
+        "plain",
+        "interaction",
+        "weighted",
+        "zero weights",
+        "offset",
+        "no intercept",
+        "few rows",
+        "missing",
+    ],
 )
 def test_r_repeats_the_best_subsets(name):
     formula, options = AWKWARD[name]
     departs = name in ("zero weights", "offset", "no intercept")
-    check_result(sf.regsubsets(formula, cars(), nbest=2, **options), SAME_OR_KNOWN if departs else ["same"])
+    check_result(
+        sf.regsubsets(formula, cars(), nbest=2, **options), SAME_OR_KNOWN if departs else ["same"]
+    )
 
 
 @pytest.mark.live_r

@@ -46,7 +46,9 @@ class Candidates(ABC, Generic[Kind]):
 
     def __init__(self, model: Kind, upper: Terms | None, k: float, test: str) -> None:
         if not (isinstance(k, int | float | np.number) and 0 <= k < math.inf):
-            raise SamefitError(f"k must be a number of zero or more, such as 2 or log(n), not {k!r}.")
+            raise SamefitError(
+                f"k must be a number of zero or more, such as 2 or log(n), not {k!r}."
+            )
         self.model = model
         self.k = float(k)
         self.test = choose("test", test, self.tests)
@@ -55,7 +57,9 @@ class Candidates(ABC, Generic[Kind]):
         if upper and not upper.used <= model.design.variables.keys():
             nodes = [term_node(upper, term) for term in upper.terms]
             self.rows = self.same_rows(with_terms(model.terms, "+", nodes, simplify=False))
-            self.widest = self.rows.reduce(partial(_design, self.rows.terms, model.settings), _first)
+            self.widest = self.rows.reduce(
+                partial(_design, self.rows.terms, model.settings), _first
+            )
 
     @abstractmethod
     def standing(self, terms: Terms) -> Standing: ...

@@ -107,7 +107,12 @@ def _tidy(result: CrossValidation) -> pd.DataFrame:
 
 @method(generics.glance, CrossValidation)
 def _glance(result: CrossValidation) -> pd.DataFrame:
-    row = {"mse": result.mse, "rmse": result.rmse, "k": result.folds.max(), "nobs": len(result.folds)}
+    row = {
+        "mse": result.mse,
+        "rmse": result.rmse,
+        "k": result.folds.max(),
+        "nobs": len(result.folds),
+    }
     return pd.DataFrame([row])
 
 
@@ -135,7 +140,8 @@ def cross_validate(
     if k == count and _needs_no_refits(m):
         errors = _errors_by_leverage(m)
     else:
-        errors = response - _refitted(m, folds, k)
+        held_out = _refitted(m, folds, k)
+        errors = response - held_out
     rmse = math.hypot(*errors.tolist()) / math.sqrt(count)  # which does not overflow
     predictions = pd.Series(response - errors, frame.index)
     return CrossValidation(rmse * rmse, rmse, predictions, pd.Series(folds + 1, frame.index), m)
@@ -178,7 +184,9 @@ def _errors_by_leverage(m: TriangleModel) -> np.ndarray:
 
 def _refitted(m: TriangleModel, folds: np.ndarray, k: int) -> np.ndarray:
     if k > MAX_REFITS:
-        raise SamefitError(f"This would take {k:,} refits, and the limit is {MAX_REFITS:,}. Use k=10.")
+        raise SamefitError(
+            f"This would take {k:,} refits, and the limit is {MAX_REFITS:,}. Use k=10."
+        )
     positions = m.frame.positions
     predictions = np.empty(len(positions))
     with progress_bar("cross_validate", total=k, unit=" folds") as bar:
@@ -187,7 +195,9 @@ def _refitted(m: TriangleModel, folds: np.ndarray, k: int) -> np.ndarray:
             try:
                 predictions[held] = _linear_predictor(m, positions[~held], positions[held])
             except SamefitError as error:
-                raise SamefitError(f"The other folds cannot predict fold {fold + 1}. {error}") from None
+                raise SamefitError(
+                    f"The other folds cannot predict fold {fold + 1}. {error}"
+                ) from None
             bar.update()
     return m.family.mean(predictions) if isinstance(m, GeneralizedLinearModel) else predictions
 

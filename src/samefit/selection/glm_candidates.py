@@ -106,6 +106,8 @@ def _residual_triangle(
     """Of these terms and the fit's working residuals, with the weights of its last step."""
     frame = problem.observed(frame).with_weight
     response = problem.working(frame, fit.coefficients).response
-    residuals = response - problem.linear(frame, fit.coefficients)  # a triangle takes off the offset
+    residuals = response - problem.linear(
+        frame, fit.coefficients
+    )  # a triangle takes off the offset
     weights = problem.working(frame, fit.previous).weights
     return triangle_of(terms, with_working(frame, residuals, weights))

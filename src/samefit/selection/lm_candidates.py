@@ -110,5 +110,7 @@ class LinearCandidates(Candidates[LinearModel]):
             columns |= f_columns(roots, df, sigma, df_error)
         elif self.test == "Chisq":
             fits = information(norms, 0, base.nobs, 0)
-            columns["Pr(>Chi)"] = special.chdtrc(np.where(df > 0, df, np.nan), np.abs(fits - fits[0]))
+            columns["Pr(>Chi)"] = special.chdtrc(
+                np.where(df > 0, df, np.nan), np.abs(fits - fits[0])
+            )
         return columns

@@ -20,7 +20,6 @@ from ..recipes.recipe import Departure, Quantity, Recipe
 from ..recipes.script import Script
 from ..result import RCall
 from ..rlang.deparse import deparse_lines
-from ..rlang.tree import names_in
 from .candidates import Columns
 from .glm_candidates import GlmCandidates
 from .lm_candidates import LinearCandidates

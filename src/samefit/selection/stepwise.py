@@ -26,8 +26,8 @@ from ..generics import method
 from ..inference.table import table_of
 from ..models.in_r import zero_weights
 from ..models.protocols import TriangleModel, require
-from ..recipes.recipe import Departure, Quantity, Recipe, table_quantities
-from ..recipes.script import Code, Script
+from ..recipes.recipe import Departure, Recipe, table_quantities
+from ..recipes.script import Script
 from ..result import Result, with_broom_names
 from ..rlang.deparse import deparse_lines
 from .candidates import Columns, Standing
@@ -101,7 +101,9 @@ class StepPath(Result):
         scope = {name: terms.formula for name, terms in ends.items() if terms is not None}
         options = {"scope": scope, "direction": direction, "k": self.k, "steps": self.steps}
         departures = zero_weights(m, script, None)
-        mended = {"Where AICs tie, rounding decides R's order. With that mended it agrees.": "drop1"}
+        mended = {
+            "Where AICs tie, rounding decides R's order. With that mended it agrees.": "drop1"
+        }
         if may_forget_offset(m):
             mended[FORGETS_OFFSET] = DROP1_WITH_OFFSET
         for reason, drop1 in mended.items():
@@ -234,7 +236,11 @@ def _best_move(candidates: AnyCandidates, terms: Terms, bounds: Bounds, trace: b
         if idle:  # terms that add no column go first, from the right
             return Move("-", idle[-1])
         moves += [Move("-", term) for term in leaving]
-    if bounds.direction != "backward" and bounds.upper and (joining := addable(terms, bounds.upper)):
+    if (
+        bounds.direction != "backward"
+        and bounds.upper
+        and (joining := addable(terms, bounds.upper))
+    ):
         tables.append(candidates.additions(terms, bounds.upper, joining))
         moves += [Move("+", term) for term in joining]
     if not moves:

@@ -92,7 +92,9 @@ class GeneralizedLinearModel(TriangleModel):
         solver = plain_solver(self.design.intercept, _rule(rows, problem, self.options))
         scores = fisher_scoring(rows, problem, self.options.control, solver)
         if not scores.converged:
-            warn("A model under comparison did not converge, so its deviance is not reliable. Raise maxit.")
+            warn(
+                "A model under comparison did not converge, so its deviance is not reliable. Raise maxit."
+            )
         return scores
 
     def call(self) -> Call:
