@@ -217,7 +217,7 @@ def test_boxcox_has_the_best_power_and_interval_that_r_draws(r):
 def test_boxcox_of_a_weighted_fit_maximizes_rs_likelihood(r):
     theirs = r("""profile <- function(p) logLik(lm((mpg^p - 1) / p ~ wt + hp, mtcars, weights = carb)) +
             (p - 1) * sum(log(mtcars$mpg))
-        optimize(profile, c(0.01, 1), maximum = TRUE, tol = 1e-7)$maximum""")
+        round(optimize(profile, c(0.01, 1), maximum = TRUE, tol = 1e-7)$maximum, 5)""")
     result = sf.boxcox(awkward_fit("weighted"), np.arange(0, 0.5, 1e-4))
     assert result.best == pytest.approx(theirs, abs=1e-4)  # the step of the grid
 

@@ -74,7 +74,9 @@ CHECKS |= {
           containing <- which(colSums(f[f[, j], , drop = FALSE]) == sum(f[, j]))
           others <- cbind(0, A[, !a %in% containing]); own <- A[, a == j]
           added <- table(anova(lm(y ~ 0 + others + own, weights = w, tol = if (anyNA(coef(plain))) 1e-7 else 1e-12)))
-          if ("own" %in% rownames(added)) unname(added["own", 2:1]) else c(NA, 0) })) }""",
+          rank <- function(x) lm(y ~ 0 + x, weights = w)$rank  # near `tol`, the columns' order decides
+          adds <- rank(cbind(0, A[, !a %in% setdiff(containing, j)])) > rank(others)
+          if (adds && "own" %in% rownames(added)) unname(added["own", 2:1]) else c(NA, 0) })) }""",
     ),
     "drop1 text": (
         checks.TESTS["drop1 text"][0],
