@@ -100,6 +100,25 @@ def test_r_confirms_that_a_dummys_powers_add_nothing():
     assert "add nothing" in str(check)
 
 
+@pytest.mark.live_r
+@pytest.mark.parametrize("fit", ["plain", "missing", "excluded", "few rows", "zero weights"])
+def test_a_variance_formula_may_use_the_fit(fit):
+    m = awkward_fit(fit)
+    formula, env = "~ fitted(m) + I(qsec > w) + poly(disp, 2)", {"m": m, "w": 18}
+    check_result(sf.bptest(m, formula, env=env), EITHER, spoil=False)
+    check_result(sf.ncv_test(m, formula, env), EITHER, spoil=False)
+    assert_same(sf.ncv_test(m, "~ fitted(m)", env).statistic, sf.ncv_test(m).statistic)
+
+
+@pytest.mark.live_r
+def test_a_variance_formula_may_have_text_or_a_dot():
+    m = sf.fit(
+        "breaks ~ wool", sf.dataset("warpbreaks").astype({"tension": str}), subset="tension != 'M'"
+    )
+    for formula in ("~ tension", "~ .", "~ 0 + wool:tension"):
+        check_result(sf.bptest(m, formula), EITHER, spoil=False)
+
+
 def test_a_row_has_one_label():
     air = sf.dataset("airquality").sort_values("Temp")
     m = sf.fit("Ozone ~ Temp + Wind", air)

@@ -23,6 +23,7 @@ from .correlation.partial import pcor, spcor
 from .correlation.single import cor_test
 from .data.datasets import dataset
 from .data.files.read import read
+from .diagnostics.alias import alias
 from .diagnostics.boxcox import boxcox
 from .diagnostics.collinearity import vif
 from .diagnostics.durbin_watson import dwtest
@@ -67,6 +68,9 @@ from .htests.means import oneway_test, t_test
 from .htests.pairwise import pairwise_t_test
 from .htests.ranks import kruskal_test, wilcox_test
 from .htests.variances import bartlett_test, levene_test, var_test
+from .inference.bootstrap.boot import boot
+from .inference.coeftest import coeftest
+from .inference.delta_method import delta_method
 from .inference.hypothesis import linear_hypothesis
 from .inference.manova import manova
 from .inference.standardized import coef_sd, multiple_r
@@ -79,6 +83,7 @@ from .models.fitting import fit, lm
 from .models.glm.fitting import glm
 from .models.glm.model import GeneralizedLinearModel
 from .models.lm import LinearModel
+from .models.newey_west import newey_west
 from .plots.by_term import av_plots, cr_plots, residual_plots
 from .plots.fit_line import plot_fit
 from .plots.influence import influence_plot
@@ -88,6 +93,7 @@ from .plots.scatter import abline
 from .rbridge.script_file import r_script
 from .rbridge.verify import verify
 from .selection.cross_validation import cross_validate
+from .selection.nested_tests import lrtest, waldtest
 from .selection.regsubsets import regsubsets
 from .selection.single_terms import add1, drop1, extract_aic
 from .selection.stepwise import step
@@ -101,6 +107,7 @@ __all__ = [
     "abline",
     "add1",
     "aic",
+    "alias",
     "anova",
     "aov",
     "augment",
@@ -108,11 +115,13 @@ __all__ = [
     "bartlett_test",
     "bgtest",
     "bic",
+    "boot",
     "boxcox",
     "bptest",
     "cld",
     "coef",
     "coef_sd",
+    "coeftest",
     "cohens_d",
     "confint",
     "contrast",
@@ -125,6 +134,7 @@ __all__ = [
     "cr_plots",
     "cross_validate",
     "dataset",
+    "delta_method",
     "deviance",
     "df_residual",
     "dfbeta",
@@ -150,11 +160,13 @@ __all__ = [
     "linear_hypothesis",
     "lm",
     "log_lik",
+    "lrtest",
     "manova",
     "model_matrix",
     "model_tables",
     "multiple_r",
     "ncv_test",
+    "newey_west",
     "nobs",
     "omega_squared",
     "oneway_test",
@@ -189,5 +201,6 @@ __all__ = [
     "vcov",
     "verify",
     "vif",
+    "waldtest",
     "wilcox_test",
 ]

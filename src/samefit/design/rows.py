@@ -1,5 +1,6 @@
 """The rows of a fit, in memory or in Dask partitions, behind one interface."""
 
+import copy
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -65,6 +66,12 @@ class Rows:
             )
         self._frame.table.check_unchanged()
         return self._frame
+
+    def within(self, places: np.ndarray) -> "Rows":
+        """The rows at these places among those of `frame`, with every variable coded as it is here."""
+        rows = copy.copy(self)
+        rows._frame = self.frame.within(places)
+        return rows
 
     def columns(self) -> list[str]:
         """The names that the formula and the settings mention."""

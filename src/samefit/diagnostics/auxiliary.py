@@ -15,12 +15,13 @@ from ..models.lm import LinearModel
 from ..recipes.recipe import Departure
 from ..recipes.script import Script
 
+FIGURES = ("statistic", "parameter", "p")  # of any test
 _AS_FITTED = """local({{
   frame <- model.frame({model}); y <- model.response(frame, "numeric")
   w <- model.weights(frame); if (is.null(w)) w <- rep(1, length(y))
   if (!is.null(model.offset(frame))) y <- y - model.offset(frame)
-  X <- model.matrix({model})[w > 0, !is.na(coef({model})), drop = FALSE]
-  frame <- frame[w > 0, , drop = FALSE]; y <- y[w > 0]; w <- w[w > 0]
+  used <- w > 0; frame <- frame[used, , drop = FALSE]; y <- y[used]; w <- w[used]
+  X <- model.matrix({model})[used, !is.na(coef({model})), drop = FALSE]
   weighted <- if (ncol(X)) lm(I(sqrt(w) * y) ~ 0 + I(sqrt(w) * X)) else lm(I(sqrt(w) * y) ~ 0)
   {test}
 }})"""
@@ -60,7 +61,7 @@ def regress(
 
 
 def as_fitted(m: LinearModel, script: Script, test: str) -> str:
-    """R code that runs `test` on the rows with weight and the columns that are not aliased.
+    """R code that runs `test` on the rows `used`, which have weight, and the columns that are not aliased.
 
     `test` may use their model `frame`, matrix `X`, weights `w`, response less offset `y`, and
     `weighted`: the same fit as one of plain least squares, which lmtest reads rightly.
@@ -78,6 +79,4 @@ def lmtest_departures(m: LinearModel, script: Script, test: str) -> list[Departu
         reason = "lmtest counts aliased columns. Without them it agrees."
     else:
         return []
-    return [
-        Departure(reason, ["statistic", "parameter", "p"], {"result": as_fitted(m, script, test)})
-    ]
+    return [Departure(reason, FIGURES, {"result": as_fitted(m, script, test)})]

@@ -18,7 +18,7 @@ from ..models.protocols import require
 from ..recipes.recipe import Departure, Recipe
 from ..recipes.script import Code, Script
 from ..result import RCall
-from .auxiliary import as_fitted, lmtest_departures, regress, root_weights, unit_residuals
+from .auxiliary import FIGURES, as_fitted, lmtest_departures, regress, root_weights, unit_residuals
 
 # RESET as R's own comparison of two fits, which counts only the columns that add something.
 _RESET = """bases <- {bases}
@@ -138,6 +138,6 @@ def _reset_recipe(
     if redundant and not departures:
         reason = "lmtest counts powers that add nothing, such as a dummy's. anova() agrees."
         amended = {"result": as_fitted(m, script, test)}
-        departures = [Departure(reason, ["statistic", "parameter", "p"], amended)]
+        departures = [Departure(reason, FIGURES, amended)]
     call = script.call("lmtest::resettest", m, power=powers, type=kind)
     return Recipe(call, departures=departures)

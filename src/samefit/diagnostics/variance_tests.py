@@ -7,21 +7,18 @@ from functools import partial
 import numpy as np
 from scipy import special
 
-from ..data.vector import Vector
-from ..design.settings import Settings, checked_settings
 from ..display.numbers import format_number, format_p_values
 from ..errors import SamefitError
-from ..formula.terms import expand, parse_formula, sides
 from ..inference.htest import HypothesisTest
 from ..linalg.least_squares import norms
-from ..models.in_r import data_of, define_names, zero_weights
+from ..models.in_r import zero_weights
 from ..models.lm import LinearModel
 from ..models.protocols import require
 from ..recipes.recipe import Departure, Quantity, Recipe
-from ..recipes.script import Code, Script
+from ..recipes.script import Script
 from ..rlang.deparse import deparse
-from ..rlang.tree import Chain, Unary
-from .auxiliary import as_fitted, lmtest_departures, regress, unit_residuals
+from .auxiliary import FIGURES, as_fitted, lmtest_departures, regress, unit_residuals
+from .variance_formula import VarianceFormula
 
 
 def bptest(
@@ -42,12 +39,15 @@ def bptest(
     """
     m = require(m, LinearModel)
     excess = _excess_variance(m)
-    regressors = m if varformula is None else _variance_model(m, varformula, env, "varformula")
-    df = regressors.rank - 1
+    if varformula is None:
+        regressors, auxiliary = None, regress(m, excess, weighted=False)
+    else:
+        regressors = VarianceFormula(m, varformula, env, "varformula")
+        auxiliary = regressors.regress(excess)
+    df = auxiliary.rank - 1
     if df < 1:
         raise SamefitError("The Breusch-Pagan test needs an intercept and a regressor.")
-    explained = regress(regressors, excess, weighted=False).explained_norm ** 2
-    statistic = explained / (float(np.mean(excess**2)) if studentize else 2)
+    statistic = auxiliary.explained_norm**2 / (float(np.mean(excess**2)) if studentize else 2)
     return HypothesisTest(
         method="studentized Breusch-Pagan test" if studentize else "Breusch-Pagan test",
         data_name="m",
@@ -64,30 +64,6 @@ def _excess_variance(m: LinearModel) -> np.ndarray:
     return m.nobs * unit_residuals(m) ** 2 - 1
 
 
-def _variance_model(
-    m: LinearModel, formula: str, env: Mapping[str, object] | None, argument: str
-) -> LinearModel:
-    """A model of `m`'s rows that have weight, whose columns are those of the one-sided `formula`."""
-    table = m.frame.table
-    right = sides(parse_formula(formula, argument))[1]
-    assert m.terms.response is not None
-    terms = expand(Chain((m.terms.response, right), ("~",)), table.names)
-    names = {**m.settings.env, **checked_settings(table, {"env": env})["env"]}
-    rows = Vector("integer", m.frame.with_weight.positions + 1)
-    model = m.refit(terms, Settings(subset=rows, env=names, tol=m.settings.tol))
-    if model.dropped:
-        raise SamefitError(
-            f"{argument} is missing in {model.dropped} of the rows that were fitted."
-        )
-    return model
-
-
-def _formula_in_r(regressors: LinearModel, script: Script) -> tuple[str, str]:
-    """The one-sided formula of a `_variance_model`, and its data."""
-    define_names(regressors, regressors.terms.variables.values(), script)
-    return Code(script.code(Unary("~", regressors.terms.right))), data_of(regressors, script)
-
-
 def _bptest_of_columns(columns: str, studentize: bool) -> str:
     """For `as_fitted`: lmtest's test against the matrix `columns`."""
     data = f"data.frame(Z = I({columns}))"
@@ -95,15 +71,19 @@ def _bptest_of_columns(columns: str, studentize: bool) -> str:
 
 
 def _bptest_recipe(
-    m: LinearModel, regressors: LinearModel, studentize: bool, script: Script
+    m: LinearModel, regressors: VarianceFormula | None, studentize: bool, script: Script
 ) -> Recipe:
-    formula, data, columns = None, None, "X"
-    if regressors is not m:
-        formula, data = _formula_in_r(regressors, script)
-        columns = f"model.matrix({script.name(regressors)})"
-    call = script.call("lmtest::bptest", m, varformula=formula, studentize=studentize, data=data)
+    if regressors is None:
+        departures = lmtest_departures(m, script, _bptest_of_columns("X", studentize))
+        return Recipe(script.call("lmtest::bptest", m, studentize=studentize), {}, departures)
+    formula, data, columns = regressors.in_r(script)
+    call = script.call("lmtest::bptest", m, formula, studentize=studentize, data=data)
     test = _bptest_of_columns(columns, studentize)
-    return Recipe(call, departures=lmtest_departures(m, script, test))
+    departures = lmtest_departures(m, script, test)
+    if m.frame.rows is not None and not departures:
+        reason = "lmtest pairs values such as fitted(m) with the wrong rows. Lined up, they agree."
+        departures = [Departure(reason, FIGURES, {"result": as_fitted(m, script, test)})]
+    return Recipe(call, departures=departures)
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -143,12 +123,12 @@ def ncv_test(
         regressors, formula = None, "fitted.values"
         df, explained = _explained_by_fit(m, excess)
     else:
-        regressors = _variance_model(m, var_formula, env, "var_formula")
+        regressors = VarianceFormula(m, var_formula, env, "var_formula")
         formula = deparse(regressors.terms.right)
-        if not regressors.design.intercept:
+        if not regressors.terms.intercept:
             raise SamefitError("var_formula needs its intercept, which is the constant variance.")
-        df = regressors.rank - 1
-        explained = regress(regressors, excess, weighted=False).explained_norm ** 2
+        auxiliary = regressors.regress(excess)
+        df, explained = auxiliary.rank - 1, auxiliary.explained_norm**2
     if not df:
         raise SamefitError(f"{formula} is constant, so the variance cannot change with it.")
     return ScoreTest(
@@ -172,18 +152,15 @@ def _explained_by_fit(m: LinearModel, excess: np.ndarray) -> tuple[int, float]:
     return 1, float(excess @ (centred / length)) ** 2
 
 
-def _ncv_recipe(m: LinearModel, regressors: LinearModel | None, script: Script) -> Recipe:
+def _ncv_recipe(m: LinearModel, regressors: VarianceFormula | None, script: Script) -> Recipe:
     if regressors is None:
-        departures = zero_weights(m, script, ["statistic", "p"])
-        return Recipe(script.call("car::ncvTest", m), departures=departures)
-    call = script.call("car::ncvTest", m, _formula_in_r(regressors, script)[0])
-    if m.frame.with_weight.rows is None:
-        return Recipe(call)
-    test = _bptest_of_columns(f"model.matrix({script.name(regressors)})", studentize=False)
+        return Recipe(script.call("car::ncvTest", m), departures=zero_weights(m, script, FIGURES))
+    formula, _, columns = regressors.in_r(script)
+    test = _bptest_of_columns(columns, studentize=False)
     test = f"with({test}, list(ChiSquare = statistic, Df = parameter, p = p.value))"
     reason = (
-        "With a formula, car stops at a subset and counts rows of zero weight. "
+        "With a formula, car sees only the model's data frame, and all of its rows. "
         "The same test in lmtest, on the rows that were fitted, agrees."
     )
-    amended = {"result": as_fitted(m, script, test)}
-    return Recipe(call, departures=[Departure(reason, ["statistic", "parameter", "p"], amended)])
+    departure = Departure(reason, FIGURES, {"result": as_fitted(m, script, test)})
+    return Recipe(script.call("car::ncvTest", m, formula), departures=[departure])

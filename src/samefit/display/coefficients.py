@@ -40,24 +40,25 @@ def _test_digits(digits: int) -> int:
 
 
 def coefficient_table(table: pd.DataFrame, digits: int = 4) -> list[str]:
-    """Estimates, their errors, a statistic and perhaps its p-value, under any names.
+    """Estimates, their errors, any more of their kind, a statistic and perhaps its `Pr(...)`.
 
     A row with no estimate reads NA. `summary` prints with 4 digits, and `coeftest` with 5.
     """
     values = table.to_numpy(float)
-    has_p_values = table.shape[1] == 4
+    has_p_values = is_p_value(table.columns[-1])
+    statistic = table.shape[1] - 1 - has_p_values
     cells = np.empty(values.shape, dtype=object)
-    cells[:, :2] = _format_estimates(values[:, :2], digits)
-    cells[:, 2] = format_statistics(values[:, 2], digits)
+    cells[:, :statistic] = _format_estimates(values[:, :statistic], digits)
+    cells[:, statistic] = format_statistics(values[:, statistic], digits)
     if has_p_values:
-        cells[:, 3] = format_p_values(values[:, 3], _test_digits(digits))
+        cells[:, -1] = format_p_values(values[:, -1], _test_digits(digits))
     cells[np.isnan(values)] = "NaN"
     cells[np.isnan(values[:, 0])] = "NA"
     return _lines(table, cells, values[:, -1] if has_p_values else None)
 
 
 def _format_estimates(values: np.ndarray, digits: int) -> np.ndarray:
-    """One layout for both columns, which stops at the last digit that the smallest number needs."""
+    """One layout for all the columns, which stops at the last digit that the smallest number needs."""
     smallest = np.abs(values[np.isfinite(values) & (values != 0)]).min(initial=math.inf)
     last_needed = digits - 1 - np.floor(np.log10(smallest))
     rounded = round_to(values.ravel(), max(last_needed, 1))

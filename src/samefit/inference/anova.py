@@ -22,6 +22,7 @@ from ..recipes.script import Script
 from ..result import r_call
 from . import nesting
 from .table import Anova, f_columns, f_test, squares, table_of
+from .wald_table import wald_table
 
 _TITLE = "Analysis of Variance Table"
 # R has no such table, so this gathers the terms of its sequential one.
@@ -35,8 +36,12 @@ _OVERALL = """local({{
 
 
 @method(generics.anova, LinearModel)
-def _anova(m: LinearModel, *others: object, type: int | str = 1, test: str = "F") -> Anova:
+def _anova(
+    m: LinearModel, *others: object, type: int | str = 1, test: str = "F", vcov: object = None
+) -> Anova:
     kind = nesting.table_type(type, others)
+    if vcov is not None:
+        return wald_table(m, kind, vcov, test)
     test = choose("test", test, ["F", "Chisq"] if others else ["F"])
     if others:
         return _comparison([m, *(require(other, LinearModel) for other in others)], test)

@@ -15,15 +15,22 @@ from ..models.protocols import require
 from ..result import r_call
 from . import nesting
 from .table import Anova, f_test, table_of
+from .wald_table import wald_table
 
 _TITLE = "Analysis of Deviance Table"
 
 
 @method(generics.anova, GeneralizedLinearModel)
 def _anova(
-    m: GeneralizedLinearModel, *others: object, type: int | str = 1, test: str | bool | None = None
+    m: GeneralizedLinearModel,
+    *others: object,
+    type: int | str = 1,
+    test: str | bool | None = None,
+    vcov: object = None,
 ) -> Anova:
     kind = nesting.table_type(type, others)
+    if vcov is not None or test == "Wald":
+        return wald_table(m, kind, vcov, test)
     if kind == "overall":
         raise SamefitError('type="overall" is for least squares. Use anova(update(m, ". ~ 1"), m).')
     if kind != "1":

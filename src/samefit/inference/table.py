@@ -19,7 +19,7 @@ from ..recipes.script import Script
 from ..result import RCall, Result, with_broom_names
 
 _SUMS = re.compile("Sq|RSS|Dev")
-_STATISTICS = re.compile("^F|Chisq|LRT|dev|Rao")
+_STATISTICS = re.compile("^F|Chisq$|LRT|dev|Rao")
 
 
 @dataclass(frozen=True, repr=False, eq=False)

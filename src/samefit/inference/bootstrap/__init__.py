@@ -1,0 +1,1 @@
+"""The bootstrap of a model's coefficients."""
