@@ -119,6 +119,19 @@ def test_a_variance_formula_may_have_text_or_a_dot():
         check_result(sf.bptest(m, formula), EITHER, spoil=False)
 
 
+@pytest.mark.parametrize("n", [3, 4, 5, 6, 11, 12, 101, 5000])
+def test_shapiro_test_at_each_size_where_its_formulas_change(r, n):
+    steps = np.arange(1, n + 1)
+    samples = {"sin(1:n)": np.sin(steps), "(1:n / n)^9": (steps / n) ** 9, "1:n": steps}
+    samples["c(rep(0, n - 1), 1)"] = (steps == n) * 1.0
+    for code, x in samples.items():
+        test = sf.shapiro_test(x)
+        w, p = r(f"n <- {n}; with(shapiro.test({code}), unname(c(statistic, p.value)))")
+        assert_same(test.statistic, w)
+        # With three values, p is a difference of angles, and R's has about seven digits near 1.
+        assert test.p_value == pytest.approx(p, rel=1e-8, abs=1e-7 if n == 3 else 0)
+
+
 def test_a_row_has_one_label():
     air = sf.dataset("airquality").sort_values("Temp")
     m = sf.fit("Ozone ~ Temp + Wind", air)
