@@ -128,8 +128,8 @@ def test_shapiro_test_at_each_size_where_its_formulas_change(r, n):
         test = sf.shapiro_test(x)
         w, p = r(f"n <- {n}; with(shapiro.test({code}), unname(c(statistic, p.value)))")
         assert_same(test.statistic, w)
-        # With three values, p is a difference of angles, and R's has about seven digits near 1.
-        assert test.p_value == pytest.approx(p, rel=1e-8, abs=1e-7 if n == 3 else 0)
+        # With three values, p is a difference of angles, which near 0 is rounding noise.
+        assert test.p_value == pytest.approx(p, rel=1e-8, abs=1e-13 if n == 3 else 0)
 
 
 def test_a_row_has_one_label():
