@@ -92,6 +92,8 @@ from .plots.quantiles import qq_plot
 from .plots.scatter import abline
 from .rbridge.script_file import r_script
 from .rbridge.verify import verify
+from .reports.files import export
+from .reports.models import modelsummary
 from .selection.cross_validation import cross_validate
 from .selection.nested_tests import lrtest, waldtest
 from .selection.regsubsets import regsubsets
@@ -146,6 +148,7 @@ __all__ = [
     "emmip",
     "emtrends",
     "eta_squared",
+    "export",
     "extract_aic",
     "fit",
     "fitted",
@@ -164,6 +167,7 @@ __all__ = [
     "manova",
     "model_matrix",
     "model_tables",
+    "modelsummary",
     "multiple_r",
     "ncv_test",
     "newey_west",

@@ -1,0 +1,1 @@
+"""Tables for a paper: models side by side, and files for Word, LaTeX and the like."""
