@@ -42,7 +42,9 @@ def test_panels(r, formula):
             assert_same_smooth(ax, panel["curves"][0])
 
 
-@pytest.mark.parametrize("formula", ["factor(vs) ~ wt + drat", "carb ~ wt + gappy", "mpg ~ 0 + wt + hp"])
+@pytest.mark.parametrize(
+    "formula", ["factor(vs) ~ wt + drat", "carb ~ wt + gappy", "mpg ~ 0 + wt + hp"]
+)
 def test_added_variable_plots(r, formula):
     m, code = both(formula)
     theirs = r(code + "drawn(car::avPlots(m, layout = NA))", d=CARS)

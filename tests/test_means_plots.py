@@ -22,9 +22,7 @@ def estimates_and_ends(ax):
 
 
 def test_means_have_a_panel_for_each_block(r):
-    code = (
-        'p <- plot(emmeans::emmeans(m, ~ tension | wool), type = "response", level = 0.9, plotit = FALSE)\n'
-    )
+    code = 'p <- plot(emmeans::emmeans(m, ~ tension | wool), type = "response", level = 0.9, plotit = FALSE)\n'
     theirs = r(IN_R + code + "cbind(p$the.emmean, p$lower.CL, p$upper.CL)")
     axes = rendered(sf.plot(sf.emmeans(M, "~ tension | wool"), type="response", level=0.9)).axes
     assert_same(np.vstack([estimates_and_ends(ax) for ax in axes]), theirs)
