@@ -262,3 +262,11 @@ def test_counts_that_are_not_whole_warn(r, formula, family):
     with pytest.warns(sf.SamefitWarning, match="not whole"):
         m = sf.glm(formula, CARS, family)
     assert_same(m.aic, r(f"glm({formula}, {family}, mtcars)$aic"))
+
+
+def test_a_small_cloglog_probability_keeps_its_digits(r):
+    m = sf.glm("am ~ wt", CARS, "binomial(cloglog)")
+    theirs = r(
+        'unname(predict(glm(am ~ wt, binomial("cloglog"), mtcars), list(wt = 12), "response"))'
+    )
+    assert_same(sf.predict(m, {"wt": [12]}, type="response"), theirs, floor=0)

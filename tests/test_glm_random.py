@@ -31,7 +31,8 @@ FAMILIES = {
 
 def pytest_generate_tests(metafunc):
     cases = metafunc.config.getoption("--random-cases")
-    metafunc.parametrize("seed", range(60 if cases == 300 else cases))
+    if "seed" in metafunc.fixturenames:
+        metafunc.parametrize("seed", range(60 if cases == 300 else cases))
 
 
 def random_glm(seed):
@@ -72,9 +73,18 @@ def test_random_glm(seed):
         return
     if any("separation" in str(own.message) or "converge" in str(own.message) for own in caught):
         # The numbers only tell where scoring stopped. R must have ended at the edge too.
-        assert live(f"{in_r}; any(abs(m$linear.predictors) > 3) || !m$converged", data=data)[0]
+        assert live(
+            f"{in_r}; any(pmin(fitted(m), abs(1 - fitted(m))) < 1e-5, na.rm = TRUE) || !m$converged",
+            data=data,
+        )[0]
         return
     table = (check := sf.verify(results)).table
     if not m.df_residual:  # an estimated dispersion is zero, and R's AIC is rounding noise
         table = table[table.quantity != "AIC"]
     assert set(table.verdict) <= {"same", "known difference"}, f"\n{check}"
+
+
+def test_a_fit_that_runs_away_warns():
+    formula, data, family, options = random_glm(1244)
+    with pytest.warns(sf.SamefitWarning, match="did not converge"):
+        sf.glm(formula, data, family, **options)

@@ -14,6 +14,13 @@ from ...linalg.lengths import EPSILON
 from ...rlang.parse import parse
 from ...rlang.tree import Call, Name, Node, Text
 
+
+class _CLogLog(links.CLogLog):
+    def inverse(self, z: np.ndarray) -> np.ndarray:
+        # statsmodels subtracts from one, which loses the digits of a small probability.
+        return np.asarray(-np.expm1(-np.exp(z)))
+
+
 _LINKS = {
     "identity": links.Identity,
     "log": links.Log,
@@ -23,7 +30,7 @@ _LINKS = {
     "logit": links.Logit,
     "probit": links.Probit,
     "cauchit": links.Cauchy,
-    "cloglog": links.CLogLog,
+    "cloglog": _CLogLog,
 }
 _PROBABILITY_LINKS = ("logit", "probit", "cauchit", "cloglog")
 _DISTRIBUTIONS = {  # with each one's default link
@@ -206,7 +213,7 @@ def family_of(given: object) -> Family:
 
 def _as_text(family: families.Family) -> str:
     names = {own: name for name, (own, _) in _DISTRIBUTIONS.items()}
-    link_names = {own: name for name, own in _LINKS.items()}
+    link_names = {own: name for name, own in _LINKS.items()} | {links.CLogLog: "cloglog"}
     link = next((link_names[own] for own in type(family.link).__mro__ if own in link_names), None)
     # These two inherit from Logit.
     is_other_curve = isinstance(family.link, links.LogLog) or type(family.link) is links.CDFLink

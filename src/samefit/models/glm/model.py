@@ -315,6 +315,11 @@ def _warn_of_trouble(rows: Rows, problem: Problem, scores: Scores) -> None:
             f"Fisher scoring did not converge in {scores.iterations} steps, so the estimates are "
             "not reliable. Raise maxit, or give start=."
         )
+    elif scores.ran_away:
+        warn(
+            "Fisher scoring did not converge to the best fit: an earlier step had a lower deviance. "
+            "The estimates are not reliable. Give start=, or use the family's default link."
+        )
     elif scores.at_boundary:
         warn("A step was shortened to keep the means valid: the fit may lie on the boundary.")
 

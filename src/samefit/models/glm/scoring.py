@@ -110,6 +110,7 @@ class Scores:
     iterations: int
     converged: bool
     at_boundary: bool  # whether a step had to be shortened to keep the means valid
+    ran_away: bool  # whether an earlier step had a clearly lower deviance
 
     @property
     def rank(self) -> int:
@@ -137,6 +138,7 @@ def fisher_scoring(
     current, step, at_boundary = start, step_at(start), False
     if not np.isfinite(step.deviance):
         raise _no_valid_start(problem.family)
+    lowest = np.inf
     for iteration in range(1, control.maxit + 1):  # noqa: B007
         previous, previous_deviance, triangle = current, step.deviance, step.triangle()
         solution = solver(triangle if fixed is None else _less_fixed(triangle, fixed))
@@ -148,12 +150,21 @@ def fisher_scoring(
                 raise _no_valid_start(problem.family)
             current, at_boundary = (current + previous) / 2, True
             step = step_at(current)
+        lowest = min(lowest, step.deviance)
         change = abs(step.deviance - previous_deviance) / (abs(step.deviance) + 0.1)
         if converged := change < control.epsilon:
             break
     assert current is not None
     return Scores(
-        current, previous, step.deviance, triangle, solution, iteration, converged, at_boundary
+        coefficients=current,
+        previous=previous,
+        deviance=step.deviance,
+        triangle=triangle,
+        solution=solution,
+        iterations=iteration,
+        converged=converged,
+        at_boundary=at_boundary,
+        ran_away=step.deviance > 1.01 * lowest + 0.01,
     )
 
 
