@@ -41,7 +41,7 @@ record: .envs/r/.installed
 	$(IN_R) pytest -n 2 --dist loadfile --record --recorded-only
 
 bench: .envs/r/.installed
-	$(IN_R) pip install --quiet polars-ols
+	$(IN_R) pip install --quiet polars-ols scikit-learn glum
 	$(IN_R) python -m compileall -q src  # as pip does for an installed package
 	$(IN_R) env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE python benchmarks/run.py $(ARGS)
 

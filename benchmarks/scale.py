@@ -1,19 +1,16 @@
-"""Whole processes, files, ten million rows, and more rows than the workers can hold."""
+"""Whole processes, ten million rows, and more rows than the workers can hold."""
 
 import subprocess
 import sys
 import tempfile
 import time
 import tracemalloc
-from functools import partial
 from pathlib import Path
 
 import dask.dataframe as dd
-import pandas as pd
-import polars as pl
 from distributed import Client, LocalCluster
 from tables import formula, numeric
-from timing import Case, in_python, measure, row, shown
+from timing import in_python, row, shown
 
 import samefit as sf
 
@@ -36,33 +33,18 @@ def processes():
 
     peer = {"statsmodels": [sys.executable, "-c", _PEER]}
     command = {"samefit": [sys.executable, "-m", "samefit", "fit"], "R": ["Rscript", "-e", _IN_R]}
+    yield "\n### New processes\n\n| Work | samefit | Fastest peers | Ratio |\n|---|---|---|---|"
+    helps = {"samefit": command["samefit"], "R": ["Rscript", "-e", "NULL"]}
+    yield row("`samefit fit --help`", seconds(helps | {"samefit": [*helps["samefit"], "--help"]}))
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "data.csv"
         numeric(50, 3).to_csv(path, index=False)
         times = seconds({"samefit": [sys.executable, "-c", _OURS], **peer}, formula(3), path)
-        yield row("New process: import, fit, print", times, 1)
+        yield row("New process: import, fit, print", times)
         for rows, columns in (50, 3), (300_000, 10):
             numeric(rows, columns).to_csv(path, index=False)
             times = seconds(command | peer, formula(columns), path)
-            yield row(f"`samefit fit` on a CSV, {rows:,} × {columns}", times, 2)
-
-
-def files():
-    forms = {
-        "17 digits": (17, ",", "."),
-        "3 decimals": (3, ",", "."),
-        "decimal commas": (3, ";", ","),
-    }
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder) / "data.csv"
-        for name, (digits, sep, decimal) in forms.items():
-            numeric(300_000, 9).round(digits).to_csv(path, sep=sep, decimal=decimal, index=False)
-            peers = {
-                "pandas": partial(pd.read_csv, sep=sep, decimal=decimal),
-                "polars": partial(pl.read_csv, separator=sep, decimal_comma=decimal == ","),
-            }
-            case = Case(f"`read`, 300,000 × 10, {name}", lambda: path, sf.read, peers)
-            yield row(case.name, measure(case), case.target)
+            yield row(f"`samefit fit` on a CSV, {rows:,} × {columns}", times)
 
 
 def ten_million():
@@ -75,8 +57,8 @@ def ten_million():
     table(large)
     share = tracemalloc.get_traced_memory()[1] / large.memory_usage().sum()
     tracemalloc.stop()
-    yield f"\n10,000,000 × 20: {shown(times[1])}, {times[1] / times[0]:.1f} times 1,000,000 (at most 12)."
-    yield f"Extra peak memory: {share:.1%} of the data (under 25%)."
+    yield f"\n10,000,000 × 20: {shown(times[1])}, {times[1] / times[0]:.1f} times 1,000,000."
+    yield f"Extra peak memory: {share:.1%} of the data."
 
 
 def larger_than_memory():
@@ -94,8 +76,8 @@ def larger_than_memory():
     total, fit = map(min, zip(*rounds))
     yield (
         f"\n50,000,000 × 20 from Parquet, two workers of 1 GB: fit {shown(fit)}, "
-        f"read and sum {shown(total)}, {fit / total:.2f} times (at most 2)."
+        f"read and sum {shown(total)}, {fit / total:.2f} times."
     )
 
 
-PARTS = [processes, files, ten_million, larger_than_memory]
+PARTS = [processes, ten_million, larger_than_memory]

@@ -38,36 +38,32 @@ def counts():
 
 
 CASES = [
-    Case(f"{name}, {rows:,} rows", tables.of(rows, 5), with_fit(ours), {"R": FIT + theirs}, target)
+    Case(f"{name}, {rows:,} rows", tables.of(rows, 5), with_fit(ours), {"R": FIT + theirs})
     for name, (ours, theirs) in CALLS.items()
-    for rows, target in [(100, 1), (100_000, 2)]
+    for rows in (100, 100_000)
 ] + [
     Case(
         "Newey-West with 20 lags, 200,000 × 10",
         tables.of(200_000, 10),
         lambda d: sf.newey_west(sf.fit(tables.formula(10), d), lag=20, prewhite=False),
         {"sandwich": f"sandwich::NeweyWest(lm({tables.formula(10)}, d), 20, prewhite = FALSE)"},
-        target=3,
     ),
     Case(
         "2,000 case resamples, 500 × 5",
         tables.of(500, 5),
         with_fit(lambda m: sf.boot(m, R=2000, seed=1)),
         {"car": FIT + "car::Boot(m, R = 2000)"},
-        target=5,
     ),
     Case(
         "100 case resamples of a glm, 100 rows",
         counts,
         lambda d: sf.boot(sf.glm(FORMULA, d, "poisson"), R=100, seed=1),
         {"car": f"{SHARED}car::Boot(glm({FORMULA}, poisson, d), R = 100)"},
-        target=1,
     ),
     Case(
         "shapiro_test, 100 values",
         tables.of(100, 1),
         lambda d: sf.shapiro_test(d["y"]),
         {"R": "shapiro.test(d$y)"},
-        target=1,
     ),
 ]

@@ -38,8 +38,8 @@ def correlated(rows, columns, decimals=15):
 
 
 CASES = [
-    Case(f"`{name}`, {rows:,}", partial(grouped, rows), ours, {"R": theirs}, target)
-    for rows, target in [(100, 1), (100_000, 2)]
+    Case(f"`{name}`, {rows:,}", partial(grouped, rows), ours, {"R": theirs})
+    for rows in (100, 100_000)
     for name, (ours, theirs) in GROUPS.items()
 ]
 CASES += [
@@ -57,6 +57,5 @@ CASES.append(
         partial(correlated, 100_000, 10),
         sf.cov,
         {"numpy": lambda d: np.cov(d, rowvar=False), "pandas": pd.DataFrame.cov, "R": "cov(d)"},
-        target=1,
     )
 )

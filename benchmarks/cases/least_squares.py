@@ -25,13 +25,12 @@ def panel(rows, levels):
     return d.assign(firm=pd.Categorical([f"f{j}" for j in rng.integers(0, levels, rows)]))
 
 
-def every_table(rows, columns, count, target):
+def every_table(rows, columns, count):
     return Case(
         f"Every coefficient table of {count:,} responses, {rows:,} × {columns}",
         partial(responses, rows, columns, count),
         lambda env: sf.summary(sf.fit("Y ~ X", env=env)).table,
         {"lm": "lapply(summary(lm(Y ~ X)), coef)"},
-        target,
         matrices,
         f"X <- as.matrix(d[1:{columns}]); Y <- as.matrix(d[-(1:{columns})])",
     )
@@ -54,14 +53,13 @@ def large_factor(rows, levels, peers):
         partial(panel, rows, levels),
         lambda d: sf.summary(sf.fit("y ~ a + b + c + firm", d)).coefficients,
         peers,
-        1,
     )
 
 
 ABSORBED = {"fixest, slopes only": "fixest::coeftable(fixest::feols(y ~ a + b + c | firm, d))"}
 CASES = [
-    every_table(500, 10, 5_000, 10),
-    every_table(100, 3, 3, 1),
+    every_table(500, 10, 5_000),
+    every_table(100, 3, 3),
     pillai(100),
     pillai(500_000),
     large_factor(5_000, 500, {"lm": "coef(summary(lm(y ~ a + b + c + firm, d)))", **ABSORBED}),

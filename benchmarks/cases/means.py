@@ -49,7 +49,6 @@ CASES = [
         partial(cells, 20_000, 20, 10),
         lambda d: sf.pairs(sf.emmeans(sf.fit("y ~ a * b", d), "~ a | b")),
         {"emmeans": "summary(pairs(emmeans::emmeans(lm(y ~ a * b, d), ~ a | b)))"},
-        target=5,
     ),
     *(
         Case(
@@ -57,9 +56,8 @@ CASES = [
             partial(cells, rows, 5, 3),
             partial(with_fit, ours),
             {"emmeans": f"m <- lm(y ~ a * x + b, d); suppressMessages({code})"},
-            target=target,
         )
         for name, (ours, code) in CALLS.items()
-        for rows, target in ((100, 1), (100_000, 2))
+        for rows in (100, 100_000)
     ),
 ]

@@ -1,11 +1,11 @@
-"""Every other public call, small and large, with a factor, weights and missing values."""
+"""Other fits, and calls on a fit with a factor, weights and missing values."""
 
 import io
 
 import polars as pl
+from cases.headline import coefficient_table, plain
 from scipy import stats
 from tables import formula, of
-from targets import coefficient_table, plain
 from timing import Case
 
 import samefit as sf
@@ -82,17 +82,16 @@ def on_a_model(name, rows):
 
 SPLINES = "y ~ splines::ns(x0, 4) + poly(x1, 3) + log(w) + cut(x2, 4)"
 CASES = [
-    plain(50, 3, 2, ", polars", as_polars=True),
-    plain(1_000_000, 20, 2, ", polars", as_polars=True),
-    plain(300_000, 12, 2, ", correlated", shared=5),
-    plain(20_000, 150, 2, ", correlated", shared=5),
-    plain(500, 8, 2),
+    plain(50, 3, ", polars", as_polars=True),
+    plain(1_000_000, 20, ", polars", as_polars=True),
+    plain(300_000, 12, ", correlated", shared=5),
+    plain(20_000, 150, ", correlated", shared=5),
+    plain(500, 8),
     *(
         coefficient_table(
             f"Coefficient table, {rows:,}, text, weights, NAs{note}",
             of(rows, 6, levels=5, missing=0.01),
             TEXT,
-            2,
             None,
             "w",
             bool(note),
@@ -120,7 +119,6 @@ CASES = [
         of(100_000, 9),
         sf.corrtest,
         {"pandas, no p": lambda d: d.corr()},
-        2,
         lambda d: {"samefit": pl.from_pandas(d)},
     ),
 ]

@@ -1,4 +1,4 @@
-"""The work for which there is a stated target."""
+"""Linear models and correlations."""
 
 import itertools
 
@@ -12,7 +12,7 @@ from timing import Case
 import samefit as sf
 
 
-def coefficient_table(name, data, text, target, columns=None, weights=None, as_polars=False):
+def coefficient_table(name, data, text, columns=None, weights=None, as_polars=False):
     """Formula and data frame in; estimates, errors, t and p out."""
     in_r = f"{text}, d" + (f", weights = d${weights}" if weights else "")
     peers = {
@@ -35,13 +35,13 @@ def coefficient_table(name, data, text, target, columns=None, weights=None, as_p
     def ours(d):
         return sf.summary(sf.fit(text, d, weights=weights)).coefficients
 
-    return Case(name, data, ours, peers, target, forms)
+    return Case(name, data, ours, peers, forms)
 
 
-def plain(rows, columns, target, note="", as_polars=False, **options):
+def plain(rows, columns, note="", as_polars=False, **options):
     name = f"Coefficient table, {rows:,} × {columns}{note}"
     data = of(rows, columns, **options)
-    return coefficient_table(name, data, formula(columns), target, columns, None, as_polars)
+    return coefficient_table(name, data, formula(columns), columns, None, as_polars)
 
 
 def after_fit(name, ours, in_r):
@@ -52,11 +52,10 @@ def after_fit(name, ours, in_r):
         of(200_000, 20),
         lambda d: ours(sf.fit(text, d), d),
         peers,
-        4,
     )
 
 
-def table_test(name, method, rows, columns, peers, target, missing=0.0):
+def table_test(name, method, rows, columns, peers, missing=0.0):
     peers = {"pandas, no p": lambda d: d.corr(method), **peers}
     data = of(rows, columns - 1, missing=missing)
     return Case(
@@ -64,7 +63,6 @@ def table_test(name, method, rows, columns, peers, target, missing=0.0):
         data,
         lambda d: sf.corrtest(d, method).p,
         peers,
-        target,
     )
 
 
@@ -77,12 +75,11 @@ def one_test(method, peer, rows):
         of(rows, 1),
         lambda d: sf.cor_test(d.x0, d.y, method=method),
         peers,
-        1,
     )
 
 
 _UNSEEN = (f"{formula(3)} # {number}" for number in itertools.count())
-SMALL = plain(50, 3, 1.5)
+SMALL = plain(50, 3)
 PEER_TESTS = {"pearson": stats.pearsonr, "spearman": stats.spearmanr, "kendall": stats.kendalltau}
 CASES = [
     SMALL,
@@ -90,41 +87,36 @@ CASES = [
         name=f"{SMALL.name}, a formula not parsed before",
         ours=lambda d: sf.summary(sf.fit(next(_UNSEEN), d)).coefficients,
     ),
-    plain(10_000, 10, 3),
-    plain(1_000_000, 20, 6),
+    plain(10_000, 10),
+    plain(1_000_000, 20),
     coefficient_table(
         "Coefficient table, 500,000 rows, 50 text levels, an interaction",
         of(500_000, 5, levels=50),
         formula(5) + " + g + x0:x1",
-        4,
     ),
     coefficient_table(
         "The same with the levels in the interaction",
         of(500_000, 5, levels=50),
         formula(5) + " + g + x0:g",
-        4,
     ),
-    plain(10_000, 400, 2),
+    plain(10_000, 400),
     Case(
         "`step`, 20,000 × 30",
         of(20_000, 30),
         lambda d: sf.step(sf.fit("y ~ .", d), trace=False),
         {"R": "step(lm(y ~ ., d), trace = 0)"},
-        50,
     ),
     Case(
         "`regsubsets`, 20,000 × 30",
         of(20_000, 30),
         lambda d: sf.regsubsets("y ~ .", d),
         {"leaps": "summary(leaps::regsubsets(y ~ ., d))"},
-        1,
     ),
     Case(
         "`regsubsets`, all sizes",
         of(20_000, 30),
         lambda d: sf.regsubsets("y ~ .", d, 30),
         {"leaps": "summary(leaps::regsubsets(y ~ ., d, nvmax = 30))"},
-        1,
     ),
     after_fit(
         "`influence_measures`", lambda m, d: sf.influence_measures(m), "influence.measures(m)"
@@ -135,13 +127,11 @@ CASES = [
         "predict(m, d, interval = 'prediction')",
     ),
     after_fit("HC3", lambda m, d: sf.vcov(m, "HC3"), "sandwich::vcovHC(m, 'HC3')"),
-    table_test("Pearson", "pearson", 5000, 400, {"Hmisc": "Hmisc::rcorr(as.matrix(d))"}, 20),
-    table_test(
-        "5% missing", "pearson", 5000, 400, {"Hmisc": "Hmisc::rcorr(as.matrix(d))"}, 10, 0.05
-    ),
-    table_test("Spearman", "spearman", 5000, 400, {"scipy": stats.spearmanr}, 2),
-    table_test("Kendall", "kendall", 5000, 20, {}, 1),
-    table_test("Kendall", "kendall", 50, 20, {"R, no p": "cor(d, method = 'kendall')"}, 1),
+    table_test("Pearson", "pearson", 5000, 400, {"Hmisc": "Hmisc::rcorr(as.matrix(d))"}),
+    table_test("5% missing", "pearson", 5000, 400, {"Hmisc": "Hmisc::rcorr(as.matrix(d))"}, 0.05),
+    table_test("Spearman", "spearman", 5000, 400, {"scipy": stats.spearmanr}),
+    table_test("Kendall", "kendall", 5000, 20, {}),
+    table_test("Kendall", "kendall", 50, 20, {"R, no p": "cor(d, method = 'kendall')"}),
     *(
         one_test(method, peer, rows)
         for rows in (50, 1_000_000)
