@@ -32,7 +32,7 @@ def shown(result):
             sf.summary,
             sf.anova,
             sf.drop1,
-            sf.tukey_hsd,
+            lambda m: sf.tukey_hsd(sf.fit("mpg ~ g", ODD)),
             sf.influence_measures,
             sf.outlier_test,
             sf.cross_validate,

@@ -63,7 +63,7 @@ def _plot_means(
     e = e.summary(infer=(True, False), level=level, type=type)
     table = pd.DataFrame(_limits(e).T, _names(e, e.primary))
     null = None
-    if e.combinations.compared:
+    if e.combinations.contrast_columns:
         null = 1 if e.estimate_name.endswith("ratio") else 0
     adjusted = "" if e.adjust == "none" else "simultaneous "
     xlabel = f"{e.estimate_name}, with {100 * e.view.level:g}% {adjusted}confidence intervals"
