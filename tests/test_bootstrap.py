@@ -80,6 +80,14 @@ def test_r_repeats_the_bootstrap_of_a_glm(formula, family, options):
     assert "confint bca" in set(check_result(b, spoil=False).table.quantity)
 
 
+@pytest.mark.parametrize("unit", [1e200, 1e-200])
+def test_the_units_do_not_matter(unit):
+    plain, scaled = (sf.boot(sf.fit(f"I(mpg * {k}) ~ wt", CARS), 99, seed=1) for k in (1, unit))
+    assert_same(scaled.table["bootSE"] / unit, plain.table["bootSE"])
+    for kind in TYPES:
+        assert_same(sf.confint(scaled, type=kind) / unit, sf.confint(plain, type=kind))
+
+
 def test_the_seed_decides_the_resamples():
     m = sf.fit("mpg ~ wt", CARS)
     unseeded = sf.boot(m, 20)

@@ -132,6 +132,13 @@ def test_shapiro_test_at_each_size_where_its_formulas_change(r, n):
         assert test.p_value == pytest.approx(p, rel=1e-8, abs=1e-13 if n == 3 else 0)
 
 
+@pytest.mark.live_r
+@pytest.mark.parametrize("test", [sf.bptest, sf.dwtest, sf.bgtest, sf.resettest])
+def test_r_confirms_the_tests_of_a_fit_to_time_stamps(test):
+    m = sf.fit("mpg ~ stamp + hp", CARS.assign(stamp=1.7e9 + 6 * np.arange(32)))
+    check_result(test(m), EITHER, spoil=False)
+
+
 def test_a_row_has_one_label():
     air = sf.dataset("airquality").sort_values("Temp")
     m = sf.fit("Ozone ~ Temp + Wind", air)

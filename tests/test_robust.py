@@ -116,6 +116,16 @@ def test_newey_west_serves_as_any_vcov():
     assert check.ok, check
 
 
+@pytest.mark.live_r
+def test_verify_knows_when_sandwich_loses_digits():
+    def errors(formula):
+        return sf.coeftest(sf.fit(formula, CARS), "HC3")
+
+    shifted = errors("mpg ~ I(hp + 1e8)")
+    assert_same(shifted.table.iloc[1].to_numpy(), errors("mpg ~ hp").table.iloc[1].to_numpy())
+    assert set(sf.verify(shifted).table.verdict) == {"same", "not checked"}
+
+
 def test_hc5_with_a_row_of_very_high_leverage(r):
     d = series(100)
     d.loc[0, "x"] = 9

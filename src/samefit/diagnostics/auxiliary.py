@@ -22,6 +22,7 @@ _AS_FITTED = """local({{
   if (!is.null(model.offset(frame))) y <- y - model.offset(frame)
   used <- w > 0; frame <- frame[used, , drop = FALSE]; y <- y[used]; w <- w[used]
   X <- model.matrix({model})[used, !is.na(coef({model})), drop = FALSE]
+  if (attr(terms({model}), "intercept")) X[, -1] <- scale(X[, -1], scale = FALSE)
   weighted <- if (ncol(X)) lm(I(sqrt(w) * y) ~ 0 + I(sqrt(w) * X)) else lm(I(sqrt(w) * y) ~ 0)
   {test}
 }})"""
@@ -77,6 +78,8 @@ def lmtest_departures(m: LinearModel, script: Script, test: str) -> list[Departu
         )
     elif m.aliased:
         reason = "lmtest counts aliased columns. Without them it agrees."
+    elif m.solution.kept_despite_offset:
+        reason = "lmtest refits the model, and drops that column again unless it is centred."
     else:
         return []
     return [Departure(reason, FIGURES, {"result": as_fitted(m, script, test)})]

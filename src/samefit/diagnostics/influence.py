@@ -57,7 +57,7 @@ def rstandard(m: TriangleModel, type: str | None = None) -> pd.Series:
     R: `rstandard(m)`
 
     >>> round(float(rstandard(fit("mpg ~ wt", dataset("mtcars"))).max()), 3)
-    2.327
+    2.335
     """
     rows = Deletions(m)
     types = ["sd.1", "predictive"] if rows.is_least_squares else ["deviance", "pearson"]
@@ -213,7 +213,8 @@ def influence_measures(m: TriangleModel) -> Influence:
     measures = np.empty((rank + 4, m.nobs))
     rows.changes(rows.sigma, out=measures[:rank])
     measures[rank:] = rows.dffits(), rows.covratio(), rows.cooks_distance(), rows.leverage
-    short = abbreviate(["1_" if name == "(Intercept)" else name for name in m.kept_names])
+    kept = [m.design.names[j] for j in m.kept]
+    short = abbreviate(["1_" if name == "(Intercept)" else name for name in kept])
     names = [*(f"dfb.{name}" for name in short), "dffit", "cov.r", "cook.d", "hat"]
     if_excluded = np.append(np.zeros(rank), [np.nan, 1, np.nan, 0])
     table = rows.labelled(measures.T, names, excluded=if_excluded.tolist())

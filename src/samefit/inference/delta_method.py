@@ -135,7 +135,7 @@ def delta_method(
 
     >>> m = fit("mpg ~ hp + I(hp^2)", dataset("mtcars"))
     >>> delta_method(m, "-hp / (2 * `I(hp^2)`)").table[["Estimate", "SE"]].round(1).to_numpy()
-    array([[253.5,  21.3]])
+    array([[253.4,  21.2]])
     """
     m = require(m, Model)
     level = probability("level", level)

@@ -23,6 +23,17 @@ from .in_r import add_column, data_of, zero_weights
 from .protocols import Model, TriangleModel, require
 
 TYPES = ["const", "HC0", "HC1", "HC2", "HC3", "HC4", "HC4m", "HC5"]
+# sandwich takes cross-products of the columns as they are, which squares their conditioning.
+_ROUNDING = """local({{
+  kept <- seq_len({model}$rank); r <- qr.R({model}$qr)[kept, kept, drop = FALSE]
+  8 * .Machine$double.eps * sum(colSums(r^2) * diag(chol2inv(r)))
+}})"""
+
+
+def sandwich_recipe(m: Model, script: Script, call: str, *departures: Departure) -> Recipe:
+    """For a `call` of one of sandwich's functions, which all count rows of zero weight."""
+    rounding = _ROUNDING.format(model=script.name(m))
+    return Recipe(call, {}, [*departures, *zero_weights(m, script, None)], rounding)
 
 
 def scores(m: TriangleModel) -> tuple[np.ndarray, float]:
@@ -91,7 +102,7 @@ class Sandwich(Estimator):
 
     def recipe(self, m: Model, script: Script) -> Recipe:
         call = script.call("sandwich::vcovHC", m, type=self.type)
-        return Recipe(call, departures=zero_weights(m, script, None))
+        return sandwich_recipe(m, script, call)
 
 
 @dataclass(frozen=True, eq=False)
@@ -137,7 +148,7 @@ class Clustered(Estimator):
         )
         reason = "sandwich counts an unused level as a cluster. Without such levels it agrees."
         unused_levels = Departure(reason, None, {"result": without_unused})
-        return Recipe(call, departures=[unused_levels, *zero_weights(m, script, None)])
+        return sandwich_recipe(m, script, call, unused_levels)
 
     def _column_in_r(self, m: Model, script: Script, name: str) -> str:
         """sandwich takes columns and no expressions, so anything else is added to the data."""

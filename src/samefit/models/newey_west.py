@@ -10,8 +10,7 @@ from ..errors import SamefitError, whole_number
 from ..recipes.recipe import Recipe
 from ..recipes.script import Script
 from .covariance import Covariance, CovarianceMatrix, Estimator
-from .estimators import labelled, scores
-from .in_r import zero_weights
+from .estimators import labelled, sandwich_recipe, scores
 from .lm import LinearModel
 from .predictor import design_matrix
 from .protocols import Model, TriangleModel, require
@@ -83,7 +82,7 @@ class NeweyWest(Estimator):
         call = script.call(
             "sandwich::NeweyWest", m, lag=lag, prewhite=self.prewhite, adjust=self.adjust
         )
-        return Recipe(call, departures=zero_weights(m, script, None))
+        return sandwich_recipe(m, script, call)
 
 
 def _prewhitened(series: np.ndarray, order: int) -> tuple[np.ndarray, np.ndarray]:

@@ -44,18 +44,18 @@ _CASES = """y <- model.response(frame); offset <- model.offset(frame); w <- mode
     i <- used[i]; y <- if (is.matrix(y)) y[i, ] else y[i]
     {fit}
   }}"""
-_LM = "lm.wfit(X[i, , drop = FALSE], y, if (is.null(w)) i^0 else w[i], offset[i])"
+_LM = "lm.wfit(X[i, , drop = FALSE], y, if (is.null(w)) i^0 else w[i], offset[i], tol = {model}$qr$tol)"
 _GLM = """glm.fit(X[i, , drop = FALSE], y, w[i], eval({model}$call$start), offset = offset[i],
       family = family({model}), control = {model}$control)"""
 _RESIDUALS = """errors <- c(na.omit(rstandard({model}))) * sigma({model}); errors <- errors - mean(errors)
   refit <- function(i) lm.wfit(X[used, , drop = FALSE], {model}$fitted.values[used] + errors[i] / sqrt(w[used]),
-    w[used], model.offset(frame)[used])"""
-_LIMITS = """t(sapply({columns}, function(j) {{
-  tied <- abs(result$t[, j] - result$t0[j]) < {tie} * sd(result$t[, j], na.rm = TRUE)
-  result$t[which(tied), j] <- result$t0[j]
+    w[used], model.offset(frame)[used], tol = {model}$qr$tol)"""
+_LIMITS = """t(vapply({columns}, FUN.VALUE = c(0, 0), function(j) {{
+  b <- {bootstrap}
+  b$t[which(abs(b$t[, j] - b$t0[j]) < {tie} * sd(b$t[, j], na.rm = TRUE)), j] <- b$t0[j]
   L <- {influence}
-  tail(c(boot::boot.ci(result, index = j, type = "{type}", L = L)[[4]]), 2) }}))"""
-_INFLUENCE = "{ L <- c(0, coef(lm(result$t[, j] ~ result$frequencies[, -1]))[-1]); L - mean(L) }"
+  tail(c(boot::boot.ci(b, index = j, type = "{type}", L = L)[[4]]), 2) }}))"""
+_INFLUENCE = "{ L <- c(0, coef(lm(b$t[, j] ~ b$frequencies[, -1]))[-1]); L - mean(L) }"
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -91,19 +91,21 @@ class Bootstrap(Result):
         m, errors = self.model, self.table["bootSE"].to_numpy()
         noise = coefficient_noise(m) + 1e-9 * errors
         noises = dict.fromkeys(self.table.columns[1:], noise)
-        quantities = table_quantities(self.table, "summary(result)", noises)
-        quantities["t"] = Quantity(self.t, "result$t", m.with_aliased(noise))
+        bootstrap = script.assign("bootstrap", Recipe(self._call_in_r(script)))
+        quantities = table_quantities(self.table, noise=noises)
+        quantities["t"] = Quantity(self.t, f"{bootstrap}$t", m.with_aliased(noise))
         varies = errors > noise  # boot.ci has no interval for a coefficient that never does
         for kind in [*_INTERVALS, "bca"]:
             if (limits := _limits(self, 0.95, kind)) is not None:
                 code = _LIMITS.format(
                     columns=script.code(m.kept[varies] + 1),
+                    bootstrap=bootstrap,
                     tie=intervals.TIE,
                     type=kind,
                     influence=_INFLUENCE if kind == "bca" else "NULL",
                 )
                 quantities[f"confint {kind}"] = Quantity(limits[varies], code, noise[varies, None])
-        return Recipe(self._call_in_r(script), quantities)
+        return Recipe(f"summary({bootstrap})", quantities)
 
     def _call_in_r(self, script: Script) -> str:
         """R is handed the numbers of the resampled rows, since its random numbers are not ours."""
@@ -117,8 +119,8 @@ class Bootstrap(Result):
         if self.method == "residual":
             refit = _RESIDUALS.format(model=model)
         else:
-            fit = _LM if isinstance(self.model, LinearModel) else _GLM.format(model=model)
-            refit = _CASES.format(fit=fit)
+            fit = _LM if isinstance(self.model, LinearModel) else _GLM
+            refit = _CASES.format(fit=fit.format(model=model))
         return _IN_R.format(model=model, rows=rows, refit=refit)
 
 
@@ -162,7 +164,7 @@ def boot(
         "R": np.full(m.rank, len(complete)),
         "original": m.estimates,
         "bootBias": complete.mean(axis=0) - m.estimates,
-        "bootSE": complete.std(axis=0, ddof=1),
+        "bootSE": intervals.standard_errors(complete),
         "bootMed": np.median(complete, axis=0),
     }
     frame = pd.DataFrame(m.with_aliased(t.T).T, columns=m.names)

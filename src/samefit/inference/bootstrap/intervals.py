@@ -1,6 +1,6 @@
 """Bootstrap confidence intervals, from chapter 5 of Davison and Hinkley (1997).
 
-Each function takes the estimates, their replicates (a resample in each row) and the two tail
+Each kind takes the estimates, their replicates (a resample in each row) and the two tail
 probabilities, and gives the lower and upper limits in two columns.
 """
 
@@ -8,13 +8,19 @@ import numpy as np
 from scipy import linalg, special
 
 from ...errors import warn
+from ...linalg.lengths import norms
 
 TIE = 1e-9  # in standard errors
 
 
+def standard_errors(t: np.ndarray) -> np.ndarray:
+    """From lengths, whose squares could overflow."""
+    return np.asarray(norms(t - t.mean(axis=0)) / np.sqrt(len(t) - 1))
+
+
 def normal(estimates: np.ndarray, t: np.ndarray, tails: np.ndarray) -> np.ndarray:
     unbiased = 2 * estimates - t.mean(axis=0)
-    return np.asarray(unbiased[:, None] + np.outer(t.std(axis=0, ddof=1), special.ndtri(tails)))
+    return np.asarray(unbiased[:, None] + np.outer(standard_errors(t), special.ndtri(tails)))
 
 
 def percentile(estimates: np.ndarray, t: np.ndarray, tails: np.ndarray) -> np.ndarray:
@@ -36,7 +42,7 @@ def bca(
     influence /= np.abs(influence).max(axis=0)
     acceleration = (influence**3).sum(axis=0) / (6 * (influence**2).sum(axis=0) ** 1.5)
     # Some resamples give the estimate itself, and rounding must not put those below it.
-    bias = special.ndtri((t < estimates - TIE * t.std(axis=0)).mean(axis=0))
+    bias = special.ndtri((t < estimates - TIE * standard_errors(t)).mean(axis=0))
     if not np.isfinite([acceleration, bias]).all():
         return None
     z = bias[:, None] + special.ndtri(tails)
