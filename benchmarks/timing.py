@@ -51,9 +51,8 @@ def measure(case: Case) -> dict[str, float]:
         for name, call in {"samefit": case.ours, **case.peers}.items():
             if name != "samefit" and best.get(name, 0) > 1:
                 continue  # one call of over a second is measure enough
-            time.sleep(
-                0.12 if max(best.values(), default=1) > 0.005 else 0
-            )  # lets the last contender's threads stop spinning
+            if max(best.values(), default=1) > 0.005:
+                time.sleep(0.12)  # lets the last contender's threads stop spinning
             if isinstance(call, str):
                 seconds = in_r(call, case.r_setup, data)
             else:

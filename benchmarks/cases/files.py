@@ -24,7 +24,7 @@ def saved(texts, sep, dec):
     return path
 
 
-def case(name, texts, sep, dec, slowest):
+def case(name, texts, sep, dec):
     types = {f"x{j}": "string" if j < texts else "float64" for j in range(10)}
     told = {
         "parse_options": pyarrow.csv.ParseOptions(delimiter=sep),
@@ -37,11 +37,11 @@ def case(name, texts, sep, dec, slowest):
         "pandas": partial(pd.read_csv, sep=sep, decimal=dec, dtype=types),
     }
     data = partial(saved, texts, sep, dec)
-    return Case(f"`read`, 300,000 × 10, {name}", data, sf.read, peers, round(1 / slowest, 2))
+    return Case(f"`read`, 300,000 × 10, {name}", data, sf.read, peers)
 
 
 CASES = [
-    case("numbers", 0, ",", ".", slowest=1.3),
-    case("mostly text", 8, ",", ".", slowest=1.3),
-    case("decimal commas", 0, ";", ",", slowest=2),
+    case("numbers", 0, ",", "."),
+    case("mostly text", 8, ",", "."),
+    case("decimal commas", 0, ";", ","),
 ]

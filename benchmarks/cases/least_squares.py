@@ -43,7 +43,6 @@ def pillai(rows):
         partial(responses, rows, 3, 3),
         lambda d: sf.summary(sf.manova(formula, d)).table,
         {"manova": f"summary(manova({formula}, d))"},
-        1 if rows <= 100 else 2,
     )
 
 
