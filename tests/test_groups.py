@@ -277,7 +277,7 @@ def test_summary_of_a_table(r, name):
 
 
 def test_summary_options_and_empty_tables(r):
-    d = mixed()[["n", "f", "text", "flag"]].astype({"text": "string"})
+    d = mixed()[["n", "f", "text", "flag"]].astype({"text": "string[pyarrow]"})
     assert_same(str(sf.summary(d, maxsum=4, digits=6)), r("shown(summary(d, 4, 6))", d=d))
     assert_same(str(sf.summary(d[:0])), r("shown(summary(d[0, ]))", d=d))
 

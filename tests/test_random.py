@@ -63,8 +63,9 @@ CHECKS |= {
     ),
     "HC1": (checks.TESTS["HC1"][0], _SANDWICH.format("HC1")),
     "HC3 matrix": (lambda m: sf.vcov(m, "HC3"), _SANDWICH.format("HC3")),
-    # car misjudges ranks when columns are aliased or differ much in scale, and refuses a tiny
-    # residual sum of squares. There, R's anova adds each term to those that do not contain it.
+    # car misjudges ranks when columns differ much in scale, refuses a tiny residual sum of squares,
+    # and refits an aliased model to the wrong rows or weights. There, R's anova adds each term to
+    # those that do not contain it.
     "type 2": (
         lambda m: sf.anova(m, type=2).table.iloc[:-1, :2].to_numpy(),
         """if (!anyNA(coef(plain)) && kappa(Xw, exact = TRUE) < 1e3 && deviance(plain) > 1e-6)
@@ -73,10 +74,12 @@ CHECKS |= {
         t(sapply(seq_len(ncol(f)), function(j) {
           containing <- which(colSums(f[f[, j], , drop = FALSE]) == sum(f[, j]))
           others <- cbind(0, A[, !a %in% containing]); own <- A[, a == j]
-          added <- table(anova(lm(y ~ 0 + others + own, weights = w, tol = if (anyNA(coef(plain))) 1e-7 else 1e-12)))
-          rank <- function(x) lm(y ~ 0 + x, weights = w)$rank  # near `tol`, the columns' order decides
-          adds <- rank(cbind(0, A[, !a %in% setdiff(containing, j)])) > rank(others)
-          if (adds && "own" %in% rownames(added)) unname(added["own", 2:1]) else c(NA, 0) })) }""",
+          reordered <- lm(y ~ 0 + others + own, weights = w, tol = if (anyNA(coef(plain))) 1e-7 else 1e-12)
+          in_order <- lm(y ~ 0 + cbind(0, A[, !a %in% setdiff(containing, j)]), weights = w)
+          # A rounded copy can be aliased in one order and not in another. The model's own decides.
+          added <- if (in_order$rank == reordered$rank) as.data.frame(anova(reordered))["own", 2:1, drop = FALSE]
+            else anova(lm(y ~ 0 + others, weights = w), in_order)[2, 4:3]
+          if (isTRUE(added[[2]] > 0)) unname(unlist(added)) else c(NA, 0) })) }""",
     ),
     "drop1 text": (
         checks.TESTS["drop1 text"][0],
