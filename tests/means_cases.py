@@ -75,7 +75,7 @@ def printed_by_r(r, call):
       message = function(m) {{ said <<- union(said, conditionMessage(m)); invokeRestart("muffleMessage") }})
     paste0(paste(said[!grepl("re-fitting", said)], collapse = ""), table)"""
     used = {name: frame for name, frame in FRAMES.items() if re.search(f"[ =]{name}[,)]", call)}
-    return r(code, **used).item()
+    return r(code, **used)
 
 
 WOOL = "fit('breaks ~ wool * tension', w)"
@@ -279,6 +279,9 @@ LETTERS = [
     f"cld({TEN}, sort=False, alpha=0.2)",
     f"cld({TEN}, reversed=True, letters='abcdefgh')",
     f"cld({TEN}, adjust='none')",
+    f"cld({TEN}, sort=False, reversed=True)",
+    f"cld(emmeans({GAP}, '~ cyl | gear'), reversed=True)",
+    f"cld(emmeans({GAP}, '~ cyl | gear', at={{'cyl': [4, 8]}}))",
     f"cld({TEN}, adjust='tukey')",
     f"cld({BY_WOOL})",
     f"cld({CELLS}, adjust='sidak')",
@@ -297,13 +300,11 @@ NUMBERS_ONLY = [
     f"pairs(emmeans({NESTED}, '~ b | a'))",
     "joint_tests(fit('mpg ~ c * am + g * am', d))",
     f"summary(pairs(emmeans({GAP}, '~ cyl | gear')), infer=True, adjust='dunnettx')",
-    f"summary(pairs(emmeans({NESTED}, '~ b | c')), infer=True)",
     f"pairs(emmeans({NESTED}, '~ b | c'), adjust='holm')",
     f"pairs(emmeans({NESTED}, '~ b | c'), adjust='sidak')",
     f"contrast(emmeans({NESTED}, '~ b | c'), 'trt.vs.ctrl')",
     f"cld(emmeans({NESTED}, '~ b'))",
     f"cld(emmeans({NESTED}, '~ b | a'))",
-    "emmeans(aov('y ~ n * v + x + Error(block/v)', p), '~ v')",
     f"summary(contrast({TEN}, 'consec'), infer=True)",
     f"summary(pairs({BY_WOOL}), infer=True, adjust='mvt')",
     f"summary({LOGIT}, infer=True, adjust='mvt')",

@@ -12,12 +12,13 @@ from scipy.stats import qmc
 from ..errors import SamefitError, choose
 from ..inference import studentized_range
 from ..inference.p_adjust import ADJUSTMENTS, p_adjust
-from ..models.covariance import Covariance
+from ..models.estimate import LinearEstimate
 from ..models.statistics import critical_value
 
 TWO_SIDED = ["tukey", "scheffe", "dunnettx", "mvt"]
 MAX_MVT = 200
 _DIRECTIONS = 2**15
+_LEAST_DF = 2  # for the studentized range, as in R
 
 
 def adjustment(given: object) -> str:
@@ -38,15 +39,15 @@ def means_with(pairs: int) -> float:
 
 @dataclass(frozen=True, eq=False)
 class Family:
-    """Estimates that are adjusted together. Those that cannot be estimated are not among its `rows`.
+    """Estimates that are adjusted together. `rows` are those of `group` that can be estimated.
 
-    `df` and `directions` are those of the rows. As in R, `weights` covers the others too.
+    `df` is that of the rows. `estimate` and its `weights` cover every family.
     """
 
+    group: np.ndarray
     rows: np.ndarray
     df: np.ndarray
-    directions: np.ndarray
-    covariance: Covariance
+    estimate: LinearEstimate
     weights: np.ndarray
 
     @property
@@ -59,7 +60,8 @@ class Family:
 
     @cached_property
     def rank(self) -> int:
-        return int(np.linalg.matrix_rank(self.weights))
+        """As in R, of the whole group."""
+        return int(np.linalg.matrix_rank(self.weights[self.group]))
 
     def _needs(self, method: str) -> bool:
         return self.size > 1 or method == "scheffe"
@@ -96,6 +98,8 @@ class Family:
         if method == "mvt":
             rank, reaches = self._reaches
             return np.asarray(_tail_of_length(t[:, None] / reaches, rank, df).mean(axis=1))
+        if df < _LEAST_DF:
+            return np.full(len(t), np.nan)
         tukey = studentized_range.survival(math.sqrt(2) * t, self.means, df)
         if method == "tukey":
             return tukey
@@ -106,7 +110,7 @@ class Family:
     def _critical_value(self, method: str, level: float, df: float) -> float:
         if not df > 0:
             return math.nan
-        if method == "tukey":
+        if method == "tukey" and df >= _LEAST_DF:
             return _tukey_critical_value(level, self.means, df)
         return _root(lambda t: self._tail(method, np.array([t]), df)[0] - (1 - level))
 
@@ -122,7 +126,7 @@ class Family:
                 f"adjust='mvt' takes at most {MAX_MVT} estimates at once, not {self.size:,}. "
                 "Use adjust='sidak'."
             )
-        matrix = self.covariance.matrix(self.directions)
+        matrix = self.estimate.covariance.matrix(self.estimate.directions[self.rows])
         errors = np.sqrt(matrix.diagonal())
         if not (errors > 0).all():
             return 1, np.full(1, np.nan)

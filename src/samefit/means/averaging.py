@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from .grid import Grid
+from .grid import Grid, check_count
 
 WEIGHTINGS = ["equal", "proportional", "outer", "cells", "flat"]
 
@@ -24,6 +24,7 @@ class Averages(NamedTuple):
 
     def of_matrix(self, grid: Grid) -> np.ndarray:
         """The averages of the grid's model matrix."""
+        check_count(len(self.labels), "means", grid.model)
         return np.asarray(sum(self.shares[:, span] @ rows for span, rows in grid.matrix_blocks()))
 
 

@@ -1,11 +1,12 @@
 """Contrasts among estimated marginal means."""
 
+import math
+import numbers
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from fractions import Fraction
 from functools import partial
-from math import gcd, lcm
 from types import EllipsisType
 from typing import NamedTuple
 
@@ -18,11 +19,10 @@ from ..errors import SamefitError, choose, listing
 from ..recipes.recipe import Recipe
 from ..recipes.script import Code, Script
 from ..result import RCall
-from .grid import level_names
+from .grid import check_count, level_names
 from .inference import UNBALANCED, Combinations, View, groups_of
 from .result import MarginalMeans, Names, changed, checked_arguments, predictor_names, require_means
 
-MAX_VALUES = 100_000_000  # contrasts times coefficients
 _DEGREES = ["linear", "quadratic", "cubic", "quartic", "degree 5", "degree 6"]
 
 
@@ -71,8 +71,8 @@ def _polynomial(levels: Sequence[str]) -> Contrasts:
     x = np.array([Fraction(2 * i - count + 1, 2) for i in range(count)])
     before, current, rows = np.ones(count, object), x, []
     for degree in range(1, min(count - 1, len(_DEGREES)) + 1):
-        whole = current * lcm(*(value.denominator for value in current))
-        rows.append(whole / gcd(*map(int, whole)))
+        whole = current * math.lcm(*(value.denominator for value in current))
+        rows.append(whole / math.gcd(*map(int, whole)))
         share = Fraction(degree**2 * (count**2 - degree**2), 4 * (4 * degree**2 - 1))
         before, current = current, x * current - share * before
     return Contrasts(_DEGREES[: len(rows)], np.array(rows, dtype=float))
@@ -148,7 +148,8 @@ def contrast(
             family = partial(_against_control, control=control)
             in_r |= {"method": "trt.vs.ctrl", "ref": control + 1}
         if usual == "tukey":
-            _check_size(sum(len(rows) * (len(rows) - 1) // 2 for rows in groups), means)
+            count = sum(len(rows) * (len(rows) - 1) // 2 for rows in groups)
+            check_count(count, "comparisons", means.model)
         build = partial(_one_factor, levels, family)
     labels, coefficients = _in_groups(means.labels[list(by)], groups, build)
     contrasts = replace(
@@ -191,7 +192,8 @@ def _in_groups(
         )
     first_rows = np.repeat([rows[0] for rows in groups], [block.shape[0] for block in blocks])
     columns |= {name: by[name].array.take(first_rows) for name in by}
-    coefficients = sparse.csr_array(sparse.block_diag(blocks))[:, np.concatenate(groups).argsort()]
+    by_group = sparse.csr_array(sparse.block_diag([sparse.coo_array(own) for own in blocks]))
+    coefficients = by_group[:, np.concatenate(groups).argsort()]
     coefficients.eliminate_zeros()
     return pd.DataFrame(columns), coefficients
 
@@ -227,9 +229,10 @@ def _interaction_methods(given: object, factors: list[str]) -> list[str]:
 def _given(method: Mapping[str, Sequence[float]], levels: Sequence[object]) -> Contrasts:
     if not method:
         raise SamefitError("method is an empty dict. Give it coefficients: {'a - b': [1, -1, 0]}.")
-    rows = [np.asarray(own) for own in method.values()]
+    rows = [np.asarray(own, dtype=object) for own in method.values()]
     for name, row in zip(method, rows):
-        if row.shape != (len(levels),) or row.dtype.kind not in "iuf" or not np.isfinite(row).all():
+        is_finite = [isinstance(x, numbers.Real) and math.isfinite(x) for x in row.flat]
+        if row.shape != (len(levels),) or not all(is_finite):
             raise SamefitError(
                 f"The contrast {name!r} must be {len(levels)} numbers, one for each mean in a group."
             )
@@ -258,15 +261,6 @@ def _level_labels(labels: pd.DataFrame) -> np.ndarray:
 
 def _enclosed(label: str) -> str:
     return f"({label})" if re.search("[-+/*]", label) else label
-
-
-def _check_size(count: int, means: Combinations) -> None:
-    most = MAX_VALUES // max(100, means.weights.shape[1])
-    if count > most:
-        raise SamefitError(
-            f"That would be {count:,} comparisons, and the limit for this model is {most:,}. "
-            "Compare within groups, as in '~ a | b', or choose fewer levels with at=."
-        )
 
 
 def _contrasted(

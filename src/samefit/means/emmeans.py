@@ -23,6 +23,8 @@ from .grid import (
     At,
     Grid,
     check_predictor,
+    level_names,
+    made_into_factors,
     model_for_means,
     predictor_columns,
     reference_grid,
@@ -140,6 +142,9 @@ def _request(
     if taken := _COLUMNS_OF_TABLE.intersection(kept):
         raise SamefitError(f"The table has its own column {min(taken)!r}. Rename that predictor.")
     found = averages(grid, kept, weighting, nests)
+    for name in {*kept} & {*(at or ())} & made_into_factors(grid.model):
+        names = level_names(found.labels[name])  # R shows these as text, even if they are numbers.
+        found.labels[name] = pd.Categorical(names, names.unique())
     if not kept:
         found = found._replace(labels=pd.DataFrame({"1": pd.Categorical(["overall"])}))
     formula = " * ".join(map(quote_name, primary)) or "1"
@@ -221,7 +226,7 @@ def _covariate(grid: Grid, var: object) -> tuple[str, Node]:
     if len(names) != 1:
         raise SamefitError(f"var must be one covariate or a function of one, not {var!r}.")
     check_predictor(names[0], grid.levels, "var")
-    if grid.levels[names[0]].dtype.kind not in "iuf":
+    if grid.levels[names[0]].dtype.kind not in "iuf" or names[0] in made_into_factors(grid.model):
         raise SamefitError(f"var must be a numeric predictor, and {names[0]} is not one.")
     return names[0], function
 

@@ -23,6 +23,7 @@ from ..rlang.parse import parse
 from ..rlang.tree import Name, names_in
 
 MAX_CELLS = 1_000_000
+MAX_VALUES = 50_000_000  # estimates times coefficients
 
 At = Mapping[str, object] | None
 
@@ -137,7 +138,10 @@ class Grid:
 
 def model_for_means(m: object) -> Model:
     """A model with Error() strata gives its intra-block estimates."""
-    return IntrablockModel.of(m) if isinstance(m, StratifiedModel) else require(m, Model)
+    model = IntrablockModel.of(m) if isinstance(m, StratifiedModel) else require(m, Model)
+    if not model.rank:
+        raise SamefitError("The model has no coefficients, and so no means to estimate.")
+    return model
 
 
 def reference_grid(m: Model, at: object, reach: float = 0.0) -> Grid:
@@ -151,7 +155,7 @@ def reference_grid(m: Model, at: object, reach: float = 0.0) -> Grid:
     at = at or {}
     for name in at:
         check_predictor(name, columns, "at")
-    in_factors = _made_into_factors(m)
+    in_factors = made_into_factors(m)
     levels: dict[str, pd.Index] = {}
     observed: dict[str, np.ndarray] = {}
     for name, column in columns.items():
@@ -195,6 +199,15 @@ def predictor_columns(m: Model) -> dict[str, Vector]:
     return columns
 
 
+def check_count(count: int, what: str, m: Model) -> None:
+    most = min(MAX_CELLS, MAX_VALUES // len(m.design.names))
+    if count > most:
+        raise SamefitError(
+            f"That would be {count:,} {what}, and the limit for this model is {most:,}. "
+            "Name fewer predictors, or choose fewer levels with at=."
+        )
+
+
 def check_predictor(name: object, predictors: Mapping[str, object], argument: str) -> None:
     if name not in predictors:
         raise SamefitError(
@@ -208,7 +221,7 @@ def _in_terms(m: Model) -> set[str]:
     return {name for term in m.terms.terms for own in term for name in names_in(variables[own])}
 
 
-def _made_into_factors(m: Model) -> set[str]:
+def made_into_factors(m: Model) -> set[str]:
     """The columns from which the model's factors come. A condition such as `x > 3` is not one."""
     names: set[str] = set()
     for label, variable in m.design.variables.items():

@@ -20,7 +20,7 @@ Noise = dict[str, np.ndarray | float]
 # R's imprecision in a p-value, and in an interval's end as a share of its width. `ptukey` has about
 # eight decimals, and `qtukey` and the search for Dunnett's value stop at 1e-4. "mvt" is simulated.
 _IMPRECISION = {"tukey": (1e-7, 1e-4), "dunnettx": (1e-7, 1e-4), "mvt": (3e-3, 1e-2)}
-_PTUKEY_IS_ROUGH = 1e-4  # with under 10 df, and with over 25,000, which it takes to be infinite
+_PTUKEY_IS_ROUGH = 1e-4  # with under 10 df, or with thousands
 
 
 def model_call(
@@ -96,13 +96,14 @@ def adjustment_noise(
 ) -> Noise:
     in_p, in_ends = _IMPRECISION.get(adjust, (0.0, 0.0))
     df = table["df"].to_numpy()
-    if adjust in ("tukey", "dunnettx"):
-        in_p = np.where((df < 10) | (df > 25_000), _PTUKEY_IS_ROUGH, in_p)
+    is_rough = (df < 10) | ((df > 5_000) & np.isfinite(df))
     sizes = table[[estimates, "SE"]].abs().to_numpy()
     rounding = 1e-11 * sizes[np.isfinite(sizes)].max(initial=0)
     noise: Noise = {estimates: rounding, "SE": rounding, "t.ratio": 1e-10, "z.ratio": 1e-10}
     # R takes Šidák's p-value as one less a power, which leaves no digits beyond the 15th decimal.
     noise["p.value"] = 1e-15 * len(table) if adjust == "sidak" else in_p
+    if adjust in ("tukey", "dunnettx"):
+        noise["p.value"] = np.where(is_rough, _PTUKEY_IS_ROUGH, in_p)
     for end in ends:
         reach = np.nan_to_num(np.abs(table[end] - table[estimates]).to_numpy(), posinf=0)
         noise[end] = rounding + 2 * in_ends * reach

@@ -129,13 +129,7 @@ def infer(combinations: Combinations, view: View) -> Inference:
 def _family(combinations: Combinations, group: np.ndarray) -> Family:
     estimate = combinations.estimate
     rows = group[~np.isnan(estimate.values[group])]
-    return Family(
-        rows=rows,
-        df=combinations.df[rows],
-        directions=estimate.directions[rows],
-        covariance=combinations.covariance,
-        weights=combinations.weights[group],
-    )
+    return Family(group, rows, combinations.df[rows], estimate, combinations.weights)
 
 
 def _intervals(

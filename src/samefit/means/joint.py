@@ -24,7 +24,7 @@ from ..recipes.script import Script
 from ..result import RCall, Result
 from .averaging import WEIGHTINGS, Nesting, averages, nesting_messages, nesting_of
 from .contrasts import interaction_contrasts
-from .grid import At, Grid, model_for_means, reference_grid
+from .grid import At, Grid, check_count, model_for_means, reference_grid
 from .in_r import grid_arguments, model_call, quantities_of
 from .inference import groups_of, is_asymptotic
 from .printing import note_lines, table_html, table_lines
@@ -133,6 +133,7 @@ def joint_tests(
                 tests[block].append(_test(":".join(term), hypothesis, m, covariance, note))
                 tested[block].append(hypothesis)
     if m.aliased and not nests:
+        check_count(grid.size, "cells", m)
         cells = np.vstack([rows.copy() for _, rows in grid.matrix_blocks()])
         for block, own in enumerate(tested):
             means = cells[grid.combination_of(by) == block]

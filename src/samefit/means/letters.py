@@ -93,19 +93,23 @@ def cld(
             f"letters must be distinct characters, such as 'abcdef', not {letters!r}."
         )
     comparisons = contrast(e, "pairwise", adjust)
-    differs = comparisons["p.value"].to_numpy() < alpha
+    p_values = comparisons["p.value"].to_numpy()
     values = e[e.estimate_name].to_numpy()
     order, groups = [], []
     for rows in groups_of(e.table, e.by):
-        different = np.zeros((len(rows), len(rows)), dtype=bool)
         pairs = np.triu_indices(len(rows), 1)
-        different[pairs], differs = np.split(differs, [len(pairs[0])])
-        places = np.arange(len(rows))
-        if sort:
-            places = np.argsort(-values[rows] if reversed else values[rows], kind="stable")
-        different = (different | different.T)[np.ix_(places, places)]
-        order.append(rows[places])
-        groups += _letters(different, ~np.isnan(values[rows[places]]), symbols)
+        p = np.full((len(rows), len(rows)), np.nan)
+        p[pairs], p_values = np.split(p_values, [len(pairs[0])])
+        p.T[pairs] = p[pairs]
+        places = np.argsort(values[rows], kind="stable") if sort else np.arange(len(rows))
+        # A mean with no test has no letter, unless there is nothing to compare it with.
+        known = ~np.isnan(values[rows])
+        if known.sum() > 1:
+            known = ~np.isnan(p).all(axis=1)
+        marks = _letters(p[np.ix_(places, places)] < alpha, known[places], symbols, reversed)
+        direction = -1 if sort and reversed else 1
+        order.append(rows[places][::direction])
+        groups += marks[::direction]
     table = e.table.iloc[np.concatenate(order)].reset_index(drop=True)
     table[".group"] = groups
     of_tests = [note for note in comparisons.notes if note not in e.notes]
@@ -115,9 +119,9 @@ def cld(
     return LetterDisplay(table, e, notes, tuple(arguments.items()))
 
 
-def _letters(different: np.ndarray, known: np.ndarray, symbols: str) -> list[str]:
+def _letters(different: np.ndarray, known: np.ndarray, symbols: str, backwards: bool) -> list[str]:
     """Each mean's symbols, each in a column of its own."""
-    sets = sorted(_largest_sets(different, known), key=sorted)
+    sets = sorted(_largest_sets(different, known), key=sorted, reverse=backwards)
     if len(sets) > len(symbols):
         raise SamefitError(
             f"The means fall into {len(sets)} groups, but letters has only {len(symbols)}. "

@@ -78,7 +78,8 @@ def _cells(name: str, column: pd.Series, digits: int, unknown: np.ndarray) -> np
         elif name in ("df", "df2"):
             values = round_to(values, 2)
         cells = format_numbers(values, digits)
-        cells = np.where(np.isnan(values), "NaN", np.char.strip(cells) if name == "df" else cells)
+        # R does not widen a column for its NaN.
+        cells = ["NaN" if math.isnan(x) else cell for x, cell in zip(values, cells)]
     return np.where(unknown & np.isnan(values), "NA", cells)
 
 

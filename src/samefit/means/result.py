@@ -163,12 +163,18 @@ class MeansAndContrasts(MarginalMeans):
         own = {part.name: getattr(means, part.name) for part in fields(means)}
         return cls(**own, emmeans=means, contrasts=contrasts)
 
+    @property
+    def emtrends(self) -> MarginalMeans:
+        """R's name for `emmeans` where they are slopes."""
+        return self.emmeans
+
     def _shown_as(self, changes: Mapping[str, object]) -> MarginalMeans:
         return self.joining(self.emmeans._shown_as(changes), self.contrasts._shown_as(changes))
 
     def _lines(self) -> list[str]:
         lines = list(dict.fromkeys([*self.messages, *self.contrasts.messages]))
-        for name, part in (("emmeans", self.emmeans), ("contrasts", self.contrasts)):
+        first = "emmeans" if self.combinations.heading == "emmean" else "emtrends"
+        for name, part in ((first, self.emmeans), ("contrasts", self.contrasts)):
             lines += [f"${name}", *part._lines()[len(part.messages) :], ""]
         return lines
 
@@ -222,7 +228,7 @@ def predictor_names(given: object, known: Mapping[str, object], argument: str) -
     names = list(given) if isinstance(given, list | tuple) else [given]
     for name in names:
         check_predictor(name if isinstance(name, str) else repr(name), known, argument)
-    return tuple(dict.fromkeys(names))
+    return tuple(dict.fromkeys(map(str, names)))
 
 
 def require_means(e: object, verb: str) -> MarginalMeans:
