@@ -15,7 +15,10 @@ WARP = sf.dataset("warpbreaks")
 MEASURES = repeated_measures(8, 2, 3)
 SOURCES = {
     "aov(breaks ~ wool * tension, data)": (WARP, lambda d: sf.aov("breaks ~ wool * tension", d)),
-    "lm(mpg ~ wt, data)": (cars(), lambda d: sf.fit("mpg ~ wt", d)),
+    "lm(mpg ~ `my wt`, data)": (
+        cars().rename(columns={"wt": "my wt"}),
+        lambda d: sf.fit("mpg ~ `my wt`", d),
+    ),
     "lm(mpg ~ 0 + wt + hp, data)": (cars(), lambda d: sf.fit("mpg ~ 0 + wt + hp", d)),
     "anova(lm(mpg ~ drat + wt + gear, data))": (
         cars(),

@@ -423,3 +423,10 @@ def test_ties_go_to_the_earlier_term():
     m = sf.step(sf.fit("y ~ 1", d), "~ a + b + c + d", k=0, trace=False)
     assert m.formula == "y ~ a + b + c + d"
     check_result(m.path, SAME_OR_KNOWN, settings=["k"])
+
+
+@pytest.mark.live_r
+@pytest.mark.parametrize("formula", ["mpg ~ wt:hp * factor(am)", "mpg ~ wt + hp - gappy"])
+def test_r_confirms_that_its_add1_starts_from_another_model(formula):
+    result = sf.add1(sf.fit(formula, cars()), "~ . + qsec")
+    assert "another model" in str(check_result(result, SAME_OR_KNOWN))

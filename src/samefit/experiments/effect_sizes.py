@@ -252,6 +252,7 @@ def _sums(source: AovSummary | Anova) -> tuple[pd.DataFrame, pd.DataFrame]:
     if not is_term.any() or not strata[is_term].isin(errors.index).all():
         raise SamefitError("This needs terms, and residual degrees of freedom to judge each by.")
     terms = table[is_term].rename_axis(["Group", "Parameter"] if has_strata else "Parameter")
+    terms = terms.rename(index=lambda label: label.replace("`", ""))  # as effectsize shows names
     terms[["error Sum Sq", "error Df"]] = errors.loc[strata[is_term]].to_numpy()
     return terms, errors
 

@@ -135,6 +135,7 @@ def _add1_recipe(
     provide_variables(m, rows, script)
     call = script.call("add1", m, [":".join(term) for term in terms], **options)
     departures = [*zero_weights(m, script, None), *_score_tests(m, options, "+", script)]
+    departures.append(starts_elsewhere(m, script))
     return Recipe(call, departures=departures)
 
 
@@ -149,6 +150,16 @@ def _score_tests(
             'That of anova(smaller, larger, test = "Rao") agrees.'
         )
         yield Departure(reason, ["Rao score", "scaled Rao sc.", "Pr(>Chi)"], {"result": code})
+
+
+def starts_elsewhere(m: TriangleModel, script: Script) -> Departure:
+    model, data = script.name(m), data_of(m, script)
+    rows = f"match(rownames(model.frame({model})), rownames({data}))"
+    reason = (
+        "R's add1 starts from another model where adding reorders a term's label, or a removed "
+        "variable has missing values. With the formula written out, on the same rows, it agrees."
+    )
+    return Departure(reason, None, {model: f"do.call(update, list({model}, . ~ ., subset = {rows}))"})
 
 
 def may_forget_offset(m: TriangleModel) -> bool:

@@ -39,6 +39,7 @@ from .single_terms import (
     candidates_of,
     may_forget_offset,
     provide_variables,
+    starts_elsewhere,
 )
 
 Kind = TypeVar("Kind", bound=TriangleModel)
@@ -110,6 +111,7 @@ class StepPath(Result):
             function = _WITH_TIES.format(drop1=drop1, decimals=_TIE_DECIMALS)
             call = script.call(function, m, **options, trace=0)
             departures.append(Departure(reason, None, {"result": f"{call}$anova"}))
+        departures.append(starts_elsewhere(m, script))
         # A term that is dropped, added and dropped again gives two rows one label.
         labels = [f"{number} {step}".strip() for number, step in self.table["Step"].items()]
         numbers = self.table.iloc[:, 1:].set_axis(labels)
