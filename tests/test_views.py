@@ -43,6 +43,7 @@ def shown(result):
         lambda m: sf.cor_test(ODD[HOSTILE], ODD.mpg),
     ],
 )
+@pytest.mark.filterwarnings("ignore:Non-factors")
 def test_users_text_stays_text(make):
     result = make(sf.fit(FORMULA, ODD))
     assert "<script" not in result._repr_html_()

@@ -159,7 +159,9 @@ def starts_elsewhere(m: TriangleModel, script: Script) -> Departure:
         "R's add1 starts from another model where adding reorders a term's label, or a removed "
         "variable has missing values. With the formula written out, on the same rows, it agrees."
     )
-    return Departure(reason, None, {model: f"do.call(update, list({model}, . ~ ., subset = {rows}))"})
+    return Departure(
+        reason, None, {model: f"do.call(update, list({model}, . ~ ., subset = {rows}))"}
+    )
 
 
 def may_forget_offset(m: TriangleModel) -> bool:
