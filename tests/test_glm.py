@@ -163,6 +163,46 @@ def test_separation_names_the_terms(name):
         sf.glm(formula, CARS, family)
 
 
+@pytest.mark.filterwarnings("ignore:Fisher scoring did not converge", "ignore:There is separation")
+@pytest.mark.parametrize(
+    ("name", "withheld"),
+    [
+        ("complete", ["(Intercept)", "mpg"]),
+        ("one level", ["factor(cyl)8"]),
+        ("probit", ["factor(cyl)8"]),
+        ("ties on the edge", ["(Intercept)", "gear"]),
+        ("all zero counts", ["factor(cyl)8"]),
+    ],
+)
+def test_an_estimate_that_does_not_exist_has_no_interval(name, withheld):
+    formula, family, _ = SEPARATED[name]
+    with pytest.warns(sf.SamefitWarning, match="no estimate of"):
+        limits = sf.confint(sf.glm(formula, CARS, family))
+    assert limits.loc[withheld].isna().all(axis=None)
+    assert limits.drop(withheld).notna().all(axis=None)
+
+
+@pytest.mark.live_r
+@pytest.mark.filterwarnings("ignore::samefit.SamefitWarning")
+def test_the_other_intervals_of_a_separated_fit_are_rs():
+    table = sf.verify(sf.glm("vs ~ wt + factor(cyl)", CARS, "binomial")).table
+    assert table.verdict[table.quantity == "confint"].tolist() == ["same"]
+
+
+def test_a_response_of_three_levels_warns():
+    answers = CARS.assign(answer=CARS.gear.map({3: "no", 4: "yes", 5: "No"}).astype("category"))
+    with pytest.warns(sf.SamefitWarning, match="'No' is failure, and 'no', 'yes' are all success"):
+        sf.glm("answer ~ drat", answers, "binomial")
+    assert sf.glm("answer ~ qsec", answers, "binomial", subset="gear < 5").nobs == 27
+
+
+def test_the_response_and_prior_weights(r):
+    m = sf.glm("cbind(carb, 8 - carb) ~ wt", CARS, "binomial", weights="gear", subset="cyl > 4")
+    theirs = r("""m <- glm(cbind(carb, 8 - carb) ~ wt, binomial, mtcars, gear, cyl > 4)
+        list(m$y, m$prior.weights)""")
+    assert_same([m.y, m.prior_weights], theirs)
+
+
 def is_separated(x, y):
     """Konis's (2007) linear programme."""
     signed = x * (2 * y - 1)[:, None]
@@ -238,6 +278,7 @@ def test_intervals_for_the_mean_and_wald_intervals(r):
         (lambda: sf.glm("cbind(carb, 4 - carb) ~ wt", CARS, "binomial"), "Ferrari Dino"),
         (lambda: sf.glm("I(carb - 2) ~ wt", CARS, "poisson"), "zero or more"),
         (lambda: sf.glm("am ~ wt", CARS, "Gamma"), "positive"),
+        (lambda: sf.glm("am ~ wt", CARS, "negative.binomial(2)"), "no family 'negative.binomial'"),
         (lambda: sf.glm("am ~ wt", CARS, "gamma"), "Did you mean 'Gamma'"),
         (lambda: sf.glm("am ~ wt", CARS, "binomial(link = 'logistic')"), "link must be"),
         (lambda: sf.glm("am ~ wt", CARS, sm.families.Tweedie()), "R has no family Tweedie"),

@@ -209,8 +209,16 @@ def _tidy_summary(
 
 
 def _interval_check(m: TriangleModel) -> Quantity:
-    noise = m.with_aliased(coefficient_noise(m))[:, None]
-    return Quantity(generics.confint(m), "rbind(confint(result))", noise)
+    limits, noise = generics.confint(m), m.with_aliased(coefficient_noise(m))[:, None]
+    withheld = limits.isna().all(axis=1).to_numpy() & m.coefficients.notna().to_numpy()
+    if not m.df_residual or not withheld.any():
+        return Quantity(limits, "rbind(confint(result))", noise)
+    # Under separation, R makes up limits for estimates that do not exist.
+    if withheld[m.kept].all():
+        raise SamefitError("There are no intervals to check.")
+    places = ", ".join(map(str, np.flatnonzero(~withheld) + 1))
+    code = f"confint(result)[c({places}), , drop = FALSE]"
+    return Quantity(limits[~withheld], code, noise[~withheld])
 
 
 def _covariance_check(m: TriangleModel) -> Quantity:

@@ -12,12 +12,13 @@ import pandas as pd
 from scipy import special
 
 from .. import generics
-from ..errors import SamefitError, probability, warn
+from ..errors import SamefitError, listing, probability, warn
 from ..generics import method
 from ..linalg.aliasing import AliasingRule
 from ..linalg.least_squares import solve
 from ..models.glm.model import GeneralizedLinearModel
-from ..models.glm.scoring import fisher_scoring
+from ..models.glm.scoring import Control, fisher_scoring
+from ..models.glm.separation import separating_terms
 from ..models.statistics import critical_value
 from .coefficients import chosen_columns, interval_table, wald_intervals
 
@@ -39,8 +40,12 @@ def _intervals(
     reach = float(critical_value(df, 1 - (1 - level) / 4)[0])
     cutoffs = special.ndtri([(1 - level) / 2, (1 + level) / 2])
     limits = np.full((m.rank, 2), np.nan)
+    is_wanted, is_infinite = np.isin(m.kept, wanted), _without_estimate(m)
+    if (is_wanted & is_infinite).any():
+        names = listing(m.kept_names[is_wanted & is_infinite])
+        warn(f"Owing to separation, there is no estimate of {names}, so the limits are NaN.")
     for column, error in enumerate(m.covariance.errors()):
-        if m.kept[column] in wanted and np.isfinite(reach * error):
+        if is_wanted[column] and not is_infinite[column] and np.isfinite(reach * error):
             limits[column] = _interpolated(*_profile(m, column, error, reach), cutoffs)
             if np.isnan(limits[column]).any():
                 name = m.kept_names[column]
@@ -48,6 +53,23 @@ def _intervals(
                     f"The likelihood is too flat to bound {name} on both sides, so a limit is NaN."
                 )
     return interval_table(m, limits[:, 0], limits[:, 1], level, parm)
+
+
+def _without_estimate(m: GeneralizedLinearModel) -> np.ndarray:
+    """The columns whose estimates run off to infinity: each further step makes their errors grow.
+
+    A grid in units of such an error is so coarse that R's limits tell only where its fit stopped.
+    """
+    if not separating_terms(m.rows, m.problem, m.scores):
+        return np.zeros(m.rank, bool)
+    places = m.solution.block_columns[m.kept]
+    solver = partial(
+        solve, intercept=0 in places, rule=AliasingRule(0.0), columns=places[places > 0]
+    )
+    further = fisher_scoring(m.rows, m.problem, Control(maxit=1), solver, m.scores.coefficients)
+    if further.rank < m.rank:
+        return np.ones(m.rank, bool)
+    return np.asarray(further.solution.unit_errors > 1.1 * m.solution.unit_errors)
 
 
 def _profile(

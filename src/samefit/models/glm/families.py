@@ -8,7 +8,7 @@ from statsmodels.genmod import families
 from statsmodels.genmod.families import links
 
 from ...design.frame import Frame, numeric_response
-from ...errors import SamefitError, choose, listing, suggestion
+from ...errors import SamefitError, choose, listing, suggestion, warn
 from ...formula.terms import Terms
 from ...linalg.lengths import EPSILON
 from ...rlang.parse import parse
@@ -129,6 +129,13 @@ class Family:
         assert frame.response is not None and frame.response_values is not None
         rows = frame.with_weight
         response = rows.at_rows(frame.response)
+        levels = frame.response_values.labels if frame.response_values.coded else ()
+        if len(levels) > 2 and isinstance(terms.response, Name):
+            name = terms.response_label
+            warn(
+                f"{name} has {len(levels)} levels. As in R, {levels[0]!r} is failure, and "
+                f"{listing(levels[1:])} are all success. If you mean that, write factor({name})."
+            )
         if self.distribution == "binomial" and frame.response_values.data.ndim == 2:
             rows = frame
             wrong = (frame.at_rows(frame.response_values.data) < 0).any(axis=0)
@@ -196,6 +203,8 @@ def family_of(given: object) -> Family:
             link = None
         case Call(name, (Text(link) | Name(link),), (None | "link",)):
             pass
+        case Call(name) if name not in NAMES:
+            link = None
         case _:
             raise SamefitError(
                 f"family must be written as \"binomial(link = 'probit')\", not {given!r}."

@@ -205,6 +205,16 @@ class GeneralizedLinearModel(TriangleModel):
         return for_fitted_rows(self, Predictor.linear)
 
     @property
+    def y(self) -> pd.Series:
+        """The response as numbers: for a binomial, the share of successes."""
+        return for_fitted_rows(self, partial(_observed, self.problem, "response"))
+
+    @property
+    def prior_weights(self) -> pd.Series:
+        """For a binomial, they count the trials."""
+        return for_fitted_rows(self, partial(_observed, self.problem, "weights"))
+
+    @property
     def statsmodels(self) -> GLMResultsWrapper:
         """New statsmodels results, for the columns that are not aliased and the rows with weight."""
         frame = self.frame.with_weight
@@ -322,6 +332,12 @@ def _warn_of_trouble(rows: Rows, problem: Problem, scores: Scores) -> None:
         )
     elif scores.at_boundary:
         warn("A step was shortened to keep the means valid: the fit may lie on the boundary.")
+
+
+def _observed(problem: Problem, part: str, predictor: Predictor, frame: Frame) -> np.ndarray:
+    frame = problem.observed(frame)
+    assert frame.response is not None
+    return np.array(frame.at_rows(frame.response) if part == "response" else prior_weights(frame))
 
 
 def _at_coefficients(solution: Solution, coefficients: np.ndarray) -> Solution:
