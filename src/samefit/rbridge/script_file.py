@@ -1,26 +1,33 @@
 """A script and its data, for a colleague with plain R."""
 
 import os
+import re
+from collections.abc import Mapping
 from pathlib import Path
 
 from ..data.collation import collated
 from ..errors import SamefitError
+from ..inference.htest import HypothesisTest
+from ..inference.table import Anova
 from ..models.protocols import Fit
 from ..recipes import literals
 from ..recipes.script import DataFrame, Repeatable, Script
-from ..rlang.deparse import quote_name, quote_text
+from ..recipes.wrapping import comment, wrapped
+from ..rlang.deparse import quote_name
 from .results import listed
 from .session import USE_UTF8
 
-_OPENING = f"""# Run this with Rscript, or with source() from this folder.
-script <- grep("^--file=", commandArgs(), value = TRUE)
-folder <- if (length(script)) dirname(gsub("~+~", " ", substring(script[1], 8), fixed = TRUE)) else "."
-{USE_UTF8}
+_OPENING = """# Run this with Rscript, or with source() from this folder.
+
+# The data files are beside this script. Rscript writes a space in its path as ~+~.
+script <- sub("^--file=", "", grep("^--file=", commandArgs(), value = TRUE))
+folder <- if (length(script)) dirname(gsub("~+~", " ", script, fixed = TRUE)) else "."
 """
+_FOR_ANY_ALPHABET = f"# Some names below need UTF-8.\n{USE_UTF8}\n"
 
 
 def r_script(result: object, folder: str | os.PathLike[str]) -> Path:
-    """Write `samefit_script.R`, which reproduces a result or a list of them. Returns its path.
+    """Write `samefit_script.R`, which reproduces a result or a list or dict of them. Returns its path.
 
     The data files beside it hold numbers only. Names and levels are in the script, where no
     spreadsheet can take them for formulas.
@@ -33,12 +40,17 @@ def r_script(result: object, folder: str | os.PathLike[str]) -> Path:
     if not isinstance(folder, str | os.PathLike):
         raise SamefitError(f"folder must be a path, not {type(folder).__name__}.")
     script, folder = Script(), Path(folder)
-    analysis = [line for own in listed(result).values() for line in _lines_for(own, script)]
-    lines, files = [_OPENING], {}
+    analysis = []
+    for number, (name, own) in enumerate(listed(result).items(), 1):
+        title = name if isinstance(result, Mapping) else _title(own)
+        analysis += ["", *comment(f"{number}. {title}"), *_lines_for(own, script)]
+    lines, files = [], {}
     for name, frame in script.frames.items():
         loading, files[f"samefit_{name}.csv"] = _saved(name, frame)
-        lines += loading
-    files["samefit_script.R"] = [*lines, "", *analysis]
+        lines += ["", *loading]
+    code = "\n".join([*lines, *analysis]).lstrip()
+    opening = [_OPENING] if code.isascii() else [_OPENING, _FOR_ANY_ALPHABET]
+    files["samefit_script.R"] = [*opening, *wrapped(code)]
     try:
         folder.mkdir(parents=True, exist_ok=True)
         for name, text in files.items():
@@ -46,6 +58,16 @@ def r_script(result: object, folder: str | os.PathLike[str]) -> Path:
     except OSError as error:
         raise SamefitError(f"Cannot write to {str(folder)!r}: {error.strerror}.") from None
     return folder / "samefit_script.R"
+
+
+def _title(result: Repeatable) -> str:
+    """A test's own name, or the kind of result in words."""
+    if isinstance(result, HypothesisTest):
+        return " ".join(result.method.split())
+    if isinstance(result, Anova):
+        return result.heading[0].strip().partition("\n")[0]
+    first, *others = re.findall(r"[A-Z][a-z]+|[A-Z]+", type(result).__name__)
+    return " ".join([first, *(word if word.isupper() else word.lower() for word in others)])
 
 
 def _lines_for(result: Repeatable, script: Script) -> list[str]:
@@ -59,7 +81,7 @@ def _lines_for(result: Repeatable, script: Script) -> list[str]:
         call = recipe.call
         for departure in recipe.departures:
             if departure.in_script:
-                notes.append("# " + departure.reason.splitlines()[0])
+                notes += comment(departure.reason.splitlines()[0].partition(" This agrees:")[0])
                 call = departure.amendments["result"]
     added = [f"{quote_name(name)} <- {own.call}" for name, own in script.assignments[known:]]
     return [*added, *notes, f"print({call})"]
@@ -70,16 +92,18 @@ def _saved(name: str, frame: DataFrame) -> tuple[list[str], list[str]]:
     columns = dict(frame.columns)
     for key in frame.factors:  # so that the colleague's locale cannot change the order of levels
         columns[key] = columns[key].recoded(collated(columns[key].labels))._replace(kind="factor")
-    header = [key if quote_name(key) == key else f"V{j + 1}" for j, key in enumerate(columns)]
-    cells = zip(*(map(literals.number, literals.plain(v).tolist()) for v in columns.values()))
-    code = [
-        f'{name} <- read.csv(file.path(folder, "samefit_{name}.csv"), colClasses = "numeric")',
-        f"names({name}) <- {literals.strings(columns)}",
+    header = [
+        key if key.isascii() and quote_name(key) == key else f"V{number}"
+        for number, key in enumerate(columns, 1)
     ]
+    cells = zip(*(map(literals.number, literals.plain(v).tolist()) for v in columns.values()))
+    code = [f'{name} <- read.csv(file.path(folder, "samefit_{name}.csv"), colClasses = "numeric")']
+    if header != list(columns):
+        code.append(f"names({name}) <- {literals.strings(columns)}")
     for key, vector in columns.items():
-        column = f"{name}[[{quote_text(key)}]]"
+        column = f"{name}${quote_name(key)}"
         if (restored := literals.restored(vector, column)) != column:
             code.append(f"{column} <- {restored}")
-    if (row_names := frame.row_names()) is not None:
+    if frame.is_labelled and (row_names := frame.row_names()) is not None:
         code.append(f"rownames({name}) <- {literals.row_names(row_names)}")
     return code, [",".join(row) for row in (header, *cells)]

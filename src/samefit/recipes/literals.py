@@ -30,28 +30,26 @@ def plain(vector: Vector) -> np.ndarray:
     return np.array(vector.data + 1.0 if vector.coded else vector.data, dtype=float)
 
 
-def restoring(vector: Vector) -> str:
-    """R code that gives `plain` numbers `x`, with `labels`, the vector's type."""
+def restoring(vector: Vector, x: str = "x", labels: str = "labels") -> str:
+    """R code that gives the vector's type to its `plain` numbers. `x` and `labels` are R code."""
     if vector.kind == "integer" and np.nanmax(np.abs(vector.numbers()), initial=0) >= 2**31:
-        return "x"
+        return x
+    levels = f"{x}, 1:{len(vector.labels)}, {labels}" if vector.labels else f"{x}, NULL"
     return {
-        "double": "x",
-        "integer": "as.integer(x)",
-        "logical": "as.logical(x)",
-        "date": ".Date(x)",
-        "time": f".POSIXct(x, {quote_text(str(vector.zone or 'UTC'))})",
-        "text": "c(NA, labels)[x + 1]",
-        "factor": "factor(x, seq_along(labels), labels)",
-        "ordered": "ordered(x, seq_along(labels), labels)",
+        "double": x,
+        "integer": f"as.integer({x})",
+        "logical": f"as.logical({x})",
+        "date": f".Date({x})",
+        "time": f".POSIXct({x}, {quote_text(str(vector.zone or 'UTC'))})",
+        "text": f"c(NA, {labels})[{x} + 1]",
+        "factor": f"factor({levels})",
+        "ordered": f"ordered({levels})",
     }[vector.kind]
 
 
 def restored(vector: Vector, code: str) -> str:
-    """`restoring`, applied to the plain numbers that `code` gives."""
-    if restoring(vector) == "x":
-        return code
-    labels = f", {strings(vector.labels)}" * vector.coded
-    return f"(function(x{', labels' * vector.coded}) {restoring(vector)})({code}{labels})"
+    """`restoring`, with the labels written out."""
+    return restoring(vector, code, strings(vector.labels))
 
 
 def vector(value: Vector) -> str:

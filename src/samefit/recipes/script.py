@@ -15,6 +15,7 @@ from ..errors import SamefitError
 from ..rlang.deparse import deparse, quote_name, quote_text
 from ..rlang.tree import Name, Node
 from . import literals
+from .defaults import DEFAULTS
 from .recipe import Recipe
 
 T = TypeVar("T")
@@ -41,6 +42,23 @@ class DataFrame:
     index: pd.Index
     columns: dict[str, Vector] = field(default_factory=dict)
     factors: set[str] = field(default_factory=set)
+    is_labelled: bool = True  # False while it has only arrays, whose rows have no labels
+
+    def takes(self, other: "DataFrame") -> bool:
+        """Whether `other` has these rows, and the same values in the columns that both have."""
+        if len(self.index) != len(other.index):
+            return False
+        if self.is_labelled and other.is_labelled and not self.index.equals(other.index):
+            return False
+        shared = self.columns.keys() & other.columns.keys()
+        return all(_same(self.columns[key], other.columns[key]) for key in shared)
+
+    def add(self, other: "DataFrame") -> None:
+        if not self.is_labelled:
+            self.index, self.is_labelled = other.index, other.is_labelled
+        for key, vector in other.columns.items():
+            if key not in self.columns or vector.kind == "integer":
+                self.columns[key] = vector
 
     def row_names(self) -> Vector | None:
         """None where R would refuse them, as it does repeated labels."""
@@ -95,17 +113,14 @@ class Script:
     def data(self, columns: Mapping[str, Vector], index: pd.Index | None = None) -> str:
         """The name of a data frame with these columns. One with the same rows is used again."""
         columns = {self._usable(name): vector for name, vector in columns.items()}
-        if index is None:
-            index = pd.RangeIndex(next(iter(columns.values())).length)
+        rows = pd.RangeIndex(next(iter(columns.values())).length) if index is None else index
+        wanted = DataFrame(rows, columns, is_labelled=index is not None)
         for name, frame in self.frames.items():
-            shared = frame.columns.keys() & columns.keys()
-            if frame.index.equals(index) and all(
-                _same(frame.columns[key], columns[key]) for key in shared
-            ):
-                frame.columns |= columns
+            if frame.takes(wanted):
+                frame.add(wanted)
                 return name
         name = self._unused("data")
-        self.frames[name] = DataFrame(index, columns)
+        self.frames[name] = wanted
         return name
 
     def table(self, table: Table, names: Iterable[str]) -> str:
@@ -118,13 +133,13 @@ class Script:
         )
 
     def call(self, function: str, /, *arguments: object, **named: object) -> str:
-        """A call in R. Underscores in names become dots, and named arguments of None are left out."""
+        """A call in R. Underscores in names become dots. None and R's own defaults are left out."""
         parts = [self.code(argument) for argument in arguments]
-        parts += [
-            f"{name.replace('_', '.')} = {self.code(value)}"
-            for name, value in named.items()
-            if value is not None
-        ]
+        for key, value in named.items():
+            name, code = key.replace("_", "."), self.code(value)
+            if value is None or DEFAULTS.get(function, {}).get(name) == code:
+                continue
+            parts.append(code if name == "formula" and not parts else f"{name} = {code}")
         return Code(f"{function}({', '.join(parts)})")
 
     def code(self, value: object) -> str:
@@ -149,7 +164,8 @@ class Script:
         if isinstance(value, np.ndarray) and value.ndim == 2:
             return f"matrix({literals.numbers(value.T.ravel())}, nrow = {len(value)})"
         assert isinstance(value, Iterable)
-        return f"c({', '.join(map(self.code, value))})"
+        codes = list(map(self.code, value))
+        return codes[0] if len(codes) == 1 else f"c({', '.join(codes)})"
 
     def _unused(self, stem: str) -> str:
         taken = {*self.frames, *self.reserved, *(own.name for own in self.assignments)}
@@ -175,4 +191,6 @@ class Script:
 
 
 def _same(a: Vector, b: Vector) -> bool:
-    return (a.kind, a.labels) == (b.kind, b.labels) and np.array_equal(a.data, b.data, True)
+    """Correlations and tests take whole numbers as doubles, and that is still the same column."""
+    is_same_kind = a.kind == b.kind or {a.kind, b.kind} == {"integer", "double"}
+    return is_same_kind and a.labels == b.labels and np.array_equal(a.data, b.data, True)

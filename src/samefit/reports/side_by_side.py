@@ -209,14 +209,14 @@ class ModelTable(Result):
     def recipe(self, script: Script) -> Recipe:
         calls, quantities, departures = {}, {}, []
         for position, (name, s) in enumerate(self.summaries.items(), 1):
-            calls[name] = self._in_r(name, script)
+            calls[name] = Code(script.assign("figures", Recipe(self._in_r(name, script))))
             part = f"result[[{position}]]"
             own = self._quantities(name, part)
             quantities |= {f"{name} {key}": quantity for key, quantity in own.items()}
             departures += zero_weights(s.model, script, [f"{name} {key}" for key in own])
         return Recipe(script.code(calls), quantities, departures)
 
-    def _in_r(self, name: str, script: Script) -> dict[str, Code]:
+    def _in_r(self, name: str, script: Script) -> str:
         s = self.summaries[name]
         model = script.name(s.model)
         call = s.recipe(script).call
@@ -229,7 +229,7 @@ class ModelTable(Result):
         keys = self.fit_statistics[name].index
         codes = (f"{key} = {FIT_STATISTICS[key].in_r.format(model)}" for key in keys)
         parts["fit"] = f"c({', '.join(codes)})"
-        return {key: Code(code) for key, code in parts.items()}
+        return script.code({key: Code(code) for key, code in parts.items()})
 
     def _quantities(self, name: str, part: str) -> dict[str, Quantity]:
         table, s = self.coefficients[name], self.summaries[name]
