@@ -53,8 +53,9 @@ def test_the_script_prints_what_we_print(tmp_path):
     results = analysis()
     printed = printed_by(sf.r_script(results, tmp_path / "a folder"))
     for result in results[:-3]:
-        # A call names the script's own data frame.
-        lines = [line for line in str(result).splitlines() if "data" not in line]
+        # A call names the script's own data frame, and only our heading names the contrasts.
+        text = str(result).replace(", sum-to-zero contrasts", "")
+        lines = [line for line in text.splitlines() if "data" not in line]
         assert not [line for line in lines if line not in printed], result
 
 
