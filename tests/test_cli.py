@@ -33,6 +33,17 @@ def test_fit_prints_the_summary_standardized_coefficients_and_multiple_r(run):
     assert "-0.6296 -0.3615" in out and "Multiple R: 0.9093" in out
 
 
+def test_export_saves_the_table_but_never_over_the_data(run, tmp_path):
+    assert run("fit", "am ~ wt", "cars.csv", "--family", "binomial", "--export", "t.csv")[0] == 0
+    assert_same(pd.read_csv("t.csv").Estimate, sf.coef(sf.glm("am ~ wt", CARS, "binomial")).values)
+    assert run("cor", "cars.csv", "mpg", "wt", "--export", "t.md")[0] == 0
+    assert re.search(r"-0.868 .* <0.001", (tmp_path / "t.md").read_text())
+    for name, message in [("./cars.csv", "would replace your data"), ("t.pdf", "'.docx'")]:
+        status, _, err = run("fit", "mpg ~ wt", "cars.csv", "--export", name)
+        assert status == 1 and message in err
+    assert len(pd.read_csv("cars.csv")) == 32
+
+
 def test_json_predictions_and_plot(run, tmp_path):
     CARS[:2].to_excel("new.xlsx")
     out = run(

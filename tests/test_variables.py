@@ -86,7 +86,7 @@ def test_a_script_refits_the_models_that_a_formula_names(tmp_path):
     lagged = sf.fit("mpg[-1] ~ wt[-32]", d)
     assert sf.verify(second).ok and sf.verify(lagged).ok and sf.verify(model).ok
     script = sf.r_script([second, lagged], tmp_path)
-    assert "lm(formula = data[, 2] ~ data[, 1]" in script.read_text()
+    assert "lm(data[, 2] ~ data[, 1]" in script.read_text()
     printed = subprocess.run(["Rscript", script], capture_output=True, text=True, check=True).stdout
     for own in (second, lagged):
         assert str(own).strip().splitlines()[-1].strip() in printed

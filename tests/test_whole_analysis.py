@@ -66,12 +66,24 @@ def test_the_script_reads_as_if_written_by_hand(tmp_path):
     assert 'data$season <- factor(data$season, 1:2, c("early", "late"))\n' in text
     assert "\n\n# 9. Welch Two Sample t-test\nprint(t.test(Ozone ~ season, data = data))\n" in text
     assert max(map(len, text.splitlines())) <= WIDTH
-    for clutter in ["function(", "\nnames(", "locale", "formula =", "0.95", "two.sided", "df.resid"]:
+    for clutter in [
+        "function(",
+        "\nnames(",
+        "locale",
+        "formula =",
+        "0.95",
+        "two.sided",
+        "df.resid",
+    ]:
         assert clutter not in text
 
 
 def test_columns_join_their_table_in_either_order(tmp_path):
-    results = [sf.t_test(CARS.mpg, CARS.qsec), sf.fit("mpg ~ wt", CARS), sf.cor_test(CARS.hp, CARS.wt)]
+    results = [
+        sf.t_test(CARS.mpg, CARS.qsec),
+        sf.fit("mpg ~ wt", CARS),
+        sf.cor_test(CARS.hp, CARS.wt),
+    ]
     for number, ordered in enumerate([results, results[::-1]]):
         text = sf.r_script(ordered, tmp_path / str(number)).read_text()
         assert text.count("read.csv") == 1 and '"Mazda RX4"' in text
@@ -111,4 +123,6 @@ def test_an_argument_that_is_left_out_is_rs_default(function):
         found = f'getS3method("{name}", "{kinds[function]}", envir = asNamespace("{package or "stats"}"))'
     for name, code in DEFAULTS[function].items():
         default = f"eval(formals({found})$`{name}`)"
-        assert session.run(f"x <- {default}; all((if (is.character(x)) x[1] else x) == {code}) && length(x)")[0]
+        assert session.run(
+            f"x <- {default}; all((if (is.character(x)) x[1] else x) == {code}) && length(x)"
+        )[0]

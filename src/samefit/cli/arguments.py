@@ -30,6 +30,9 @@ def parser() -> ArgumentParser:
         )
         add_arguments(command)
         command.add_argument("--json", action="store_true", help="print JSON at full precision")
+        command.add_argument(
+            "--export", metavar="FILE", help="save the table as .docx, .tex, .md, .html or .csv"
+        )
         _add_file_options(command)
     return main
 

@@ -17,6 +17,7 @@ from ..display.text import named_vector, number_table
 from ..errors import SamefitError, suggestion, warn
 from ..models.glm.model import GeneralizedLinearModel
 from ..models.protocols import Model
+from ..result import Result
 
 # These describe one file's layout, and say nothing of the file of new rows.
 _LAYOUT_OPTIONS = ("sheet", "skip", "skip_rows", "keep_rows", "n_max")
@@ -98,6 +99,8 @@ def fit(arguments: Namespace) -> Report:
         report.values["predictions"] = predicted.reset_index(names="row")
     if arguments.plot:
         _save_plot(model, arguments.plot)
+    if arguments.export:
+        _export(sf.summary(model), arguments)
     if arguments.verify:
         check = sf.verify(sf.summary(model))
         report.parts += ["", check]
@@ -184,6 +187,14 @@ def _new_rows(model: Model, arguments: Namespace) -> pd.DataFrame:
     return sf.read(arguments.predict, **options)
 
 
+def _export(result: Result, arguments: Namespace) -> None:
+    path = Path(arguments.export).expanduser()
+    inputs = filter(None, [arguments.file, getattr(arguments, "predict", None)])
+    if path.exists() and any(path.samefile(Path(own).expanduser()) for own in inputs):
+        raise SamefitError(f"--export would replace your data in {path.name}. Choose another name.")
+    sf.export(result, path)
+
+
 def _save_plot(model: Model, path: str) -> None:
     os.environ.setdefault("MPLBACKEND", "Agg")
     figure = sf.plot(model)
@@ -209,6 +220,8 @@ def cor(arguments: Namespace) -> Report:
     for name in ("r", "statistic", "p", "p_adjusted", "n"):
         report.values[name] = getattr(result, name).to_dict()
     report.values["table"] = result.table
+    if arguments.export:
+        _export(result, arguments)
     return report
 
 

@@ -34,12 +34,17 @@ class Columns(NamedTuple):
             return self.names
         return _numbered_names(len(self.names))
 
+    def table_in_r(self, script: Script) -> str:
+        """The name of a data frame that has these columns, and perhaps others."""
+        vectors = {name: Vector("double", own) for name, own in zip(self.names_in_r, self.values)}
+        return script.data(vectors, self.rows)
+
     def in_r(self, script: Script) -> Code:
         """R code for a data frame of just these columns."""
-        vectors = {name: Vector("double", own) for name, own in zip(self.names_in_r, self.values)}
-        data = script.data(vectors, self.rows)
+        data = self.table_in_r(script)
         stand_ins = {name: stand_in for stand_in, name in script.renamed.items()}
-        return Code(f"{data}[{script.code([stand_ins.get(name, name) for name in vectors])}]")
+        names = [stand_ins.get(name, name) for name in self.names_in_r]
+        return Code(f"{data}[{script.code(names)}]")
 
 
 def _numbered_names(count: int) -> tuple[str, ...]:

@@ -144,7 +144,7 @@ def _recipe(
     options: Mapping[str, object],
     script: Script,
 ) -> Recipe:
-    data = columns.in_r(script)
+    data = columns.table_in_r(script)
     x, y = (Code(script.code(Name(name))) for name in columns.names_in_r)
 
     def call(y: Code, alternative: str) -> str:

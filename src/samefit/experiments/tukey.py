@@ -100,7 +100,7 @@ class TukeyHSD(Result):
         call = script.call(
             "TukeyHSD",
             aov_in_r(self.model, script),
-            list(self.tables),
+            which=None if tuple(self.tables) == self.model.terms.labels else list(self.tables),
             ordered=self.ordered or None,
             conf_level=self.conf_level,
         )

@@ -119,7 +119,9 @@ class ModelSummary(Result):
             if self.shows_correlation:
                 quantities["correlation"] = Quantity(self.correlation, "result$correlation", 1e-12)
             return call, quantities
-        df = Code(f"df.residual({script.name(m)})") if np.isfinite(m.df_test) else np.inf
+        # Unless it is told otherwise, coeftest takes z for every glm.
+        is_glm_with_t = m.call().function == "glm" and np.isfinite(m.df_test)
+        df = Code(f"df.residual({script.name(m)})") if is_glm_with_t else None
         call = script.call("lmtest::coeftest", m, Code(covariance), df=df)
         noise["Std. Error"] = 1e-7 * m.covariance.errors()  # the root of a variance that is zero
         quantities = table_quantities(table, "result", noise)

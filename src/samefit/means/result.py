@@ -142,10 +142,10 @@ class MarginalMeans(Result):
             "summary",
             Code(grid),
             infer=[view.intervals, view.tests],
-            level=view.level if view.intervals else None,
+            level=view.level if view.intervals and view.level != 0.95 else None,
             adjust=view.adjust,
             by=view.by or Code("NULL"),
-            type=view.type,
+            type=None if view.type == "link" else view.type,
             null=view.null or None,
             side=view.side or None,
         )

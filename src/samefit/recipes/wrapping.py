@@ -24,7 +24,9 @@ class _Break(NamedTuple):
 
 def comment(text: str) -> list[str]:
     one_line = text if text.isprintable() else escaped(text)
-    return textwrap.wrap(one_line, WIDTH, initial_indent="# ", subsequent_indent="# ", break_on_hyphens=False)
+    return textwrap.wrap(
+        one_line, WIDTH, initial_indent="# ", subsequent_indent="# ", break_on_hyphens=False
+    )
 
 
 def wrapped(code: str) -> list[str]:

@@ -94,7 +94,7 @@ class Subsets(Result):
         lm_call, departures = fitting_call(m, script)
         options = ", ".join(f"{name} = {value}" for name, value in self.options.items())
         options += ", really.big = TRUE"
-        arguments = lm_call.removeprefix("lm(formula = ").removesuffix(")")  # leaps takes the same
+        arguments = lm_call.removeprefix("lm(").removesuffix(")")  # leaps takes the same
         leaves_out_weights = m.has_weights and m.nobs < m.frame.table.length
         if m.has_offset or not m.design.intercept or leaves_out_weights:
             reason = (
