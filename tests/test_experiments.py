@@ -107,9 +107,11 @@ def test_update_adds_and_removes_strata():
     assert sf.nobs(sf.update(m, drop=[3])) == 23
 
 
-def test_warnings_about_the_error_model():
+def test_warnings_with_strata():
     with pytest.warns(sf.SamefitWarning, match=r"Error\(\) model is singular"):
         sf.aov("y ~ a + Error(s/(a * b))", MEASURES[1:])
+    with pytest.warns(sf.SamefitWarning, match="y is constant"):
+        sf.aov("y ~ a + Error(s)", MEASURES.assign(y=3.1))
     with pytest.warns(sf.SamefitWarning, match=r"write factor\(id\)"):
         sf.aov("y ~ a + Error(id)", MEASURES.assign(id=np.arange(48) // 6))
 

@@ -40,9 +40,8 @@ CASES = [
         partial(measures, subjects),
         lambda d: sf.summary(sf.aov(STRATA, d)),
         {"R": f"summary(aov({STRATA}, d))"},
-        target,
     )
-    for subjects, target in [(10, 1), (300, 10)]
+    for subjects in (10, 300)
 ]
 CASES += [
     Case(
@@ -50,10 +49,9 @@ CASES += [
         partial(measures, subjects),
         partial(one_stratum, work),
         {"R": code.format("aov(y ~ a * b, d)")},
-        target,
     )
     for name, (work, code) in WORK.items()
-    for subjects, target in [(10, 1), (10_000, 2)]
+    for subjects in (10, 10_000)
 ]
 CASES += [
     Case(
@@ -61,7 +59,6 @@ CASES += [
         partial(outcomes, rows),
         lambda d: sf.step(sf.glm("y ~ .", d, "binomial"), trace=False),
         {"R": "step(glm(y ~ ., binomial, d), trace = 0)"},
-        target,
     )
-    for rows, target in [(100, 1), (20_000, 2)]
+    for rows in (100, 20_000)
 ]

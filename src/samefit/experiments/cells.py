@@ -25,10 +25,9 @@ class Cells(NamedTuple):
     means: np.ndarray
 
     def labels(self) -> pd.MultiIndex:
-        slowest_first = list(self.levels)[::-1]
-        levels = [self.levels[name] for name in slowest_first]
-        index = pd.MultiIndex.from_product(levels, names=slowest_first)
-        return index.reorder_levels(list(range(index.nlevels))[::-1])
+        shape = [len(own) for own in self.levels.values()]
+        codes = np.unravel_index(np.arange(len(self.counts)), shape, order="F")
+        return pd.MultiIndex(list(self.levels.values()), codes, names=list(self.levels))
 
 
 def factor_terms(m: LinearModel, wanted: str | Iterable[str] | None, most: int) -> dict[str, Term]:

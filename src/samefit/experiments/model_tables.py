@@ -152,7 +152,8 @@ def model_tables(
         raise SamefitError("These means need a model with an intercept. Leave out the 0 or -1.")
     tables, counts = {}, {}
     for label, cells in cells_of(linear, terms).items():
-        index = cells.labels() if len(cells.levels) > 1 else cells.labels().get_level_values(0)
+        (name, levels), *others = cells.levels.items()
+        index = cells.labels() if others else pd.Index(levels, name=name)
         values = cells.effects if type == "effects" else cells.means + (grand_mean or 0)
         tables[label] = pd.Series(values, index)
         counts[label] = pd.Series(cells.counts.astype(int), index)

@@ -70,6 +70,8 @@ class StratifiedModel(Fit):
                 "Subtract it from the response, as in I(y - z) ~ x."
             )
         response = frame.at_rows(numeric_response(terms, frame))
+        if response.min() == response.max():
+            warn(f"{terms.response_label} is constant, so the tests are undefined.")
         design = design_of(terms, rows.settings, frame.values)
         values = np.column_stack([design_matrix(design, frame), response])
         least = _least_norms(values[:, :-1])

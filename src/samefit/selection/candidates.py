@@ -7,6 +7,7 @@ from functools import partial
 from typing import ClassVar, Generic, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
+from scipy import special
 
 from ..design.coding import CodedTerm, Design
 from ..design.frame import Frame
@@ -106,6 +107,11 @@ class Candidates(ABC, Generic[Kind]):
 def coding_of(term: CodedTerm) -> frozenset[tuple[str, bool]]:
     """Equal for terms that have the same columns, in any order."""
     return frozenset((part.variable, part.full) for part in term)
+
+
+def chisq_test(statistics: np.ndarray, df: np.ndarray) -> np.ndarray:
+    """A term with no degrees of freedom has no test."""
+    return np.where(df > 0, special.chdtrc(df, statistics), np.nan)
 
 
 def _length(frame: Frame) -> int:

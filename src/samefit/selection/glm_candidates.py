@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
-from scipy import special
 
 from ..design.blocks import triangle_of
 from ..design.coding import CodedTerm
@@ -16,7 +15,7 @@ from ..linalg.least_squares import AliasingRule, solve
 from ..linalg.triangle import Triangle, merge
 from ..models.glm.model import GeneralizedLinearModel
 from ..models.glm.scoring import Problem, Scores, with_working
-from .candidates import Candidates, Columns, Standing
+from .candidates import Candidates, Columns, Standing, chisq_test
 
 
 class GlmCandidates(Candidates[GeneralizedLinearModel]):
@@ -83,8 +82,8 @@ class GlmCandidates(Candidates[GeneralizedLinearModel]):
         columns = {"Df": df, "Deviance": deviances}
         if family.has_likelihood:
             columns["AIC"] = self.standing(terms).aic + losses + self.k * (ranks - m.rank)
-        df_tested = np.where(df > 0, df, np.nan)
         if self.test == "F":  # the error is that of the larger of the two models
+            df_tested = np.where(df > 0, df, np.nan)
             df_error = m.nobs - np.maximum(ranks, m.rank)
             error = (deviances if adding else m.deviance) / df_error
             f = (sign * (m.deviance - deviances)).clip(0) / df_tested / error
@@ -96,7 +95,7 @@ class GlmCandidates(Candidates[GeneralizedLinearModel]):
             else:
                 name = "LRT" if family.has_fixed_dispersion else "scaled dev."
                 statistics = np.append(np.nan, -sign * losses[1:]).clip(0)
-            columns |= {name: statistics, "Pr(>Chi)": special.chdtrc(df_tested, statistics)}
+            columns |= {name: statistics, "Pr(>Chi)": chisq_test(statistics, df)}
         return columns
 
 

@@ -4,7 +4,6 @@ from collections.abc import Collection, Sequence
 from functools import partial
 
 import numpy as np
-from scipy import special
 
 from ..design.blocks import term_starts, triangle_of
 from ..design.coding import CodedTerm, width
@@ -15,7 +14,7 @@ from ..linalg.least_squares import Solution, solve
 from ..linalg.nested import gain, gain_within, loss_norms
 from ..linalg.triangle import merge
 from ..models.lm import LinearModel, information
-from .candidates import Candidates, Columns, Standing, coding_of
+from .candidates import Candidates, Columns, Standing, chisq_test, coding_of
 
 
 class LinearCandidates(Candidates[LinearModel]):
@@ -110,7 +109,5 @@ class LinearCandidates(Candidates[LinearModel]):
             columns |= f_columns(roots, df, sigma, df_error)
         elif self.test == "Chisq":
             fits = information(norms, 0, base.nobs, 0)
-            columns["Pr(>Chi)"] = special.chdtrc(
-                np.where(df > 0, df, np.nan), np.abs(fits - fits[0])
-            )
+            columns["Pr(>Chi)"] = chisq_test(np.abs(fits - fits[0]), df)
         return columns
