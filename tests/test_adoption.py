@@ -40,13 +40,26 @@ def test_a_glm_keeps_its_family_counts_and_exposure():
     assert_same(sf.coef(counts), sf.coef(sf.glm("cbind(carb, rest) ~ wt", CARS, "binomial")))
 
 
+def test_an_estimated_dispersion_is_a_quasi_family():
+    model = smf.glm("carb ~ wt", CARS, family=POISSON)
+    results = model.fit(scale="X2", tol=1e-13)
+    assert str(sf.summary(results)) == str(sf.summary(sf.glm("carb ~ wt", CARS, "quasipoisson")))
+    with pytest.raises(sf.SamefitError, match="only as scale='X2'"):
+        sf.summary(model.fit(scale="dev"))
+    # statsmodels keeps the last choice in the model, which the earlier results share.
+    assert sf.summary(results).dispersion != 1
+    with pytest.raises(sf.SamefitError, match="regularized"):
+        sf.summary(smf.ols("mpg ~ wt", CARS).fit_regularized(alpha=1))
+
+
 def test_a_robust_covariance_is_kept_or_refused():
     model = smf.ols("mpg ~ wt", CARS)
     for results in (
         model.fit(cov_type="HC3"),
+        model.fit().get_robustcov_results("HC2"),
         model.fit(cov_type="cluster", cov_kwds={"groups": CARS.k}),
     ):
-        assert_same(sf.summary(results).table["Std. Error"].to_numpy(), results.bse.to_numpy())
+        assert_same(sf.summary(results).table["Std. Error"].to_numpy(), np.asarray(results.bse))
     with pytest.raises(sf.SamefitError, match="HAC covariance has no exact counterpart"):
         sf.summary(model.fit(cov_type="HAC", cov_kwds={"maxlags": 2}))
 
@@ -87,6 +100,8 @@ def test_other_fits_are_refused():
             True,
             "stops iterating",
         ),
+        (lambda: smf.glm("carb ~ wt", CARS, family=POISSON).fit(scale="X2"), True, "normal"),
+        (lambda: smf.ols("mpg ~ wt", CARS).fit().get_robustcov_results("HC1"), True, "AIC's"),
         (lambda: smf.ols("mpg ~ case", CARS).fit(), False, "reference level of case differs: 'C'"),
         (lambda: smf.ols("mpg ~ o", CARS).fit(), False, "polynomial contrasts"),
         (lambda: smf.ols("mpg ~ wt + twice", CARS).fit(), False, "collinear"),

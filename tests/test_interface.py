@@ -142,3 +142,18 @@ def test_the_summarys_view_has_rs_columns_first():
     view = sf.summary(awkward_fit("plain"))._repr_html_()
     places = [view.index(name) for name in ("Estimate", "Std. Error", "t value", "Standardized")]
     assert places == sorted(places)
+
+
+@pytest.mark.parametrize(
+    ("call", "hint"),
+    [
+        (lambda m: sf.predict(m, data=CARS), "no argument 'data'.*Did you mean 'newdata'"),
+        (lambda m: sf.summary(m, dispersion=2), "quasibinomial"),
+        (lambda m: sf.anova(m, type=2, test_statistic="F"), "Use test="),
+        (lambda m: sf.fit("ifelse(am, 'yes', 'no') ~ wt", CARS), 'family="binomial"'),
+        (lambda m: sf.rstandard(sf.fit("cbind(mpg, hp) ~ wt", CARS)), "for_response"),
+    ],
+)
+def test_an_r_habit_gets_our_way(call, hint):
+    with pytest.raises(sf.SamefitError, match=hint):
+        call(sf.glm("am ~ wt", CARS, "binomial"))

@@ -285,3 +285,23 @@ def test_random_models(seed):
         is_test = "Pillai" in own.columns
         rtol = max(1e-8, 1e-15 * len(d) * largest_root**2) if is_test else 1e-8
         assert_same(own, answer, rtol, floor=1e-11, where=str(j))
+
+
+@pytest.mark.parametrize("formula", FORMULAS[:3])
+def test_a_table_for_each_response(r, formula):
+    theirs = r(f"""data <- mtcars; m <- aov({formula}, data = data)
+        list(shown(m), shown(summary(m)), shown(summary.aov(manova({formula}, data))))""")
+    m = sf.aov(formula, CARS)
+    assert_same([str(m), str(sf.summary(m)), str(sf.summary_aov(sf.manova(formula, CARS)))], theirs)
+
+
+@pytest.mark.live_r
+def test_the_tables_for_each_response_verify():
+    m = sf.aov("cbind(mpg, log(gappy)) ~ wt + factor(cyl)", cars())
+    check_result(sf.summary(m))
+    assert sf.verify(m).ok
+
+
+def test_the_script_of_a_manova_has_only_rs_arguments(tmp_path):
+    script = sf.r_script(sf.manova("cbind(mpg, hp) ~ wt", CARS), tmp_path).read_text()
+    assert "manova(formula = cbind(mpg, hp) ~ wt, data = data)" in script

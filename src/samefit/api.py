@@ -43,7 +43,7 @@ from .diagnostics.outliers import outlier_test
 from .diagnostics.residual_tests import bgtest, resettest
 from .diagnostics.variance_tests import bptest, ncv_test
 from .errors import SamefitError, SamefitWarning
-from .experiments.aov import aov, summary_lm
+from .experiments.aov import aov, summary_aov, summary_lm
 from .experiments.effect_sizes import eta_squared, omega_squared
 from .experiments.model_tables import model_tables
 from .experiments.tukey import tukey_hsd
@@ -196,6 +196,7 @@ __all__ = [
     "spcor",
     "step",
     "summary",
+    "summary_aov",
     "summary_lm",
     "t_test",
     "tidy",

@@ -5,13 +5,14 @@ They only dispatch. Each result's own file registers what they do with it, throu
 
 from __future__ import annotations
 
+import inspect
 from collections.abc import Callable
-from functools import singledispatch
+from functools import partial, singledispatch
 from typing import TYPE_CHECKING, Literal, Protocol, TypeVar, overload
 
 import pandas as pd
 
-from .errors import SamefitError
+from .errors import SamefitError, suggestion
 
 if TYPE_CHECKING:  # for editors, so that they can complete `summary(m).r_squared`
     from matplotlib.figure import Figure
@@ -27,6 +28,10 @@ if TYPE_CHECKING:  # for editors, so that they can complete `summary(m).r_square
 
 Function = TypeVar("Function", bound=Callable[..., object])
 SummaryKind = TypeVar("SummaryKind", covariant=True)
+_INSTEAD = {
+    "dispersion": 'To estimate it, fit with family="quasibinomial" or "quasipoisson".',
+    "test_statistic": "Use test=.",
+}
 
 
 class _HasSummary(Protocol[SummaryKind]):
@@ -38,10 +43,30 @@ def method(verb: Callable[..., object], *kinds: type) -> Callable[[Function], Fu
 
     def register(function: Function) -> Function:
         for kind in kinds:
-            verb.register(kind, function)  # type: ignore[attr-defined]
+            verb.register(kind, partial(_with_known_options, function))  # type: ignore[attr-defined]
         return function
 
     return register
+
+
+def _with_known_options(
+    function: Callable[..., object], /, *arguments: object, **options: object
+) -> object:
+    """Python's own error would name our private function, and not say what it takes."""
+    try:
+        return function(*arguments, **options)
+    except TypeError as error:
+        unknown = [
+            name for name in options if f"unexpected keyword argument {name!r}" in str(error)
+        ]
+        if not unknown:
+            raise
+    known = list(inspect.signature(function).parameters.values())[1:]
+    hint = _INSTEAD.get(unknown[0]) or suggestion(
+        unknown[0],
+        [own.name for own in known if own.kind not in (own.VAR_POSITIONAL, own.VAR_KEYWORD)],
+    )
+    raise SamefitError(f"There is no argument {unknown[0]!r} for this kind of result. {hint}")
 
 
 def _refusal(verb: str, x: object, takes: str) -> SamefitError:

@@ -249,6 +249,11 @@ def numeric_response(terms: Terms, frame: Frame) -> np.ndarray:
     assert node is not None and value is not None
     if not value.coded:
         raise node.place.error("This needs one response, not several. Fit each one.")
+    if len(value.labels) == 2 and first_non_number(value.labels):
+        raise SamefitError(
+            f"The response {terms.response_label} must be numbers, but it has the two levels "
+            f'{value.labels[0]!r} and {value.labels[1]!r}. Use glm with family="binomial".'
+        )
     name = column_name(node)
     if name is not None and name in frame.table and frame.table[name].kind == "text":
         value = value.as_text()

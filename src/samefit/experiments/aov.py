@@ -12,10 +12,12 @@ from ..design.rows import Rows
 from ..display import html
 from ..errors import SamefitError
 from ..generics import method
+from ..inference.manova import Manova
 from ..inference.summary import Summary
 from ..inference.sums import dropped_lines
 from ..models.lm import LinearModel
-from ..models.protocols import require
+from ..models.mlm import MultivariateModel, has_several_responses
+from ..models.protocols import Fit, require
 from ..models.specification import check_contrasts, shown_call, specify
 from ..recipes.recipe import Recipe
 from ..recipes.script import Script
@@ -68,11 +70,24 @@ class AovModel(LinearModel):
         return html.page("Analysis of variance model", html.code(deparse(self.call())), table)
 
 
+@dataclass(frozen=True, eq=False, repr=False)
+class MultivariateAov(Manova):
+    """What `aov` returns for several responses. Its summary has a table for each."""
+
+    def fitted_to(self, written: Node, rows: Rows, **changed: object) -> Fit:  # type: ignore[override]
+        return fitted_aov(written, rows)
+
+    def call(self) -> Call:
+        return shown_call("aov", ARGUMENT_ORDER, self.written, self.settings)
+
+
 def _as(kind: type[Kind], m: LinearModel) -> Kind:
     return kind(**{field.name: getattr(m, field.name) for field in fields(LinearModel)})
 
 
 def fitted_aov(written: Node, rows: Rows) -> AovModel | StratifiedModel:
+    if not rows.terms.error and has_several_responses(rows):
+        return MultivariateAov.of(written, rows)  # type: ignore[return-value]
     return (StratifiedModel if rows.terms.error else AovModel).of(written, rows)
 
 
@@ -122,6 +137,23 @@ def summary_lm(m: LinearModel, vcov: object = None, correlation: bool = False) -
     0.264
     """
     return _as(LinearModel, require(m, LinearModel)).summary(vcov, correlation)
+
+
+@method(generics.summary, MultivariateAov)
+def summary_aov(m: LinearModel | MultivariateModel) -> AovSummary:
+    """The analysis of variance of each response of a `manova`, or of any least-squares model.
+
+    R: `summary.aov(m)`
+
+    >>> m = manova("cbind(Sepal.Length, Petal.Length) ~ Species", dataset("iris"))
+    >>> summary_aov(m)["F value"].dropna().round(1).tolist()
+    [119.3, 1180.2]
+    """
+    if not isinstance(m, MultivariateModel):
+        return _as(AovModel, require(m, LinearModel)).summary()
+    tables = [_as(AovModel, m.at(j)).summary().table for j in range(len(m.labels))]
+    names = [name or str(j) for j, name in enumerate(m.given_names, 1)]
+    return AovSummary(pd.concat(tables, keys=names), m)
 
 
 method(generics.summary, AovModel)(AovModel.summary)

@@ -21,10 +21,10 @@ from ..result import Result, with_broom_names
 RESIDUALS = "Residuals"
 # R's summary is a list of tables, with padded names and without the tests that are undefined.
 _ONE_TABLE = """function(s) {
-  strata <- if (inherits(s, "summary.aovlist")) lapply(s, `[[`, 1) else list(s[[1]])
+  strata <- if (inherits(s, "summary.aovlist")) lapply(s, `[[`, 1) else s
   do.call(rbind, lapply(seq_along(strata), function(i) {
     table <- cbind(as.matrix(strata[[i]]), NA, NA)[, 1:5, drop = FALSE]
-    stratum <- sub("^Error: (.*)", "\\\\1, ", names(strata)[i])
+    stratum <- sub("^(?:Error:| Response) (.*)", "\\\\1, ", names(strata)[i], perl = TRUE)
     `rownames<-`(table, paste0(stratum, trimws(rownames(table))))
   }))
 }"""
@@ -75,7 +75,7 @@ def variance_quantities(table: pd.DataFrame, summary: str) -> dict[str, Quantity
 
 @dataclass(frozen=True, repr=False, eq=False)
 class AovSummary(Result):
-    """Index it by column, as in `s["Pr(>F)"]`. With `Error()`, rows go by stratum and term."""
+    """Index it by column, as in `s["Pr(>F)"]`. Rows go by term, within any stratum or response."""
 
     table: pd.DataFrame
     model: Fit
@@ -84,45 +84,54 @@ class AovSummary(Result):
         return self.table[column]
 
     def strata(self) -> Iterator[tuple[str, pd.DataFrame]]:
-        """Each stratum's name and table. Without `Error()` there is one, and its name is empty."""
+        """Each stratum's or response's heading and table. If there is only one, it has no heading."""
         if self.table.index.nlevels == 1:
             yield "", self.table
             return
         for name in self.table.index.unique(0):
-            yield name, self.table.xs(name)
+            heading = f"Error: {name}" if self.model.terms.error else f" Response {name} :"
+            yield heading, self.table.xs(name)
 
     def _lines(self) -> list[str]:
         if self.model.terms.error:
             return [
                 line
-                for name, table in self.strata()
-                for line in ["", f"Error: {name}", *_table_lines(table)]
+                for heading, table in self.strata()
+                for line in ["", heading, *_table_lines(table)]
             ]
         # R leaves room for the intercept's row, which it does not show.
         width = len("(Intercept)") if self.model.design.intercept else 0
-        padded = self.table.rename(index=lambda name: name.ljust(width))
-        return [*_table_lines(padded), *dropped_lines(self.model)]
+        lines = []
+        for heading, table in self.strata():
+            own = _table_lines(
+                table.rename(index=lambda name: name.ljust(width)), 5 if heading else 4
+            )
+            lines += [heading, *own, ""] if heading else own
+        return [*lines, *dropped_lines(self.model)]
 
     def _repr_html_(self) -> str:
         parts = [
-            html.notes([f"Error: {name}" if name else ""]) + html.table(table, digits=4)
-            for name, table in self.strata()
+            html.notes([heading]) + html.table(table, digits=4) for heading, table in self.strata()
         ]
         notes = html.notes(dropped_lines(self.model))
         return html.page("Analysis of variance", html.code(self.model.formula), *parts, notes)
 
     def recipe(self, script: Script) -> Recipe:
-        call = script.call("summary", aov_in_r(self.model, script))
+        if self.table.index.nlevels > 1 and not self.model.terms.error:
+            call = script.call("summary.aov", self.model)
+        else:
+            call = script.call("summary", aov_in_r(self.model, script))
         return Recipe(call, variance_quantities(self.table, "result"))
 
 
-def _table_lines(table: pd.DataFrame) -> list[str]:
+def _table_lines(table: pd.DataFrame, digits: int = 4) -> list[str]:
     if not len(table) or table.index[-1].strip() != RESIDUALS:
-        return anova_table(table.iloc[:, :3], digits=4)
-    return anova_table(table, undefined=range(len(table) - 1), digits=4)
+        return anova_table(table.iloc[:, :3], digits=digits)
+    return anova_table(table, undefined=range(len(table) - 1), digits=digits)
 
 
 @method(generics.tidy, AovSummary)
 def tidy_summary(s: AovSummary) -> pd.DataFrame:
-    names = ["stratum", "term"] if s.model.terms.error else ["term"]
+    outer = "stratum" if s.model.terms.error else "response"
+    names = [outer, "term"] if s.table.index.nlevels > 1 else ["term"]
     return with_broom_names(s.table.reset_index(names=names))

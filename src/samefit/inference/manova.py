@@ -208,8 +208,13 @@ class Manova(MultivariateModel):
     """What `manova` returns: a model that prints its sums of squares, and whose summary tests them."""
 
     def call(self) -> Call:
-        call = super().call()
-        return Call("manova", call.arguments, (None, *call.names[1:]))
+        return replace(super().call(), function="manova")
+
+    def _shown_call(self) -> Call:
+        """R does not name the formula in a call of `manova`."""
+        call = self.call()
+        is_bare = call.function == "manova"
+        return replace(call, names=(None, *call.names[1:])) if is_bare else call
 
     def _sums(self) -> pd.DataFrame:
         """A column for each term, with each response's sum of squares and then the df."""
@@ -221,13 +226,13 @@ class Manova(MultivariateModel):
         return pd.DataFrame(sums, [*names, "Deg. of Freedom"], dtype=float)
 
     def _lines(self) -> list[str]:
-        first, *rest = deparse_lines(self.call())
+        first, *rest = deparse_lines(self._shown_call())
         table, shared = self._sums(), self.solutions.shared
         terms = sums_lines(table.iloc[:-1], table.iloc[-1], self.sigma.tolist(), shared)
         return ["Call:", f"   {first}", *rest, "", *terms, *dropped_lines(self)]
 
     def _repr_html_(self) -> str:
-        call = html.code(" ".join(deparse_lines(self.call())))
+        call = html.code(" ".join(deparse_lines(self._shown_call())))
         return html.page("Multivariate analysis of variance", call, html.table(self._sums()))
 
 
@@ -244,6 +249,8 @@ def manova(formula: str, data: object = None, **arguments: object) -> Manova:
     [292.56, nan]
     """
     written, rows = specify(formula, data, **arguments)
+    if rows.terms.error:
+        raise SamefitError("Error strata take one response at a time, in aov().")
     if not has_several_responses(rows):
         raise SamefitError(
             "manova needs several responses, as in cbind(a, b) ~ x. For one, use aov."

@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
+from statsmodels.base.model import Results
 from statsmodels.base.wrapper import ResultsWrapper
 from statsmodels.genmod.generalized_linear_model import GLM
 from statsmodels.regression.linear_model import WLS
@@ -17,6 +18,7 @@ from ..rlang.deparse import deparse
 from ..rlang.evaluate import FUNCTIONS, NOT_COLUMNS
 from ..rlang.tree import Call, Chain, Name
 from .fitting import fit
+from .glm.families import family_of
 from .glm.fitting import glm
 from .protocols import TriangleModel, adopted
 
@@ -31,6 +33,8 @@ def r_view(results: ResultsWrapper) -> TriangleModel:
         raise SamefitError(
             "Of statsmodels' fits, only those of smf.ols, smf.wls and smf.glm can be read as R would."
         )
+    if not hasattr(results, "cov_type"):
+        raise SamefitError("A regularized fit has no counterpart in R's lm or glm.")
     if getattr(model.data, "frame", None) is None or model.endog is None:
         raise SamefitError("This fit's data has been removed. Fit it again.")
     data = pd.DataFrame(model.data.frame)
@@ -44,11 +48,21 @@ def r_view(results: ResultsWrapper) -> TriangleModel:
     return glm(
         _with_counts_bound(model.formula),
         data,
-        model.family,
+        _family(results),
         weights=by_row(model.var_weights * model.freq_weights, neutral=1),
         offset=by_row(offset, neutral=0),
         env=env,
     )
+
+
+def _family(results: ResultsWrapper) -> object:
+    """To estimate the dispersion of a binomial or Poisson fit is, in R, to use a quasi family."""
+    family = family_of(results.model.family)
+    if not results.df_resid or (family.has_fixed_dispersion and results.scale == 1):
+        return family
+    if not np.isclose(results.scale * results.df_resid, results.pearson_chi2, rtol=1e-6, atol=0):
+        raise SamefitError("R estimates a dispersion only as scale='X2' does. Fit with that.")
+    return f"quasi{deparse(family.written)}" if family.has_fixed_dispersion else family
 
 
 def _on_all_rows(
@@ -83,7 +97,9 @@ def _named_values(model: WLS | GLM, data: pd.DataFrame) -> Iterator[tuple[str, o
     names |= {part.function for part in parts if isinstance(part, Call)} - {*FUNCTIONS, "C", "Q"}
     for info in factor_infos(model).values():
         scope = getattr(info, "state", {}).get("eval_env")
-        for name in names if scope else ():
+        if scope is None:
+            continue
+        for name in names:
             value = scope.namespace.get(name)
             if value is not None and not isinstance(value, types.ModuleType):
                 yield name, value
@@ -117,7 +133,8 @@ def robust_covariance(results: ResultsWrapper, m: TriangleModel) -> object:
     return None if results.cov_type == "nonrobust" else results.cov_type
 
 
-@adopted.register
+@adopted.register(ResultsWrapper)
+@adopted.register(Results)  # `get_robustcov_results` gives one without a wrapper
 def _adopted(results: ResultsWrapper) -> TriangleModel:
     m = r_view(results)
     if not is_same_model(results, m):
@@ -143,4 +160,4 @@ def _on_r_view(
 
 
 for _verb in (getattr(generics, name) for name in _VERBS.split()):
-    generics.method(_verb, ResultsWrapper)(partial(_on_r_view, _verb))
+    generics.method(_verb, ResultsWrapper, Results)(partial(_on_r_view, _verb))

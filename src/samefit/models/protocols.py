@@ -296,7 +296,8 @@ def require(m: object, kind: type[Kind]) -> Kind:
     if isinstance(m, kind) or isinstance(m := adopted(m), kind):
         return m
     given = f"this {m.call().function}() model" if isinstance(m, Fit) else type(m).__name__
-    raise SamefitError(f"This needs {kind.description}, not {given}.")
+    hint = " Choose one response with m.for_response(name)." if hasattr(m, "for_response") else ""
+    raise SamefitError(f"This needs {kind.description}, not {given}.{hint}")
 
 
 def with_settings(m: Kind, **changes: object) -> Kind:

@@ -23,7 +23,7 @@ def listed(given: object) -> dict[str, Repeatable]:
 
 
 def _repeatable(given: object) -> Repeatable:
-    if isinstance(given, ResultsWrapper):
+    if isinstance(given, ResultsWrapper | Results):
         return StatsmodelsFit(given)
     if isinstance(given, Result) and type(given).recipe is not Result.recipe:
         return given
