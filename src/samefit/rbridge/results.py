@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+from statsmodels.base.model import Results
 from statsmodels.base.wrapper import ResultsWrapper
 
 from ..errors import SamefitError
