@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Callable
 from pathlib import Path
 
 import pandas as pd
@@ -17,7 +18,7 @@ from . import formats
 from .layout import Layout, label, layout_of
 from .side_by_side import ModelTable
 
-_WRITERS = {
+_WRITERS: dict[str, Callable[[Layout], str | bytes]] = {
     ".docx": formats.word,
     ".tex": formats.latex,
     ".md": formats.markdown,
@@ -67,7 +68,7 @@ def _table_of(result: object) -> pd.DataFrame:
     if not isinstance(result, pd.DataFrame):
         raise SamefitError(
             f"export takes one result, pandas frame or Series, not {type(result).__name__}. "
-            "For several models, export modelsummary(models)."
+            "For several models, or a statsmodels fit, export modelsummary(models)."
         )
     return result
 

@@ -207,7 +207,9 @@ class ModelTable(Result):
         return html.page("", formats.html_table(self.layout()))
 
     def recipe(self, script: Script) -> Recipe:
-        calls, quantities, departures = {}, {}, []
+        calls = {}
+        quantities: dict[str, Quantity] = {}
+        departures = []
         for position, (name, s) in enumerate(self.summaries.items(), 1):
             calls[name] = Code(script.assign("figures", Recipe(self._in_r(name, script))))
             part = f"result[[{position}]]"
