@@ -139,6 +139,15 @@ def test_r_confirms_the_tests_of_a_fit_to_time_stamps(test):
     check_result(test(m), EITHER, spoil=False)
 
 
+@pytest.mark.live_r
+def test_ncv_test_keeps_to_the_rows_of_the_fit():
+    """car's regains the rows that a removed variable's NAs dropped."""
+    air = sf.dataset("airquality")
+    test = sf.ncv_test(sf.fit("Ozone ~ Wind - Solar.R", air))
+    assert_same(test.statistic, sf.ncv_test(sf.fit("Ozone ~ Wind", air.dropna())).statistic)
+    assert "other rows" in str(check_result(test, EITHER))
+
+
 def test_a_row_has_one_label():
     air = sf.dataset("airquality").sort_values("Temp")
     m = sf.fit("Ozone ~ Temp + Wind", air)

@@ -126,6 +126,18 @@ def test_verify_knows_when_sandwich_loses_digits():
     assert set(sf.verify(shifted).table.verdict) == {"same", "not checked"}
 
 
+@pytest.mark.live_r
+@pytest.mark.parametrize(
+    ("formula", "reason"),
+    [("mpg ~ I(hp * 1e5) * wt * qsec", "misjudges"), ("I(mpg * 1e-17) ~ wt * factor(am)", "2e-16")],
+)
+def test_r_confirms_robust_tables_in_extreme_units(formula, reason):
+    m = sf.fit(formula, CARS)
+    for kind in (2, 3):
+        check = check_result(sf.anova(m, type=kind, vcov="HC3"), EITHER, spoil=kind == 2)
+        assert kind == 3 or reason in str(check)
+
+
 def test_hc5_with_a_row_of_very_high_leverage(r):
     d = series(100)
     d.loc[0, "x"] = 9

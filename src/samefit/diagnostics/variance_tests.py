@@ -11,7 +11,6 @@ from ..display.numbers import format_number, format_p_values
 from ..errors import SamefitError
 from ..inference.htest import HypothesisTest
 from ..linalg.least_squares import norms
-from ..models.in_r import zero_weights
 from ..models.lm import LinearModel
 from ..models.protocols import require
 from ..recipes.recipe import Departure, Quantity, Recipe
@@ -153,14 +152,17 @@ def _explained_by_fit(m: LinearModel, excess: np.ndarray) -> tuple[int, float]:
 
 
 def _ncv_recipe(m: LinearModel, regressors: VarianceFormula | None, script: Script) -> Recipe:
-    if regressors is None:
-        return Recipe(script.call("car::ncvTest", m), departures=zero_weights(m, script, FIGURES))
-    formula, _, columns = regressors.in_r(script)
+    formula, columns = None, f"cbind(1, {script.name(m)}$fitted.values[used])"
+    if regressors is not None:
+        formula, _, columns = regressors.in_r(script)
+    call = script.call("car::ncvTest", m, var_formula=formula)
+    if regressors is None and m.frame.with_weight.rows is None:
+        return Recipe(call)
     test = _bptest_of_columns(columns, studentize=False)
     test = f"with({test}, list(ChiSquare = statistic, Df = parameter, p = p.value))"
     reason = (
-        "With a formula, car sees only the model's data frame, and all of its rows. "
-        "The same test in lmtest, on the rows that were fitted, agrees."
+        "car goes back to the model's data frame, and so can take other rows or miss a variable. "
+        "The same test in lmtest, on the rows that have weight, agrees."
     )
     departure = Departure(reason, FIGURES, {"result": as_fitted(m, script, test)})
-    return Recipe(script.call("car::ncvTest", m, formula), departures=[departure])
+    return Recipe(call, departures=[departure])

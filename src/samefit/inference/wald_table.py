@@ -1,8 +1,8 @@
 """Tables of types II and III whose tests are Wald tests under a robust covariance."""
 
 import math
-from dataclasses import replace
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,10 +13,31 @@ from ..models.estimators import Supplied, covariance_of
 from ..models.lm import LinearModel
 from ..models.protocols import Model
 from ..models.statistics import WaldTest
-from ..recipes.recipe import Recipe
+from ..recipes.recipe import Departure, Recipe
 from ..recipes.script import Code, Script
 from . import nesting
 from .table import Anova, table_of
+
+# The same table from car's linearHypothesis: each term's test is that of its columns and its
+# relatives', less that of its relatives' alone. The coefficients are in standard errors, and
+# the residuals, which the test does not use, are set to a size that car does not refuse.
+_BY_HYPOTHESES = """local({{
+  v <- {vcov}; df <- {df}; columns <- {columns}
+  m <- {model}; m$residuals[] <- 1
+  wald <- function(j) if (!length(j)) 0 else car::linearHypothesis(m, diag(nrow(v))[j, , drop = FALSE],
+    test = "Chisq", coef. = coef(m) / sqrt(diag(v)), vcov. = cov2cor(v))$Chisq[2]
+  count <- lengths(columns)
+  chisq <- mapply(function(a, b) wald(c(a, b)) - wald(b), columns, {relatives})
+  p <- pf(chisq / count, count, df, lower.tail = FALSE)
+  if (df == Inf) cbind(count, chisq, p) else rbind(cbind(count, chisq / count, p), Residuals = c(df, NA, NA))
+}})"""
+
+
+class _Term(NamedTuple):
+    """The positions of a term's columns, and of those of the terms that contain it."""
+
+    columns: list[int]
+    relatives: list[int]
 
 
 def wald_table(given: Model, kind: str, vcov: object, test: object = None) -> Anova:
@@ -35,13 +56,8 @@ def wald_table(given: Model, kind: str, vcov: object, test: object = None) -> An
     recoded = covariance if m is given else _recoded(covariance, m)
 
     df = m.df_residual if statistic == "F" else math.inf
-    tests = {}
-    if is_type_3 and m.design.intercept:
-        tests["(Intercept)"] = _term_test(m, recoded, np.zeros(1, int), [], df)
-    for term, before in nesting.type_2_terms(m):
-        containing = [] if is_type_3 else sorted({*range(len(m.terms.terms))} - {term, *before})
-        relatives = [column for j in containing for column in m.term_columns[j]]
-        tests[m.terms.labels[term]] = _term_test(m, recoded, m.term_columns[term], relatives, df)
+    terms = _terms(m, is_type_3)
+    tests = {label: _term_test(m, recoded, term, df) for label, term in terms.items()}
     columns: dict[str, list[float]] = {
         "Df": [own.df for own in tests.values()],
         statistic: [own.statistic for own in tests.values()],
@@ -53,8 +69,20 @@ def wald_table(given: Model, kind: str, vcov: object, test: object = None) -> An
 
     heading = [*nesting.response_heading(f"Analysis of Deviance Table ({words})", m)]
     heading += covariance_notes(covariance, list(tests.values()))
-    r_call = partial(_recipe, given, covariance, m, recoded, int(kind))
+    r_call = partial(_recipe, (given, covariance), (m, recoded), int(kind), terms)
     return Anova(table, tuple(heading), r_call)
+
+
+def _terms(m: Model, is_type_3: bool) -> dict[str, _Term]:
+    terms = {}
+    if is_type_3 and m.design.intercept:
+        terms["(Intercept)"] = _Term([0], [])
+    everything = set(range(len(m.terms.terms)))
+    for term, before in nesting.type_2_terms(m):
+        containing = [] if is_type_3 else sorted(everything - {term, *before})
+        relatives = [int(column) for j in containing for column in m.term_columns[j]]
+        terms[m.terms.labels[term]] = _Term(m.term_columns[term].tolist(), relatives)
+    return terms
 
 
 def check_testable(m: Model) -> None:
@@ -86,11 +114,10 @@ def _recoded(covariance: Covariance, m: Model) -> Covariance:
     return covariance_of(m, covariance.estimator)
 
 
-def _term_test(
-    m: Model, covariance: Covariance, columns: np.ndarray, relatives: list[int], df: float
-) -> WaldTest:
-    """The test of these columns, given that those of the terms that contain them are zero."""
-    weights = m.selecting(columns)
+def _term_test(m: Model, covariance: Covariance, term: _Term, df: float) -> WaldTest:
+    """The test of a term's coefficients, given that those of its relatives are zero."""
+    columns, relatives = term
+    weights = m.selecting(np.array(columns))
     if relatives:
         others = m.selecting(np.array(relatives))
         both = LinearEstimate(np.vstack([others, weights]), m, covariance._replace(unit=1.0))
@@ -104,21 +131,38 @@ def _term_test(
 
 
 def _recipe(
-    given: Model, covariance: Covariance, m: Model, recoded: Covariance, kind: int, script: Script
+    given: tuple[Model, Covariance],
+    tested: tuple[Model, Covariance],
+    kind: int,
+    terms: dict[str, _Term],
+    script: Script,
 ) -> Recipe:
-    def options(model: Model, own: Covariance) -> dict[str, object]:
-        matrix = own.in_r(model, script) or script.call("vcov", model)
-        statistic = None if isinstance(model, LinearModel) else "Wald"
-        return {"vcov_": Code(matrix), "test_statistic": statistic}
+    """`tested` is `given`, or the same with sum-to-zero contrasts."""
 
-    recipe = nesting.car_call(given, kind, **options(given, covariance))(script)
-    if m is given:
-        return recipe
-    # The model with other contrasts needs its own covariance.
-    agreeing = script.call("car::Anova", m, type=3, **options(m, recoded))
-    reason = (
-        "R's type III table tests whatever the model's contrasts code; ours always uses "
-        "sum-to-zero contrasts. With those it agrees."
+    def matrix(m: Model, covariance: Covariance) -> str:
+        return Code(covariance.in_r(m, script) or script.call("vcov", m))
+
+    m = tested[0]
+    is_f = isinstance(m, LinearModel)
+    car = partial(script.call, "car::Anova", type=kind, test_statistic=None if is_f else "Wald")
+    call = car(given[0], vcov_=matrix(*given))
+    reason = "car misjudges ranks in very large or small units. Its linearHypothesis agrees."
+    departures = []
+    if m is not given[0]:
+        contrasts = (
+            "R's type III table tests whatever the model's contrasts code; ours always uses "
+            "sum-to-zero contrasts."
+        )
+        agreeing = {"result": car(m, vcov_=matrix(*tested))}
+        words = f"{contrasts} With those it agrees."
+        departures.append(Departure(words, None, agreeing, in_script=True))
+        reason = f"{contrasts} With those, {reason}"
+    by_hypotheses = _BY_HYPOTHESES.format(
+        model=script.name(m),
+        vcov=matrix(*tested),
+        df=f"df.residual({script.name(m)})" if is_f else "Inf",
+        columns=script.code({name: np.add(own.columns, 1) for name, own in terms.items()}),
+        relatives=script.code({name: np.add(own.relatives, 1) for name, own in terms.items()}),
     )
-    departure = recipe.departures[0]._replace(reason=reason, amendments={"result": agreeing})
-    return replace(recipe, departures=[departure])
+    departures.append(Departure(reason, None, {"result": by_hypotheses}))
+    return Recipe(call, departures=departures)

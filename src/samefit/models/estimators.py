@@ -102,7 +102,13 @@ class Sandwich(Estimator):
 
     def recipe(self, m: Model, script: Script) -> Recipe:
         call = script.call("sandwich::vcovHC", m, type=self.type)
-        return sandwich_recipe(m, script, call)
+        if not 0 < m.covariance.unit < 1e-8:
+            return sandwich_recipe(m, script, call)
+        model = script.name(m)
+        larger = Code(f"modifyList({model}, list(residuals = {model}$residuals / sigma({model})))")
+        rescaled = f"{script.call('sandwich::vcovHC', larger, type=self.type)} * sigma({model})^2"
+        reason = "sandwich takes residuals under 2e-16 for 0. In larger units it agrees."
+        return sandwich_recipe(m, script, call, Departure(reason, None, {"result": rescaled}))
 
 
 @dataclass(frozen=True, eq=False)

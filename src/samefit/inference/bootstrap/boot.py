@@ -47,7 +47,8 @@ _CASES = """y <- model.response(frame); offset <- model.offset(frame); w <- mode
 _LM = "lm.wfit(X[i, , drop = FALSE], y, if (is.null(w)) i^0 else w[i], offset[i], tol = {model}$qr$tol)"
 _GLM = """glm.fit(X[i, , drop = FALSE], y, w[i], eval({model}$call$start), offset = offset[i],
       family = family({model}), control = {model}$control)"""
-_RESIDUALS = """errors <- c(na.omit(rstandard({model}))) * sigma({model}); errors <- errors - mean(errors)
+_RESIDUALS = """errors <- rstandard(modifyList({model}, list(na.action = NULL))) * sigma({model})
+  errors <- errors - mean(errors)
   refit <- function(i) lm.wfit(X[used, , drop = FALSE], {model}$fitted.values[used] + errors[i] / sqrt(w[used]),
     w[used], model.offset(frame)[used], tol = {model}$qr$tol)"""
 _LIMITS = """t(vapply({columns}, FUN.VALUE = c(0, 0), function(j) {{
