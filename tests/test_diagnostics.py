@@ -71,6 +71,7 @@ def test_a_plain_fit_needs_no_excuse():
         ("mpg ~ wt + factor(carb)", {}, []),
         ("mpg ~ wt + hp", {"weights": "am * carb"}, []),
         ("mpg ~ wt + gappy", {"na_action": "exclude"}, []),
+        ("mpg ~ wt + hp", {"na_action": "exclude", "subset": "gappy > 3"}, MEASURES),
         ("mpg ~ wt + gappy", {"na_action": "exclude", "weights": "am"}, MEASURES),
         (
             "mpg ~ wt + hp",

@@ -23,7 +23,7 @@ _AS_FITTED = """local({{
   used <- w > 0; frame <- frame[used, , drop = FALSE]; y <- y[used]; w <- w[used]
   X <- model.matrix({model})[used, !is.na(coef({model})), drop = FALSE]
   if (attr(terms({model}), "intercept")) X[, -1] <- scale(X[, -1], scale = FALSE)
-  weighted <- if (ncol(X)) lm(I(sqrt(w) * y) ~ 0 + I(sqrt(w) * X)) else lm(I(sqrt(w) * y) ~ 0)
+  weighted <- if (ncol(X)) lm(I(sqrt(w) * y) ~ 0 + qr.Q(qr(sqrt(w) * X, tol = 0))) else lm(I(sqrt(w) * y) ~ 0)
   {test}
 }})"""
 
@@ -65,7 +65,7 @@ def as_fitted(m: LinearModel, script: Script, test: str) -> str:
     """R code that runs `test` on the rows `used`, which have weight, and the columns that are not aliased.
 
     `test` may use their model `frame`, matrix `X`, weights `w`, response less offset `y`, and
-    `weighted`: the same fit as one of plain least squares, which lmtest reads rightly.
+    `weighted`: the same fit by plain least squares on orthonormal columns, which lmtest reads rightly.
     """
     return _AS_FITTED.format(model=script.name(m), test=test)
 

@@ -16,7 +16,6 @@ from ..display.numbers import format_numbers
 from ..display.text import MAX_CELLS, matrix, row_names
 from ..errors import SamefitError, choose
 from ..generics import method
-from ..models.in_r import data_of
 from ..models.protocols import TriangleModel
 from ..recipes.checks import model_check
 from ..recipes.recipe import Departure, Quantity, Recipe
@@ -27,11 +26,6 @@ from .deletions import Deletions
 
 Measure = Callable[[TriangleModel], pd.Series | pd.DataFrame]
 
-_WITHOUT_ZERO_WEIGHTS = """local({{
-  frame <- model.frame({model})
-  rows <- setdiff(names(residuals({model})), rownames(frame)[model.weights(frame) == 0])
-  do.call(update, list({model}, subset = match(rows, rownames({data}))))
-}})"""
 # R's own influence, with another sigma for each row. Its measures take that as `infl`.
 _WITH_SIGMA = "within(influence({model}), sigma[] <- {sigma})"
 
@@ -242,14 +236,18 @@ def deletion_departures(
 ) -> list[Departure]:
     """Where R's measures land on the wrong rows."""
     frame = m.frame
-    if m.settings.na_action != "exclude" or not frame.dropped or frame.with_weight is frame:
+    if m.settings.na_action != "exclude" or not frame.dropped:
         return []
-    model = script.name(m)
-    refit = _WITHOUT_ZERO_WEIGHTS.format(model=model, data=data_of(m, script))
+    chosen = np.arange(frame.table.length) if frame.chosen is None else frame.chosen
+    without_weight = np.delete(frame.positions, frame.has_weight)
+    rows = chosen[(chosen >= 0) & ~np.isin(chosen, without_weight)]
+    if len(rows) == len(chosen):
+        return []
     reason = (
-        "With na.exclude and zero weights, R pads the wrong rows. Without the latter it agrees."
+        "With na.exclude, R pads the wrong rows if a weight is zero or the subset is NA. "
+        "Without those rows it agrees."
     )
-    return [Departure(reason, touches, {model: refit})]
+    return [Departure(reason, touches, {script.name(m): script.call("update", m, subset=rows + 1)})]
 
 
 def sigma_departure(m: TriangleModel, script: Script) -> tuple[str, str] | None:
