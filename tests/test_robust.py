@@ -124,6 +124,7 @@ def test_verify_knows_when_sandwich_loses_digits():
     shifted = errors("mpg ~ I(hp + 1e8)")
     assert_same(shifted.table.iloc[1].to_numpy(), errors("mpg ~ hp").table.iloc[1].to_numpy())
     assert set(sf.verify(shifted).table.verdict) == {"same", "not checked"}
+    assert "DIFFERENT" not in set(sf.verify(errors("mpg ~ I(hp + 1e10)")).table.verdict)
 
 
 @pytest.mark.live_r
@@ -222,6 +223,11 @@ def test_alias_shows_a_multiple_that_r_prints_as_zero():
     result = sf.alias(sf.fit("mpg ~ wt + hp + I(wt/5000)", CARS))
     assert "2e-04" in str(result) and check_result(result)
     assert sf.tidy(result).round(12).to_numpy().tolist() == [["I(wt/5000)", "wt", 0.0002]]
+
+
+@pytest.mark.live_r
+def test_alias_with_more_columns_than_rows():
+    check_result(sf.alias(sf.fit("mpg ~ wt + I(2 * wt) + hp + qsec + drat", CARS[2:5])))
 
 
 def test_the_null_model_keeps_the_offset():

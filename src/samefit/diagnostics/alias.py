@@ -85,7 +85,11 @@ def alias(m: TriangleModel) -> Alias:
 
 
 def _aliased(m: TriangleModel) -> np.ndarray:
-    return np.delete(np.arange(len(m.design.names)), m.kept)
+    """In R's order: where the rows ran out, the columns that were never reached come first."""
+    aliased = np.delete(np.arange(len(m.design.names)), m.kept)
+    if m.df_residual:
+        return aliased
+    return np.roll(aliased, np.count_nonzero(aliased > m.kept[-1]))
 
 
 def _noise(m: TriangleModel) -> np.ndarray:
