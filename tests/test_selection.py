@@ -256,7 +256,7 @@ def test_tidy_frames():
             sf.glance(table)
 
 
-# Each has a move that looks better in its table than it is, or one that changes nothing.
+# A Gamma's table only estimates the next AIC. For `carb ~ wt` with k of 6.5 or 7, the refit's is higher.
 @pytest.mark.parametrize(
     ("formula", "family", "scope", "k"),
     [
@@ -264,7 +264,9 @@ def test_tidy_frames():
         ("carb ~ wt + hp", "Gamma", "~ . + qsec", 5.9),
         ("mpg ~ wt + I(2 * wt) + I(3 * wt)", "Gamma", "~ . + hp", 2),
         ("disp ~ wt", "inverse.gaussian(link = 'log')", "~ . + qsec + hp + drat + am", 2),
-        *[("hp ~ wt + qsec + am", "Gamma", "~ .^2 + cyl", k) for k in (0, 1, 3, 6, 12, 24)],
+        *[("carb ~ wt", "Gamma(link = 'log')", "~ .", k) for k in (6, 6.5, 7, 7.5, 12)],
+        ("hp ~ am", "Gamma(link = 'log')", "~ . + drat", 2),
+        ("hp ~ am", "Gamma(link = 'log')", "~ .", 2),
         ("carb ~ wt + hp + factor(cyl)", "poisson", "~ .^2", 2),
         ("vs ~ 1", "binomial", "~ wt + mpg + drat", 2),
         ("mpg ~ wt + drat + qsec + offset(am)", "gaussian", "~ . + hp", 3),
@@ -289,6 +291,12 @@ GLMS = [
     ("mpg ~ wt * hp", "Gamma", {}),
     ("carb ~ wt + hp", "quasipoisson", {"subset": "cyl > 4"}),
 ]
+
+
+@pytest.mark.live_r
+def test_r_confirms_a_score_test_on_the_same_rows():
+    m = sf.glm("carb ~ 0 + wt + gappy", cars(), "poisson")
+    assert "score test" in str(check_result(sf.drop1(m, test="Rao"), SAME_OR_KNOWN))
 
 
 @pytest.mark.filterwarnings("ignore:The F test assumes")

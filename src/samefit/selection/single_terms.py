@@ -39,7 +39,8 @@ FORGETS_OFFSET = "R forgets the offset where it drops the last column. With that
 # The score tests of R's anova, in place of those of its drop1 or add1.
 _SCORE_TESTS = """local({{
   score <- sapply(rownames(result)[-1], function(term) {{
-    models <- list({model}, update({model}, paste("~ . {sign}", term)))[{order}]
+    other <- do.call(update, list({model}, paste("~ . {sign}", term), subset = {rows}))
+    models <- list({model}, other)[{order}]
     anova(models[[1]], models[[2]], test = "Rao")$Rao[2] / summary({model})$dispersion
   }})
   result[-1, ncol(result) - 1:0] <- cbind(score, pchisq(score, result$Df[-1], lower.tail = FALSE))
@@ -144,7 +145,9 @@ def _score_tests(
 ) -> Iterator[Departure]:
     if options["test"] == "Rao" and (m.has_offset or not m.design.intercept):
         order = "1:2" if sign == "+" else "2:1"
-        code = _SCORE_TESTS.format(model=script.name(m), sign=sign, order=order)
+        code = _SCORE_TESTS.format(
+            model=script.name(m), sign=sign, order=order, rows=_rows_in_r(m, script)
+        )
         reason = (
             "R's score test here is wrong with an offset or without an intercept. "
             'That of anova(smaller, larger, test = "Rao") agrees.'
@@ -152,9 +155,12 @@ def _score_tests(
         yield Departure(reason, ["Rao score", "scaled Rao sc.", "Pr(>Chi)"], {"result": code})
 
 
+def _rows_in_r(m: TriangleModel, script: Script) -> str:
+    return f"match(rownames(model.frame({script.name(m)})), rownames({data_of(m, script)}))"
+
+
 def starts_elsewhere(m: TriangleModel, script: Script) -> Departure:
-    model, data = script.name(m), data_of(m, script)
-    rows = f"match(rownames(model.frame({model})), rownames({data}))"
+    model, rows = script.name(m), _rows_in_r(m, script)
     reason = (
         "R's add1 starts from another model where adding reorders a term's label, or a removed "
         "variable has missing values. With the formula written out, on the same rows, it agrees."
