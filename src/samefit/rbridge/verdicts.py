@@ -126,8 +126,8 @@ class _Judge:
                     KNOWN,
                     reason or f"R's own rounding, up to {rounding:.0e} in this fit, shows.",
                 )
-        for _, excess, rounding in attempts:
-            names_differ = label == LABELS and excess == np.inf
+        for reason, excess, rounding in attempts:
+            names_differ = label == LABELS and not reason  # rounding alone cannot change a name
             if not names_differ and (excess * TOLERANCE <= rounding or rounding >= 1):
                 return NOT_CHECKED, "R's own rounding is too coarse in this fit to check these."
         return (NOT_CHECKED, f"R stopped: {failure.message}") if failure else (DIFFERENT, "")
