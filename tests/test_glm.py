@@ -139,9 +139,15 @@ def test_awkward_fits(name, family):
         if m.df_residual or family == "poisson":
             for result in (m, sf.summary(m), sf.anova(m)):
                 check_result(result, verdicts, spoil=m.df_residual > 0)
-        else:  # the likelihood is infinite, and R's is rounding noise
+        else:  # the likelihood is infinite, R's is rounding noise, and its covariance is NaN
             table = sf.verify(m).table
-            assert set(table.quantity[table.verdict != "same"]) == {"log_lik", "aic", "bic"}
+            assert set(table.quantity[table.verdict != "same"]) == {
+                "log_lik",
+                "aic",
+                "bic",
+                "extract_aic",
+                "vif",
+            }
     assert str(pickle.loads(pickle.dumps(m))) == str(m)
 
 

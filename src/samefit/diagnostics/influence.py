@@ -16,6 +16,7 @@ from ..display.numbers import format_numbers
 from ..display.text import MAX_CELLS, matrix, row_names
 from ..errors import SamefitError, choose
 from ..generics import method
+from ..models.lm import LinearModel
 from ..models.protocols import TriangleModel
 from ..recipes.checks import model_check
 from ..recipes.recipe import Departure, Quantity, Recipe
@@ -288,7 +289,10 @@ def _quantity(measure: Measure, code: str, m: TriangleModel) -> Quantity:
     # Where R keeps a column with a large offset, it has only about eight digits of each change.
     share = 1e-7 if m.solution.kept_despite_offset else 1e-11
     unit = m.covariance.errors() if measure is dfbeta else 1.0
-    return Quantity(measure(m).to_numpy(), f"unname({code})", share * unit)
+    values = measure(m).to_numpy()
+    # A glm's deviance residual is a root, so where it is truly zero its rounding is near 1e-8.
+    is_zero = (np.abs(values) < 1e-6 * unit) & (not isinstance(m, LinearModel))
+    return Quantity(values, f"unname({code})", np.where(is_zero, 1e-6, share) * unit)
 
 
 for measure in (hatvalues, rstandard, cooks_distance, dfbeta):

@@ -81,6 +81,9 @@ class IntrablockModel(Model):
     def _lines(self) -> list[str]:
         return self.source._lines()
 
+    def _repr_html_(self) -> str:
+        return self.source._repr_html_()
+
     @property
     def nobs(self) -> int:
         return self.source.nobs

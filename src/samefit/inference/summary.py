@@ -133,6 +133,12 @@ class Summary(ModelSummary):
                 "F": Quantity(self.f_value, f, 1e-11),
                 "p of F": Quantity(self.p_value, p, is_p_value=True),
             }
+        if self.f_problem:
+            reason = "The covariance of the slopes is singular, so R's F is rounding noise."
+            matrix = self.errors_from.in_r(self.model, script)
+            singular = f"{{ stopifnot(!isTRUE(try(rcond(cov2cor({matrix}))) > 1e-12)); NaN }}"
+            instead = dict.fromkeys(["F", "p of F"], singular)
+            return Recipe(call, quantities, [Departure(reason, list(instead), instead=instead)])
         if self.covariance or not has_extreme_scale(self.model):
             return Recipe(call, quantities)
         reason = "R squares these very large or very small values, which overflows or vanishes."

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ..linalg.least_squares import Solution, norms
+from ..linalg.lengths import NOISE
 from ..recipes.recipe import Recipe
 from ..recipes.script import Script
 
@@ -77,6 +78,8 @@ class Covariance(NamedTuple):
             return np.asarray(self.unit * lengths)
         unit_length = directions / np.where(lengths, lengths, 1)[:, None]
         variances = np.einsum("ij,ij->i", unit_length @ self.meat, unit_length)
+        # What is this small beside the largest is the rounding in a variance of zero.
+        variances[np.abs(variances) < NOISE * np.abs(self.meat).max(initial=0)] = 0
         return np.asarray(self.unit * lengths * np.sqrt(self._variances(variances)))
 
     def _variances(self, values: np.ndarray) -> np.ndarray:

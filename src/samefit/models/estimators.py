@@ -33,7 +33,11 @@ _ROUNDING = """local({{
 def sandwich_recipe(m: Model, script: Script, call: str, *departures: Departure) -> Recipe:
     """For a `call` of one of sandwich's functions, which all count rows of zero weight."""
     rounding = _ROUNDING.format(model=script.name(m))
-    return Recipe(call, {}, [*departures, *zero_weights(m, script, None)], rounding)
+    reason = "A variance that is truly zero, as for a cell of one row, is rounding noise in R."
+    errors = f"na.omit(sqrt(diag(vcov({script.name(m)}))))"
+    without_noise = f"result * (abs(result) > 1e-13 * outer({errors}, {errors}))"
+    zero_variance = Departure(reason, None, {"result": without_noise})
+    return Recipe(call, {}, [*departures, *zero_weights(m, script, None), zero_variance], rounding)
 
 
 def scores(m: TriangleModel) -> tuple[np.ndarray, float]:
