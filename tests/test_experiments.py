@@ -66,6 +66,13 @@ def test_r_repeats_the_summary(name):
     check_result(sf.summary(sf.aov(awkward_fit(name))))
 
 
+@pytest.mark.parametrize("formula", ["gappy ~ 1", "gappy ~ 0", "gappy ~ I(wt > 0)"])
+def test_missing_rows_in_a_model_without_terms(r, formula):
+    m = sf.aov(formula, cars())
+    theirs = r(f"m <- aov({formula}, data); list(shown(m), shown(summary(m)))", data=cars())
+    assert [str(m), str(sf.summary(m))] == theirs
+
+
 def test_an_aov_is_a_linear_model(r):
     m, linear = (f("breaks ~ wool + tension", WARP) for f in (sf.aov, sf.fit))
     for verb in (sf.anova, sf.confint, sf.predict, sf.vif, sf.drop1, sf.augment, sf.summary_lm):

@@ -63,7 +63,9 @@ class AovModel(LinearModel):
     def _lines(self) -> list[str]:
         first, *rest = deparse_lines(self.call())
         terms = terms_lines(self._table(), self.solution)
-        return ["Call:", f"   {first}", *rest, "", *terms, *dropped_lines(self)]
+        if self.rank > self.design.intercept:  # R says nothing of missing rows without a term
+            terms += dropped_lines(self)
+        return ["Call:", f"   {first}", *rest, "", *terms]
 
     def _repr_html_(self) -> str:
         table = html.table(self._table()[["Df", "Sum Sq"]])
