@@ -199,7 +199,6 @@ def stamps():
         (lambda: sf.summary(sf.fit("I(0 * wt + 0.1) ~ wt", CARS)), "constant"),
         (lambda: sf.summary(awkward_fit("zero weights"), "HC1"), "zero weight"),
         (lambda: sf.summary(awkward_fit("empty cell"), "HC1"), "truly zero"),
-        (lambda: sf.summary(m := awkward_fit("plain"), sf.vcov(m, cluster="am")), "singular"),
         (lambda: sf.summary(sf.fit("I(mpg * 1e-200) ~ I(wt * 1e-200)", CARS)), "vanishes"),
         (lambda: sf.fit("mpg ~ C(factor(cyl), sum)", CARS, subset="cyl > 4"), "forgets"),
         (

@@ -136,7 +136,9 @@ class Summary(ModelSummary):
         if self.f_problem:
             reason = "The covariance of the slopes is singular, so R's F is rounding noise."
             matrix = self.errors_from.in_r(self.model, script)
-            singular = f"{{ stopifnot(!isTRUE(try(rcond(cov2cor({matrix}))) > 1e-12)); NaN }}"
+            errors = f"na.omit(sqrt(diag(vcov({model}))))"
+            scaled = f"{matrix} / outer({errors}, {errors})"
+            singular = f"{{ stopifnot(anyNA({scaled}) || rcond({scaled}) < 1e-12); NaN }}"
             instead = dict.fromkeys(["F", "p of F"], singular)
             return Recipe(call, quantities, [Departure(reason, list(instead), instead=instead)])
         if self.covariance or not has_extreme_scale(self.model):

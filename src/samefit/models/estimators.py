@@ -35,7 +35,7 @@ def sandwich_recipe(m: Model, script: Script, call: str, *departures: Departure)
     rounding = _ROUNDING.format(model=script.name(m))
     reason = "A variance that is truly zero, as for a cell of one row, is rounding noise in R."
     errors = f"na.omit(sqrt(diag(vcov({script.name(m)}))))"
-    without_noise = f"result * (abs(result) > 1e-13 * outer({errors}, {errors}))"
+    without_noise = f"replace(result, abs(result) < 1e-13 * outer({errors}, {errors}), 0)"
     zero_variance = Departure(reason, None, {"result": without_noise})
     return Recipe(call, {}, [*departures, *zero_weights(m, script, None), zero_variance], rounding)
 
