@@ -76,6 +76,21 @@ def test_another_model_is_said_to_be_one(make, cause):
         sf.summary(make().fit())
 
 
+@pytest.mark.parametrize(
+    ("make", "cause"),
+    [
+        (lambda: smf.ols("mpg ~ scale(hp)", CARS).fit(), "divides by n"),
+        (lambda: smf.glm("mpg ~ wt", CARS, freq_weights=CARS.carb).fit(), "frequency weight"),
+        (lambda: smf.glm("am ~ wt", CARS, family=BINOMIAL).fit(cov_type="HC3"), "gives HC0"),
+    ],
+)
+def test_other_errors_for_the_same_fit_are_explained(make, cause):
+    results = make()
+    with pytest.warns(sf.SamefitWarning, match=cause):
+        errors = sf.summary(results).table["Std. Error"]
+    assert errors.iloc[1] != pytest.approx(results.bse.iloc[1], rel=0.01)
+
+
 def test_other_fits_are_refused():
     for results in (sm.OLS(CARS.mpg, CARS.wt).fit(), smf.logit("am ~ wt", CARS).fit(disp=0)):
         with pytest.raises(sf.SamefitError, match=r"smf\.ols"):
@@ -102,6 +117,8 @@ def test_other_fits_are_refused():
         ),
         (lambda: smf.glm("carb ~ wt", CARS, family=POISSON).fit(scale="X2"), True, "normal"),
         (lambda: smf.ols("mpg ~ wt", CARS).fit().get_robustcov_results("HC1"), True, "AIC's"),
+        (lambda: smf.ols("mpg ~ np.power(wt, 3) + np.square(hp)", CARS).fit(), True, "AIC's"),
+        (lambda: smf.ols("mpg ~ scale(hp)", CARS).fit(), False, "divides by n"),
         (lambda: smf.ols("mpg ~ case", CARS).fit(), False, "reference level of case differs: 'C'"),
         (lambda: smf.ols("mpg ~ o", CARS).fit(), False, "polynomial contrasts"),
         (lambda: smf.ols("mpg ~ wt + twice", CARS).fit(), False, "collinear"),

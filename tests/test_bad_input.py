@@ -95,7 +95,7 @@ def test_arguments(options, message):
         (lambda: sf.predict(M, level=95), "between 0 and 1"),
         (lambda: sf.anova(M, sf.fit("log(mpg) ~ wt", D)), r"mpg and log\(mpg\)"),
         (lambda: sf.anova(M, sf.fit("mpg ~ wt", D[1:])), "different rows"),
-        (lambda: sf.summary(D), "takes a model"),
+        (lambda: sf.summary(object()), "takes a model"),
         (lambda: sf.dataset("mtcar"), "mtcars"),
     ],
 )

@@ -304,4 +304,4 @@ def test_the_tables_for_each_response_verify():
 
 def test_the_script_of_a_manova_has_only_rs_arguments(tmp_path):
     script = sf.r_script(sf.manova("cbind(mpg, hp) ~ wt", CARS), tmp_path).read_text()
-    assert "manova(formula = cbind(mpg, hp) ~ wt, data = data)" in script
+    assert "manova(cbind(mpg, hp) ~ wt, data = data)" in script

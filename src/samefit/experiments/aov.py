@@ -155,6 +155,8 @@ def summary_aov(m: LinearModel | MultivariateModel) -> AovSummary:
         return _as(AovModel, require(m, LinearModel)).summary()
     tables = [_as(AovModel, m.at(j)).summary().table for j in range(len(m.labels))]
     names = [name or str(j) for j, name in enumerate(m.given_names, 1)]
+    if len(set(names)) < len(names):
+        raise SamefitError("Two responses have one name. Name them, as in cbind(a = y, b = z).")
     return AovSummary(pd.concat(tables, keys=names), m)
 
 

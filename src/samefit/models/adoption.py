@@ -125,6 +125,18 @@ def why_another_model(results: ResultsWrapper, m: TriangleModel) -> str:
     return "patsy builds other columns from this formula than R does: compare model_matrix()."
 
 
+def other_conventions(results: ResultsWrapper) -> Iterator[str]:
+    """Why R's estimates or errors differ for a fit that is otherwise the same."""
+    model = results.model
+    calls = (part for part in parse_formula(model.formula).walk() if isinstance(part, Call))
+    if any(call.function == "scale" for call in calls):
+        yield "In the variance for scale(), patsy divides by n, and R by n - 1."
+    if isinstance(model, GLM) and np.any(model.freq_weights != 1):
+        yield "statsmodels counts a row as often as its frequency weight, and R counts it once."
+    if isinstance(model, GLM) and results.cov_type in ("HC1", "HC2", "HC3"):
+        yield f"For a glm, statsmodels gives HC0 when asked for {results.cov_type}, and R does not."
+
+
 def robust_covariance(results: ResultsWrapper, m: TriangleModel) -> object:
     """The fit's `cov_type` as a `vcov=` argument. One that R lacks is left as statsmodels' name."""
     if results.cov_type == "cluster" and np.ndim(groups := results.cov_kwds["groups"]) == 1:
@@ -142,6 +154,8 @@ def _adopted(results: ResultsWrapper) -> TriangleModel:
             "R reads this formula as another model than statsmodels fitted, and what follows is R's. "
             + why_another_model(results, m)
         )
+    elif reasons := " ".join(other_conventions(results)):
+        warn(f"Some of R's numbers differ from statsmodels', and what follows is R's. {reasons}")
     return m
 
 

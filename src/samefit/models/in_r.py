@@ -27,6 +27,8 @@ _DEFINITIONS = SYNONYMS | {
     "True": "TRUE",
     "False": "FALSE",
     "np.pi": "pi",
+    "np.power": "function(x, y) x^y",
+    "np.square": "function(x) x^2",
     "logit": "qlogis",
     "Q": "function(name) get(name, parent.frame())",
     "center": "function(x) scale(x, scale = FALSE)",

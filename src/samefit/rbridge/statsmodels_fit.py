@@ -139,13 +139,9 @@ class StatsmodelsFit:
             reasons.append(
                 "The fit is the same, but patsy and R code the terms by other contrasts."
             )
-        if self.is_glm and np.any(results.model.freq_weights != 1):
-            reason = (
-                "statsmodels counts a row as often as its frequency weight, and R counts it once."
-            )
-            yield Departure(reason, [*_TESTS, "residual df"], excuses=False)
+        reasons += adoption.other_conventions(results)
         if reasons:
-            yield Departure(" ".join(reasons), _COEFFICIENTS, excuses=False)
+            yield Departure(" ".join(reasons), [*_COEFFICIENTS, "residual df"], excuses=False)
 
 
 def _r_names(results: ResultsWrapper, m: TriangleModel) -> list[str]:

@@ -19,7 +19,7 @@ from ...display.numbers import round_to
 from ...errors import SamefitError, warn
 from ..arguments import Function, common_length, flag, highest_kind, number, string, strings
 from ..learning import Learner
-from ..operators import parse_times
+from ..operators import binary, parse_times
 from . import summaries
 from .factors import as_factor
 
@@ -174,6 +174,8 @@ FUNCTIONS: dict[str, Function] = {
     "I": lambda learner, x: x,
     "offset": lambda learner, object: object,
     "log": _log,
+    "np.square": _elementwise(np.square),
+    "np.power": lambda learner, x, y: binary(learner, "^", x, y),
     "round": _round,
     "signif": _signif,
     "pmin": _parallel(np.minimum, np.fmin),
