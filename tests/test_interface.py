@@ -148,6 +148,8 @@ def test_the_summarys_view_has_rs_columns_first():
     ("call", "hint"),
     [
         (lambda m: sf.predict(m, data=CARS), "no argument 'data'.*Did you mean 'newdata'"),
+        (lambda m: sf.summary([m, m]), "use modelsummary"),
+        (lambda m: sf.summary({"a": m}), "use modelsummary"),
         (lambda m: sf.summary(m, dispersion=2), "quasibinomial"),
         (lambda m: sf.anova(m, type=2, test_statistic="F"), "Use test="),
         (lambda m: sf.fit("ifelse(am, 'yes', 'no') ~ wt", CARS), 'family="binomial"'),

@@ -200,6 +200,9 @@ _COLUMNS = (pd.Series, pd.Index, pd.api.extensions.ExtensionArray, np.ndarray, l
 @generics.method(generics.summary, pd.DataFrame, Mapping, _OtherLibrary, *_COLUMNS)
 def _summary(data: object, maxsum: int | None = None, digits: int = 4) -> DataSummary:
     """`maxsum` is the most counts to show of a factor: 7 in a table, and 100 for a single column."""
+    entries = list(data.values()) if isinstance(data, Mapping) else data
+    if isinstance(entries, list | tuple) and entries and isinstance(entries[0], Result):
+        raise SamefitError("summary takes one model. For several side by side, use modelsummary.")
     if isinstance(data, np.ndarray) and data.ndim == 2:
         data = {f"V{j + 1}": column for j, column in enumerate(data.T)}
     table = None
