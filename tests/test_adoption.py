@@ -141,3 +141,9 @@ def test_verify_compares_statsmodels_own_numbers_under_rs_names():
     assert not sf.verify(results).ok
     hac = sf.verify(smf.ols("mpg ~ wt", CARS).fit(cov_type="HAC", cov_kwds={"maxlags": 2}))
     assert not hac.ok and np.isin(["same", "not checked"], hac.table.verdict).all()
+
+
+def test_levene_test_takes_a_fit():
+    looms = sf.dataset("warpbreaks")
+    ours = sf.levene_test(smf.ols("breaks ~ wool * tension", looms).fit())
+    assert_same(ours.table, sf.levene_test("breaks ~ wool * tension", looms).table)

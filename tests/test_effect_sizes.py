@@ -145,3 +145,10 @@ def test_limits_of_a_nearly_perfect_fit(noise):
 def test_refusals(call, message):
     with pytest.raises(sf.SamefitError, match=message):
         call(sf.fit("breaks ~ wool * tension", WARP))
+
+
+@pytest.mark.live_r
+def test_sizes_from_a_type_3_table_keep_its_contrasts_in_r(tmp_path):
+    sizes = sf.eta_squared(sf.anova(sf.fit("mpg ~ wt * factor(cyl)", cars()), type=3))
+    check_result(sizes, SAME_OR_KNOWN, spoil=False)
+    assert "contr.sum" in sf.r_script(sizes, tmp_path).read_text()

@@ -166,3 +166,11 @@ def test_labels_stay_text_in_a_notebook():
 def test_bad_input_is_named(call, message):
     with pytest.raises(sf.SamefitError, match=message):
         run(call)
+
+
+def test_infer_adds_tests_to_means_and_slopes():
+    m = sf.fit("mpg ~ wt * factor(am)", sf.dataset("mtcars"))
+    for function, arguments in (sf.emmeans, ["am"]), (sf.emtrends, ["pairwise ~ am", "wt"]):
+        shown = str(function(m, *arguments, infer=True))
+        assert shown == str(sf.summary(function(m, *arguments), infer=True))
+        assert shown != str(function(m, *arguments))

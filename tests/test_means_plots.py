@@ -120,3 +120,12 @@ def test_bad_input(call, message):
     with pytest.raises(sf.SamefitError, match=message):
         call()
     assert not pyplot.get_fignums()
+
+
+@pytest.mark.parametrize("right", ["d$wt", "d[, 'wt']", "fitted(m)"])
+@pytest.mark.parametrize("function", [sf.plot_fit, sf.emmeans])
+def test_a_variable_from_outside_the_table_has_no_reference_values(function, right):
+    d = sf.dataset("iris").assign(wt=np.arange(150) % 7)
+    m = sf.fit(f"d$Sepal.Length ~ {right}", env={"d": d, "m": sf.fit("Petal.Width ~ wt", d)})
+    with pytest.raises(sf.SamefitError, match="Fit with plain names"):
+        function(m, "wt")

@@ -79,6 +79,8 @@ def test_awkward_fits(name):
     "call",
     [
         "summary(pairs(emmeans(fit('y ~ a + b + c', n), '~ b | c')), infer=True)",
+        "emmeans(fit('y ~ a + b + c', n), 'pairwise ~ b | c')",
+        "cld(emmeans(fit('y ~ a + b + c', n), '~ b | c'), alpha=0.5)",
         "emmeans(aov('y ~ n * v + x + Error(block/v)', p), '~ v')",
     ],
 )

@@ -6,7 +6,7 @@ in Steiger (2004), at the F for which partial eta squared would equal the estima
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeAlias
 
 import numpy as np
@@ -106,7 +106,10 @@ class EffectSizes(Result):
 
     def recipe(self, script: Script) -> Recipe:
         if isinstance(self.source, Anova):
-            source = Code(script.name(self.source, "sums"))
+            sums = self.source.recipe(script)
+            # Whatever changes the sums of squares changes every effect size.
+            departures = [own._replace(touches=None) for own in sums.departures]
+            source = Code(script.assign("sums", replace(sums, departures=departures)))
             table = str(source)
         else:
             source = aov_in_r(self.source.model, script)

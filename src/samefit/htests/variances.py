@@ -13,7 +13,7 @@ from ..correlation.significance import ALTERNATIVES
 from ..errors import SamefitError, choose, probability
 from ..inference.htest import HypothesisTest
 from ..inference.table import Anova, table_of
-from ..models.protocols import Fit
+from ..models.protocols import Fit, adopted
 from ..recipes.recipe import Departure, Recipe
 from ..recipes.script import Script
 from .inputs import cells_of, finite_number, one_or_two, several
@@ -169,6 +169,7 @@ def levene_test(
     [1.1192, nan]
     """
     center = choose("center", center, ["median", "mean"])
+    y = adopted(y)
     samples = cells_of(y) if isinstance(y, Fit) else several(y, group, data, subset, crossed=True)
     if samples.numeric_groups:
         name = samples.numeric_groups[0]

@@ -1,6 +1,6 @@
 """Estimated marginal means and slopes."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
@@ -54,6 +54,7 @@ def emmeans(
     type: str = "link",
     level: float = 0.95,
     adjust: str | None = None,
+    infer: bool | Sequence[bool] | None = None,
     vcov: object = None,
     nesting: bool = True,
 ) -> MarginalMeans:
@@ -64,6 +65,7 @@ def emmeans(
     "outer", "cells" or "flat". `type="response"` undoes a link or a transformed response.
     `nesting=False` ignores any nesting of one factor in another. "pairwise ~ a", or another
     method of `contrast` before the ~, also gives `contrasts`, to which `adjust` then applies.
+    `infer=True` shows tests as well as intervals.
 
     R: `emmeans::emmeans(m, ~ a | b)`
 
@@ -76,7 +78,7 @@ def emmeans(
     offsets = request.averages.shares @ request.grid.offsets()
     means = _combinations(request, "emmeans", {}, vcov)
     means = replace(means, offsets=means.offsets + offsets, scale=scale_of(m))
-    return _result(request, means, level, adjust, type)
+    return _result(request, means, level, adjust, infer, type)
 
 
 def emtrends(
@@ -89,6 +91,7 @@ def emtrends(
     weights: str = "equal",
     level: float = 0.95,
     adjust: str | None = None,
+    infer: bool | Sequence[bool] | None = None,
     vcov: object = None,
     nesting: bool = True,
 ) -> MarginalMeans:
@@ -117,7 +120,7 @@ def emtrends(
     slopes = _combinations(request, "emtrends", {"var": var}, vcov, also_fixed=(name,))
     differences = per_step.of_matrix(stepped) - per_step.of_matrix(grid)
     slopes = replace(slopes, weights=differences, heading=f"{var}.trend")
-    return _result(request, slopes, level, adjust)
+    return _result(request, slopes, level, adjust, infer)
 
 
 class _Request(NamedTuple):
@@ -155,15 +158,22 @@ def _request(
 
 
 def _result(
-    request: _Request, means: Combinations, level: float, adjust: str | None, type: str = "link"
+    request: _Request,
+    means: Combinations,
+    level: float,
+    adjust: str | None,
+    infer: bool | Sequence[bool] | None,
+    type: str = "link",
 ) -> MarginalMeans:
     view = changed(
         View(request.by, intervals=True, tests=False), checked_arguments(level, type=type)
     )
     if request.method is None:
-        return MarginalMeans.of(means, changed(view, checked_arguments(adjust=adjust)))
-    e = MarginalMeans.of(means, view)
-    return MeansAndContrasts.joining(e, contrast(e, request.method, adjust))
+        e = MarginalMeans.of(means, changed(view, checked_arguments(adjust=adjust)))
+    else:
+        e = MarginalMeans.of(means, view)
+        e = MeansAndContrasts.joining(e, contrast(e, request.method, adjust))
+    return e if infer is None else e.summary(infer)
 
 
 def _read_specs(specs: object, grid: Grid) -> tuple[str | None, tuple[str, ...], tuple[str, ...]]:

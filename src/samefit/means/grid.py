@@ -192,10 +192,17 @@ def predictor_columns(m: Model) -> dict[str, Vector]:
     for label, node in terms.variables.items():
         for name in () if label in left_out else names_in(node):
             if name not in columns and (name in frame.table or name in m.settings.env):
-                column = scope.value(Name(name))
-                if column.length == frame.table.length:
+                try:
+                    column = scope.value(Name(name))
+                    if column.length != frame.table.length:
+                        continue  # a constant, such as a spline's knots
                     column = column.single_column()
-                    columns[name] = column if frame.rows is None else column.take(frame.rows)
+                except SamefitError:
+                    raise SamefitError(
+                        f"{name} in {label} is not one column, so it has no reference values. "
+                        "Fit with plain names and data, as in fit('y ~ x', d)."
+                    ) from None
+                columns[name] = column if frame.rows is None else column.take(frame.rows)
     return columns
 
 

@@ -21,6 +21,9 @@ Noise = dict[str, np.ndarray | float]
 # eight decimals, and `qtukey` and the search for Dunnett's value stop at 1e-4. "mvt" is simulated.
 _IMPRECISION = {"tukey": (1e-7, 1e-4), "dunnettx": (1e-7, 1e-4), "mvt": (3e-3, 1e-2)}
 _PTUKEY_IS_ROUGH = 1e-4  # with under 10 df, or with thousands
+WRONG_FAMILY = (
+    "With nested factors, R counts means that are not in the family. Told its size, it agrees."
+)
 
 
 def model_call(

@@ -10,11 +10,11 @@ import pandas as pd
 from .. import generics
 from ..errors import SamefitError, probability
 from ..generics import method
-from ..recipes.recipe import Recipe
+from ..recipes.recipe import Departure, Recipe
 from ..recipes.script import Code, Script
 from ..result import Result
 from .contrasts import contrast
-from .in_r import adjustment_noise, quantities_of
+from .in_r import WRONG_FAMILY, adjustment_noise, quantities_of
 from .inference import groups_of
 from .printing import note_lines, table_html, table_lines
 from .result import MarginalMeans, require_means, tidy_table
@@ -26,6 +26,12 @@ _CAUTION = (
     "      then we cannot show them to be different.\n"
     "      But we also did not show them to be the same."
 )
+# Choosing rows makes R forget the nesting, and the cells that it hid.
+_EACH_FAMILY = """local({{
+  e <- {means}; e <- e[seq_len(nrow(e@grid))]
+  families <- split(seq_len(nrow(e@grid)), e@grid[{by}], drop = TRUE)
+  do.call(rbind, lapply(families, function(rows) data.frame({one}, check.names = FALSE)))
+}})"""
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -52,7 +58,13 @@ class LetterDisplay(Result):
         e, view = self.means, self.means.view
         own = e.combinations.r_call(script)
         shown = {"by": view.by or Code("NULL"), "type": view.type, "level": view.level}
-        call = script.call("multcomp::cld", Code(own.call), **shown, **dict(self.arguments))
+        shown |= dict(self.arguments)
+        call = script.call("multcomp::cld", Code(own.call), **shown)
+        if e.combinations.is_nested and view.by:
+            one = script.call("multcomp::cld", Code("e[rows]"), **shown)
+            each = _EACH_FAMILY.format(means=own.call, by=script.code(view.by), one=one)
+            departure = Departure(WRONG_FAMILY, None, {"result": each})
+            own = replace(own, departures=[*own.departures, departure])
         noise = adjustment_noise(self.table, e.estimate_name, e.interval_names, e.adjust)
         return replace(own, call=call, quantities=quantities_of(self.table, noise, e.estimate_name))
 

@@ -17,7 +17,7 @@ from ..recipes.script import Code, Script
 from ..result import Result
 from .adjustments import adjustment, means_with
 from .grid import check_predictor
-from .in_r import adjustment_noise, quantities_of
+from .in_r import WRONG_FAMILY, adjustment_noise, quantities_of
 from .inference import Combinations, View, groups_of, infer
 from .printing import note_lines, table_html, table_lines
 
@@ -129,9 +129,10 @@ class MarginalMeans(Result):
         if self.combinations.is_nested and self.by and self.adjust == "tukey":
             pairs = len(groups_of(self.table, self.by)[0])
             resized = script.call("update", Code(own.call), famSize=means_with(pairs))
-            reason = "With nested factors, R counts means that are not in the family. Told its size, it agrees."
             amendments = {"result": self._summary_call(resized, script)}
-            departures.append(Departure(reason, ["p.value", *self.interval_names], amendments))
+            departures.append(
+                Departure(WRONG_FAMILY, ["p.value", *self.interval_names], amendments)
+            )
         noise = adjustment_noise(self.table, self.estimate_name, self.interval_names, self.adjust)
         quantities = quantities_of(self.table, noise, self.estimate_name)
         return Recipe(self._summary_call(own.call, script), quantities, departures)
@@ -189,7 +190,12 @@ class MeansAndContrasts(MarginalMeans):
             for name, own in recipe.quantities.items()
         }
         call = script.call("list", emmeans=Code(means.call), contrasts=Code(contrasts.call))
-        return Recipe(call, quantities, means.departures)
+        departures = list(means.departures)
+        for own in contrasts.departures:
+            if "result" in own.amendments:
+                amended = f"{{ result$contrasts <- {own.amendments['result']}; result }}"
+                departures.append(Departure(own.reason, None, {"result": amended}))
+        return Recipe(call, quantities, departures)
 
 
 def opening_notes(combinations: Combinations, view: View) -> list[str]:

@@ -11,6 +11,7 @@ from ..inference.htest import HypothesisTest
 from ..inference.table import Anova
 from ..models.protocols import Fit
 from ..recipes import literals
+from ..recipes.recipe import Recipe
 from ..recipes.script import DataFrame, Repeatable, Script
 from ..recipes.wrapping import comment, wrapped
 from ..rlang.deparse import quote_name
@@ -73,18 +74,23 @@ def _title(result: Repeatable) -> str:
 def _lines_for(result: Repeatable, script: Script) -> list[str]:
     """Whatever `result` needs that the script lacks so far, and then the call that prints it."""
     known = len(script.assignments)
-    notes = []
-    if isinstance(result, Fit):
-        call = script.name(result)
-    else:
-        recipe = result.recipe(script)
-        call = recipe.call
-        for departure in recipe.departures:
-            if departure.in_script:
-                notes += comment(departure.reason.splitlines()[0].partition(" This agrees:")[0])
-                call = departure.amendments["result"]
-    added = [f"{quote_name(name)} <- {own.call}" for name, own in script.assignments[known:]]
-    return [*added, *notes, f"print({call})"]
+    recipe = Recipe(script.name(result)) if isinstance(result, Fit) else result.recipe(script)
+    lines = []
+    for name, own in script.assignments[known:]:
+        notes, call = _giving_our_numbers(own)
+        lines += [*notes, f"{quote_name(name)} <- {call}"]
+    notes, call = _giving_our_numbers(recipe)
+    return [*lines, *notes, f"print({call})"]
+
+
+def _giving_our_numbers(recipe: Recipe) -> tuple[list[str], str]:
+    """Comments on any amendments to a recipe's call, and that call."""
+    notes, call = [], recipe.call
+    for departure in recipe.departures:
+        if departure.in_script:
+            notes += comment(departure.reason.splitlines()[0].partition(" This agrees:")[0])
+            call = departure.amendments["result"]
+    return notes, call
 
 
 def _saved(name: str, frame: DataFrame) -> tuple[list[str], list[str]]:
