@@ -66,6 +66,8 @@ def values(frame):
         "# made by x, y, z\n# more\n" + CLEAN,
         ",Sizes,\n" + CLEAN,
         "sep=;\n" + GERMAN,
+        "# " + CLEAN.replace(",", " "),
+        "# made by a logger today\n# " + CLEAN.replace(",", " "),
         'g,x,n\na,"1,5",1\nb,"-2,25",2\nc,30,3\n',
         'g, x, n\n"a", "1.5", 1\n"b", "−2.25", 2\n"c", "30", 3\n',
         '"","g","x","n"\n"1","a",1.5,1\n"2","b",-2.25,2\n"3","c",30,3\n',
@@ -106,6 +108,8 @@ def named_option(error, name):
         (CLEAN + "N,3,3\nMedian,1.5,2\nMean,9.75,2\n", "Line 5.*3 such", "n_max"),
         (CLEAN.replace("c,", "g,x,n\nc,"), "Line 4.*header again", "skip_rows"),
         (CLEAN.replace("c,", "# second day\nc,"), "Line 4", "skip_rows"),
+        (CLEAN + "\nh,u,v\nd,7,8\n", "Line 6.*another table", "n_max"),
+        ("Site,Oslo,North\nYear,2020,1\n\n" + CLEAN, "Line 4.*another table", "skip"),
         ("Site,2024,A\n" + CLEAN, "Line 1", "skip"),
     ],
 )
@@ -250,8 +254,6 @@ def test_new_rows_whose_sex_is_all_f(load):
 @pytest.mark.parametrize(
     ("encoding", "names"),
     [
-        ("gbk", ["身高", "体重"]),
-        ("gbk", ["地区", "y"]),
         ("cp1252", ["Größe", "Gewicht"]),
         ("cp1252", ["città", "età"]),
         ("cp1252", ["Temp °C", "µg"]),
@@ -265,6 +267,22 @@ def test_a_guessed_encoding_is_named(load, encoding, names):
         assert list(load(content)) == names
     assert list(load(content, encoding=encoding)) == names
     assert list(load(content.decode(encoding).encode("utf-16"))) == names
+
+
+@pytest.mark.parametrize("rows", [2, 50, 20_000])
+def test_one_german_word_among_numbers(load, rows):
+    content = "Größe;y\n" + "".join(f"{i},5;{i % 7}\n" for i in range(rows))
+    with pytest.warns(SamefitWarning, match="it has 'Größe'"):
+        assert list(load(content.encode("cp1252"))) == ["Größe", "y"]
+
+
+@pytest.mark.parametrize("names", [["身高", "体重"], ["地区", "y"]])
+def test_the_warning_names_the_encoding_for_chinese(load, names):
+    content = (",".join(names) + "\n1,2\n3,4\n").encode("gbk")
+    with pytest.warns(SamefitWarning, match='--encoding.*"gbk" for Chinese'):
+        load(content)
+    assert list(load(content, encoding="gbk")) == names
+    assert list(load(content.decode("gbk").encode("utf-16"))) == names
 
 
 @pytest.mark.parametrize(
@@ -382,6 +400,7 @@ def test_paths(tmp_path):
 def test_names(load):
     assert list(load("x,x,,y\n1,2,3,4\n")) == ["x", "x", "X", "y"]
     assert list(load("land,2019,2020\na,1,2\nb,3,4\n")) == ["land", "2019", "2020"]
+    assert list(load('"","0","1"\n"4",3,8\n"6",4,3\n"8",12,2\n')) == ["0", "1"]  # R's table
     assert list(load("1,2\n3,4\n", skip=0)) == ["1", "2"]
     assert values(load("1,2\n3,4\n", header=False)) == {"V1": [1, 3], "V2": [2, 4]}
 
@@ -425,6 +444,23 @@ def test_a_late_grouped_number_among_decimal_commas(load, last, x):
     assert load("g;x\n" + "a;0,5\n" * 500 + f"z;{last}\n").x.tolist() == [0.5] * 500 + [x]
 
 
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+def test_a_long_file_keeps_its_rows_and_their_line_numbers(load, end):
+    table = sales(400)
+    content = '\ufeffTitle\n\n"two\nlines"\n\n' + table.to_csv(index=False)
+    assert values(load(content.replace("\n", end))) == values(table)
+    total = summed(table, "Total").to_csv(index=False, header=False)
+    for tail in (total, "shop,x,y\n", "Source: the survey,,\n", 'z,1,"2\n'):
+        with pytest.raises(SamefitError, match="Line 407"):
+            load((content + tail).replace("\n", end))
+
+
+def test_a_header_of_years_is_not_data_far_down(load):
+    part = "land,2019,2020\n" + "a,1.5,2\nb,7,3.5\n" * 150
+    with pytest.raises(SamefitError, match=r"Line 302.*header again"):
+        load(part * 2)
+
+
 def test_a_large_file(load):
     frame = load("Title\ng,x\n" + ("é" * 500 + ",0.5\n") * 20_000)
     assert frame.shape == (20_000, 2)
@@ -460,6 +496,12 @@ def test_workbook(workbook):
 def test_a_number_in_a_sheet_is_never_in_doubt(workbook):
     path = workbook(data=[["x", "t"], [1.234, "1,5"], [2, "2,5"]])
     assert values(read(path)) == {"x": [1.234, 2], "t": [1.5, 2.5]}
+
+
+def test_numbers_and_text_in_one_column_of_a_sheet(workbook):
+    rows = [["x", "t"], [1.234, 2.5], ["1,5", "None"], [0.1 + 0.7, 3], ["1.000,25", "5-10"]]
+    expected = {"x": [1.234, 1.5, 0.1 + 0.7, 1000.25], "t": ["2.5", "None", "3", "5-10"]}
+    assert values(read(workbook(data=rows))) == expected
 
 
 def test_text_in_a_sheet_is_read_as_in_a_csv(workbook, load):

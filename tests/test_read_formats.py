@@ -89,6 +89,13 @@ def test_parquet_keeps_factors_row_names_and_long_ids(tmp_path):
     assert values(read(tmp_path / "ids.parquet")) == {"id": ids}
 
 
+def test_pandas_does_not_save_the_order_of_levels_that_are_numbers():
+    """This is why they come back in rising order."""
+    orders = ([8, 4, 6], [4, 6, 8])
+    first, second = (pd.DataFrame({"k": pd.Categorical([4, 6, 8], o)}).to_parquet() for o in orders)
+    assert first == second
+
+
 def write_survey(path):
     days = [dt.date(2024, 1, 31), None, dt.date(1959, 2, 1), dt.date(2024, 3, 1)]
     answers = {

@@ -2,14 +2,12 @@
 
 import csv
 import io
-import mmap
 import re
 from collections.abc import Iterator
-from contextlib import suppress
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from statistics import mean
-from typing import NamedTuple
 
 import chardet
 import numpy as np
@@ -19,273 +17,199 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from ...errors import SamefitError, warn
-from .cells import columns_of, data_frame, empty_rows
-from .column import Column, has_long_integers
-from .layout import HEAD_ROWS, NUMBER, Layout, Row, is_value, wanted
+from .layout import HEAD_ROWS, NUMBER, Layout, Row, is_value
 from .options import Options, spelled
+from .table import frame_of_columns, frame_of_rows
+from .values import has_long_integers, is_text
 
-Bytes = bytes | mmap.mmap
-
-# A table holds too little prose to choose among all the encodings there are.
-_ENCODINGS = "ascii utf-8 utf-8-sig utf-16 utf-16-le utf-16-be utf-32 cp1252 cp1250 cp1251 gb18030"
-_NO_SEPARATOR = "\x1f"
-_QUOTED_OR_TIME = re.compile(r'("[^"]*")|\d{4}-\d\d-\d\d \d\d:\d\d:[\d.]+')
-_LARGE = 1 << 22  # copying a file this big costs a good part of parsing it
+# A table has too little prose to choose among more. Given GBK too, chardet takes Größe for Chinese.
+_ENCODINGS = "ascii utf-8 utf-8-sig utf-16 utf-16-le utf-16-be utf-32 cp1252 cp1250 cp1251"
+_detect = partial(chardet.detect, include_encodings=_ENCODINGS.split(), compat_names=False)
+_NO_MARK = "\x1f"  # stands for a separator or a decimal mark that the file does not have
 
 
 def read_delimited(file: Path, options: Options) -> pd.DataFrame:
-    with file.open("rb") as stream:
-        large = file.stat().st_size > _LARGE
-        contents = (
-            mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ) if large else stream.read()
-        )
-    encoding = options.encoding or _detected(contents)
+    large = file.stat().st_size > 2**22  # copying it would cost a good part of parsing it
+    data = pa.memory_map(str(file)).read_buffer() if large else pa.py_buffer(file.read_bytes())
+    start = data[:200_000].to_pybytes()
+    encoding = options.encoding or _detect(start)["encoding"]
+    fix = 'If it is text, give its encoding, such as encoding="cp1252" (--encoding) or "gbk".'
+    if encoding is None:
+        raise SamefitError(f"Its format is unknown. If it is compressed, unpack it. {fix}")
     limit = csv.field_size_limit(2**31 - 1)
     try:
-        frame = _table(_as_utf8(contents, encoding), options)
+        if encoding.lower() not in ("ascii", "utf-8", "utf-8-bom"):  # Arrow reads these in place
+            data = pa.py_buffer(str(data, encoding).encode())
+        layout = _only_layout(data, options)
+        frame = _split_by_arrow(data, layout)
+        if frame is None:
+            frame = frame_of_rows(_rows(data, str(layout.sep), options, strict=True), layout)
     except UnicodeError as error:
-        raise SamefitError(
-            f"It is not {encoding} text ({error}). Give its encoding, such as "
-            f"{spelled('encoding', 'cp1252')}, or save it as UTF-8."
-        ) from None
+        raise SamefitError(f"It is not {encoding} text ({error}). {fix}") from None
     finally:
         csv.field_size_limit(limit)
-    if not (options.encoding or encoding.startswith("utf")):
-        word = re.search(
-            r"\w{0,20}[^\0-\x7f]+\w{0,20}|$", str(contents[:200_000], encoding, "ignore")
-        )
-        warn(
-            f"The file does not state its encoding. Read as {encoding}, it has {word and word[0][:40]!r}. "
-            f"Confirm that with {spelled('encoding', encoding)}, or give another encoding."
-        )
+    if not options.encoding and encoding.startswith("cp"):
+        words = re.findall(r"\w{0,20}[^\0-\x7f]{1,20}\w{0,20}|$", str(start, encoding, "ignore"))
+        guess = f"The file does not state its encoding. Read as {encoding}, it has {words[0]!r}."
+        warn(f'{guess} Confirm {spelled(encoding=encoding)}, or give another: "gbk" for Chinese.')
     return frame
 
 
-def _detected(contents: Bytes) -> str:
-    found = chardet.detect(
-        contents[:200_000], include_encodings=_ENCODINGS.split(), compat_names=False
-    )
-    if found["encoding"] is None:
-        raise SamefitError(
-            "It is not text or another format that is read. Unpack it if it is compressed, or save "
-            f"it as CSV. If it is text, give its encoding, such as {spelled('encoding', 'utf-8')}."
-        )
-    return found["encoding"].replace("ascii", "utf-8")
-
-
-def _as_utf8(contents: Bytes, encoding: str) -> Bytes:
-    """Arrow reads UTF-8 in place."""
-    if encoding.lower() in ("utf-8", "utf-8-sig", "utf-8-bom"):  # the last is R's name
-        return contents
-    try:
-        return str(contents, encoding).encode()
-    except LookupError:
-        raise SamefitError(
-            f'{spelled("encoding", encoding)} is unknown. Try "utf-8" or "cp1252".'
-        ) from None
-
-
-def _table(data: Bytes, options: Options) -> pd.DataFrame:
-    first = "".join(islice(_lines(data), 2))
-    if re.match(r'\s*(<[!?]|<html|<table|\[?\s*\{\s*")', first, re.IGNORECASE):
-        raise SamefitError("It holds HTML, XML or JSON. Save the table as CSV or .xlsx.")
-    stated = re.match(r'"?sep=([ -~\t])"?[,;]*[\r\n]', first)  # as Excel states it
-    given = options.sep or (stated[1] if stated else None)
-    reading = _reading(data, given, options) if given else _only_reading(data, options)
-    if reading.fault:
-        raise reading.fault
-    layout = reading.layout
-    layout.check_first_rows()
-    if whole := _split_by_arrow(data, layout):
-        return data_frame(*whole, layout)
-    body = layout.rows_of_data(wanted(_rows(data, str(layout.sep)), options))
-    layout.check(body)
-    return data_frame(columns_of(body, layout), np.array([row.line for row in body]), layout)
-
-
-def _lines(data: Bytes) -> Iterator[str]:
+def _lines(data: pa.Buffer) -> Iterator[str]:
     return io.TextIOWrapper(pa.BufferReader(data), "utf-8-sig", newline="")
 
 
-def _rows(data: Bytes, sep: str, above: int = 0) -> Iterator[Row]:
+def _rows(data: pa.Buffer, sep: str, options: Options, strict: bool = False) -> Iterator[Row]:
     texts: list[str] = []  # the lines of the row that is being read
 
     def lines() -> Iterator[str]:
-        for text in islice(_lines(data), above, None):
-            text = _regular(text, sep) if sep == " " or '" ' in text else text
-            texts.append(text)
-            yield text
+        for text in islice(_lines(data), options.skip or 0, None):
+            texts.append(_regular(text, sep))
+            yield texts[-1]
 
-    line = above + 1
+    line = (options.skip or 0) + 1
     try:
-        for cells in csv.reader(lines(), delimiter=sep, skipinitialspace=True, strict=True):
-            yield Row(line, [cell.strip() for cell in cells], texts[0].startswith('"'))
+        for cells in csv.reader(lines(), delimiter=sep, skipinitialspace=True, strict=strict):
+            if line > 1 or not re.match('"?sep=', texts[0]):
+                yield Row(line, [cell.strip() for cell in cells], texts[0].startswith('"'))
             line += len(texts)
             texts.clear()
-    except csv.Error as error:
-        raise SamefitError(
-            f'Line {line} opens a quote (") that is not closed properly ({error}). '
-            "Close it or remove it."
-        ) from None
+    except csv.Error:
+        raise SamefitError(f"Line {line} opens a quote that is not closed. Correct it.") from None
 
 
 def _regular(text: str, sep: str) -> str:
     """A line in the form that the csv module knows."""
-    if sep != " ":  # spaces after a closing quote
+    if sep == " ":
+        # R's write.table puts a backslash before a quote in a cell, and no quotes around a time stamp.
+        text = text.replace("\t", " ").replace('\\"', '""').strip() + "\n"
+        if text.startswith('"') and ":" in text:
+            stamp = r'("[^"]*")|\d{4}-\d\d-\d\d \d\d:\d\d:[\d.]+'
+            return re.sub(stamp, lambda found: found[1] or f'"{found[0]}"', text)
+    elif '" ' in text:  # spaces after a closing quote
         return re.sub(rf'(?<=[^"{re.escape(sep)} ]") +(?=[{re.escape(sep)}\r\n]|$)', "", text)
-    # R's write.table puts a backslash before a quote in a cell, and no quotes around a time stamp.
-    text = text.replace("\t", " ").replace('\\"', '""').strip() + "\n"
-    if text.startswith('"') and ":" in text:
-        return _QUOTED_OR_TIME.sub(lambda found: found[1] or f'"{found[0]}"', text)
     return text
 
 
-class Reading(NamedTuple):
-    """The first lines, split by one separator. `fault` is why that does not account for them."""
-
-    layout: Layout
-    fault: SamefitError | None
-
-    @property
-    def is_plausible(self) -> bool:
-        layout = self.layout
-        split = [len(row.cells) > 1 for row in layout.body]
-        if layout.sep == " ":  # spaces between words separate nothing
-            evident = layout.header.quoted or (
-                bool(layout.numeric) and len(layout.header.cells) > 1
-            )
-            return evident and 2 * sum(split) > len(split)
-        return (len(layout.header.cells) > 1 and not layout.titles) or 2 * sum(split) > len(split)
-
-    @property
-    def merit(self) -> tuple[bool, bool, int, float]:
-        layout = self.layout
-        values = [is_value(cell) for row in layout.body[:30] for cell in row.cells[:50]]
-        evident = layout.sep != " " and bool(layout.numeric)
-        return self.fault is None, evident, -len(layout.titles), mean(values or [0])
-
-
-def _reading(data: Bytes, sep: str, options: Options) -> Reading:
-    rows: list[Row] = []
-    try:
-        rows.extend(islice(wanted(_rows(data, sep, options.skip or 0), options), HEAD_ROWS))
-    except SamefitError as error:
-        if not rows:
-            raise
-        return Reading(Layout(rows, sep, options), error)
-    if rows and re.match("sep=.?$", str(rows[0].cells[0])):
-        del rows[0]
-    layout = Layout(rows, sep, options)
-    try:
-        layout.check(layout.body)
-    except SamefitError as error:
-        return Reading(layout, error)
-    return Reading(layout, None)
-
-
-def _only_reading(data: Bytes, options: Options) -> Reading:
+def _only_layout(data: pa.Buffer, options: Options) -> Layout:
+    """The first lines, split by the one separator that accounts for them best."""
     above = options.skip or 0
     head = [text.strip() for text in islice(_lines(data), above, above + HEAD_ROWS)]
+    if re.match(r'(?i)<[!?]|<html|<table|\[?\{\s*"', "".join(head[:3])):
+        raise SamefitError("It holds HTML, XML or JSON. Save the table as CSV or .xlsx.")
+    stated = re.match(r'"?sep=([ -~\t])"?[,;]*[\r\n]', next(_lines(data), ""))  # as Excel states it
+    if sep := options.sep or (stated and stated[1]):
+        return Layout(_rows(data, sep, options), sep, options)
     separators = [sep for sep in ",;\t| " if any(sep in text for text in head)]
     one_column = all(NUMBER.fullmatch(text) for text in head if "," in text)
     if "," in separators and one_column and ("," not in head[0] or options.dec == ","):
         separators.remove(",")  # x above 1,5 and 2,25
-    readings: list[Reading] = []
-    for sep in separators:
-        if sep == " " and any(
-            r.is_plausible and r.layout.numeric and not r.fault for r in readings
-        ):
-            break  # white space could not have more merit
-        with suppress(SamefitError):
-            readings.append(_reading(data, sep, options))
-    readings = [reading for reading in readings if reading.is_plausible]
-    if not readings:
-        return _reading(
-            data, _NO_SEPARATOR if any(text.strip(",") for text in head) else ",", options
+    layouts = [Layout(_rows(data, sep, options), sep, options) for sep in separators]
+    merits = {layout: _merit(layout) for layout in layouts if _is_plausible(layout)}
+    if not merits:
+        return Layout(_rows(data, _NO_MARK, options), _NO_MARK, options)
+    best, *others = [layout for layout in merits if merits[layout] == max(merits.values())]
+    rivals = [other for other in others if other.sep != " " and other.names != best.names]
+    if rivals:
+        best.check_shape(best.body)
+        raise SamefitError(
+            f"Line {best.header.line} and those below split evenly in two ways. Pass "
+            f"{spelled(sep=best.sep)} or {spelled(sep=rivals[0].sep)}."
         )
-    best, *others = sorted(readings, key=lambda reading: reading.merit, reverse=True)
-    for other in others:
-        rival = other.merit == best.merit and other.layout.names != best.layout.names
-        if rival and not best.fault and other.layout.sep != " ":
-            raise SamefitError(
-                f"Line {best.layout.header.line} and those below split evenly in two ways. Pass "
-                f"{spelled('sep', best.layout.sep)} or {spelled('sep', other.layout.sep)}."
-            )
     return best
 
 
-def _split_by_arrow(data: Bytes, layout: Layout) -> tuple[list[Column], np.ndarray] | None:
-    """The columns and each row's line, quickly, if each line below the header is one whole row."""
-    options, sep = layout.options, str(layout.sep)
-    short = len(layout.body) < HEAD_ROWS // 2
-    if short or sep == " " or not sep.isascii() or options.skip_rows or options.n_max is not None:
+def _is_plausible(layout: Layout) -> bool:
+    names_split = len(layout.header.cells) > 1
+    most_split = 2 * sum(len(row.cells) > 1 for row in layout.body) > len(layout.body)
+    if layout.sep == " ":  # spaces between words separate nothing
+        return most_split and (layout.header.quoted or (names_split and bool(layout.numeric)))
+    return most_split or (names_split and not layout.titles)
+
+
+def _merit(layout: Layout) -> tuple[bool, bool, int, float]:
+    """First comes accounting for the lines; then numbers, few titles and a high share of values."""
+    accounts = not any(re.search('[,;\t| ]"', name) for name in layout.names)  # as in a";"b
+    try:
+        layout.check_shape(layout.body)
+    except SamefitError:
+        accounts = False
+    has_numbers = layout.sep != " " and bool(layout.numeric)
+    values = [is_value(cell) for row in layout.body[:30] for cell in row.cells[:50]]
+    return accounts, has_numbers, -len(layout.titles), mean(values or [0])
+
+
+def _split_by_arrow(data: pa.Buffer, layout: Layout) -> pd.DataFrame | None:
+    """The quick way, for a long file in which each line below the header is one plain row."""
+    options, sep, head = layout.options, str(layout.sep), layout.body[: HEAD_ROWS // 2]
+    if len(head) < HEAD_ROWS // 2 or sep not in ",;\t|" + _NO_MARK:
         return None
-    first = layout.body[0].line
-    start = sum(len(text.encode()) for text in islice(_lines(data), first - 1))
-    if data[:3] == b"\xef\xbb\xbf":
-        start += 3
-    end = len(data)
-    while data[end - 1] in b"\r\n":
-        end -= 1
-    if data[data.rfind(b"\n", 0, end) + 1 : end].count(b'"') % 2:
-        return None  # Arrow would close the last line's quote
-    body = pa.py_buffer(data).slice(start, end - start)
-    quoted = data.find(b'"', start) >= 0
-    mark, numeric = _evident_numbers(layout)
-    for as_numbers in (numeric, set()) if numeric else (numeric,):
-        types = {
-            str(j): pa.float64() if j in as_numbers else pa.string()
-            for j in range(len(layout.names))
-        }
-        try:
-            table = pyarrow.csv.read_csv(
-                pa.BufferReader(body),
-                pyarrow.csv.ReadOptions(column_names=list(types)),
-                pyarrow.csv.ParseOptions(delimiter=sep, ignore_empty_lines=False),
-                pyarrow.csv.ConvertOptions(
-                    column_types=types, null_values=options.missing_marks, decimal_point=mark
-                ),
-            )
-        except pa.ArrowInvalid:
-            continue
-        # Arrow lets a stray quote swallow lines, and keeps a quote that follows a space.
-        if quoted and (
-            len(table) != _count_lines(body) or any(map(_starts_with_a_quote, table.columns))
-        ):
-            return None
-        columns = [Column.of_arrow(cells, mark) for cells in table.columns]
-        # Only its text can tell an empty row from a row of NA, or the digits of a long ID.
-        rounded = any(has_long_integers(column.parts[0]) for column in columns)
-        if not (as_numbers and (rounded or len(empty_rows(columns)))):
-            return columns, np.arange(first, first + len(table))
-    return None
+    mark, floats = _evident_numbers(layout)
+    types = {str(j): "float64" if j in floats else "string" for j in range(len(layout.names))}
+    end = data[max(len(data) - 10_000, 0) :].to_pybytes()
+    unclosed = re.split(b"[\r\n]", end.rstrip())[-1].count(b'"') % 2  # Arrow would close it
+    if unclosed or options.skip_rows or options.n_max is not None:
+        return None
+    try:
+        layout.check(head)
+        columns = pyarrow.csv.read_csv(
+            pa.BufferReader(data[: len(data) - len(end) + len(end.rstrip(b"\r\n"))]),
+            pyarrow.csv.ReadOptions(column_names=list(types), skip_rows=head[0].line - 1),
+            pyarrow.csv.ParseOptions(delimiter=sep, ignore_empty_lines=False),
+            pyarrow.csv.ConvertOptions(
+                column_types=types,
+                null_values=options.missing,
+                strings_can_be_null=True,
+                decimal_point=mark or ("." if sep == "," else _NO_MARK),
+            ),
+        ).columns
+    except (pa.ArrowInvalid, SamefitError):
+        return None
+    for j, column in enumerate(columns):
+        if is_text(column) and not all(map(_is_plain, column.chunks)):
+            if pc.any(pc.match_substring_regex(column, r'[\r\n]|^ +"')).as_py():
+                return None  # Arrow lets a stray quote swallow lines, and keeps one after a space
+            trimmed = pc.utf8_trim_whitespace(column)
+            columns[j] = pc.if_else(pc.is_in(trimmed, pa.array(options.missing)), None, trimmed)
+    if _needs_rows(columns, layout):
+        return None
+    lines = range(head[0].line, head[0].line + len(columns[0]))
+    return frame_of_columns(columns, lines, layout, {mark} if mark else set())
 
 
-def _count_lines(body: pa.Buffer) -> int:
-    codes = np.frombuffer(body, np.uint8)
-    blocks = np.array_split(codes, len(codes) // 2**18 + 1)  # each stays in the cache
-    return 1 + sum(int(np.count_nonzero(block == ord("\n"))) for block in blocks)
-
-
-def _starts_with_a_quote(cells: pa.ChunkedArray) -> bool:
-    return cells.type == pa.string() and bool(pc.any(pc.starts_with(cells, ' "')).as_py())
-
-
-def _evident_numbers(layout: Layout) -> tuple[str, set[int]]:
-    """The decimal mark, and the columns that Arrow can read as numbers without going by text."""
+def _evident_numbers(layout: Layout) -> tuple[str, list[int]]:
+    """The decimal mark, if the first rows settle it, and the columns of plain numbers there."""
     options = layout.options
-    whole_rows = (row.cells for row in layout.body if len(row.cells) == len(layout.names))
-    missing = set(options.missing_marks)
-    heads = [[str(cell) for cell in cells if cell not in missing] for cells in zip(*whole_rows)]
-    heads = [cells if all(map(NUMBER.fullmatch, cells)) else [] for cells in heads]
-    if heads and not layout.names[0] and heads[0][:1] not in (["0"], ["1"]):
-        heads[0] = []  # row names stay as they are written
-    numbers = " ".join(" ".join(cells) for cells in heads)
-    marks = [mark for mark in ".," if mark in numbers]
-    mark = options.decimal_mark or (marks[0] if marks else _NO_SEPARATOR)
-    usual = (layout.sep, mark) in ((",", "."), (";", ",")) or mark == _NO_SEPARATOR
-    proven = options.decimal_mark or usual or re.search(r"[.,](?!\d{3}\b)", numbers)
-    if len(marks) > 1 or mark == layout.sep or not proven or options.row_names:
-        return ".", set()
-    named = (j for j, name in enumerate(layout.names) if name not in options.as_text)
-    return mark, {j for j in named if j < len(heads) and heads[j]}
+    heads = {}
+    for j, name in enumerate(layout.names):
+        cells = {str(row.cells[j]) for row in layout.body if j < len(row.cells)}
+        cells -= set(options.missing)
+        as_written = name in ("", options.row_names, *options.as_text) or options.row_names == j + 1
+        if cells and not as_written and all(map(NUMBER.fullmatch, cells)):
+            heads[j] = "|" + "|".join(cells)
+    numbers = "".join(heads.values())
+    marks = "".join(mark for mark in ".," if mark in numbers)
+    usual = (layout.sep, marks) in ((",", "."), (";", ","))
+    proven = marks not in (".,", layout.sep) and re.search(r"\b0[.,]|[.,](?!\d{3}\b)", numbers)
+    mark = options.dec or (marks if usual or proven else "")
+    # Arrow reads no grouped digits, and would round an ID of 16 digits.
+    return mark, [j for j in heads if not re.search(rf"[^-+\deE|{mark}]|\|-?\d{{16}}", heads[j])]
+
+
+def _is_plain(text: pa.StringArray) -> bool:
+    """Whether no cell has a line break, or may have a space at an end. Bytes show this quickly."""
+    _, offsets, letters = text.buffers()
+    starts = np.frombuffer(offsets, np.int32, len(text) + 1)
+    codes = np.frombuffer(letters or b"", np.uint8)
+    ends = (codes.take(at, mode="clip").view(np.int8) for at in (starts, starts - 1))
+    return not len(codes) or (codes.min() >= 32 and all(end.min() > 32 for end in ends))
+
+
+def _needs_rows(columns: list[pa.ChunkedArray], layout: Layout) -> bool:
+    """Whether there may be an empty row, a note at the foot, the header again or a rounded ID."""
+    gaps = all(column.null_count for column in columns)
+    empty = gaps and np.all([column.is_null().to_numpy() for column in columns], axis=0).any()
+    note = sum(column[-1].is_valid for column in columns) == 1 < len(columns)
+    named = [(column, name) for column, name in zip(columns, layout.names) if is_text(column)]
+    again = any(pc.index(column.fill_null(""), name).as_py() >= 0 for column, name in named[:1])
+    return bool(empty or note or again) or any(map(has_long_integers, columns))

@@ -11,9 +11,7 @@ from pathlib import Path
 import pandas as pd
 
 from ...errors import SamefitError, suggestion, whole_number
-from .options import SEPARATOR_NAMES, Options, spelled
-
-_WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+from .options import Options
 
 
 def read(
@@ -38,17 +36,12 @@ def read(
 
     An option left at None is worked out. If the file could mean two things, the error says so.
 
-    sheet: a sheet's name or its number counted from 1; in an .RData file, a data frame's name.
+    sheet: its name, or its number counted from 1; in an .RData file, a data frame's name.
     sep, dec, thousands: the separator (" " for any white space) and the marks in numbers.
-    encoding: such as "gbk" or "cp1252".
     na_strings: what marks a missing value, besides NA and an empty cell.
-    skip: the number of lines above the header.
-    skip_rows: the numbers of the lines to leave out. The file's first line is 1.
-    keep_rows: the numbers of the lines that are data though they were refused; True for all.
-    n_max: the most rows of data to read.
-    header: False if no row holds names; the columns are then V1, V2, ...
-    row_names: the name or number of the column of row names; True for the first, False for none.
-    date_format: how dates are written, such as "%d/%m/%Y".
+    skip, n_max: the number of lines above the header, and the most rows of data to read.
+    skip_rows, keep_rows: the lines, counted from 1, to leave out, and refused ones that are data.
+    row_names: the name or number of their column; True for the first, False for none.
     as_text: columns to keep as written, such as codes with leading zeros.
 
     R: `read.csv(path)`, `readxl::read_excel(path)`, `haven::read_sav(path)`, `readRDS(path)`
@@ -59,27 +52,43 @@ def read(
     ...     read(f"{folder}/cars.csv").shape
     (32, 11)
     """
-    marks = tuple(str(mark).strip() for mark in _all(na_strings))
+    given = {name for name, value in locals().items() if value is not None and value is not True}
+    if not isinstance(path, str | os.PathLike):
+        raise SamefitError(f"path must be the name of a file, not {type(path).__name__}.")
+    # A tab is hard to type in a shell, and "" is R's white space.
+    sep = None if sep is None else {"\\t": "\t", "tab": "\t", "": " "}.get(str(sep), str(sep))
+    if sep is not None and (len(sep) != 1 or sep in '"\r\n\0'):
+        raise SamefitError(f'sep must be one character, such as ";", not {sep!r}.')
+    if dec not in (None, ".", ",") or thousands not in (None, ".", ",", " ", "'"):
+        raise SamefitError(f'dec and thousands must be "." or ",", not {dec!r} and {thousands!r}.')
+    if dec and dec == thousands:
+        raise SamefitError(f"dec and thousands cannot both be {dec!r}.")
+    try:
+        if encoding not in (None, "UTF-8-BOM", "utf-8-bom"):  # R's name for utf-8-sig
+            "a".encode(str(encoding))
+    except LookupError:
+        raise SamefitError(f'The encoding {encoding!r} is unknown. Try "cp1252".') from None
+    if header not in (True, False):
+        raise SamefitError("header must be True or False. skip= counts the lines above it.")
+    marks = [str(mark).strip() for mark in _all(na_strings)]
+    keeps_na = na_strings is not None and ("" in marks or not marks)  # as R's na.strings = ""
     options = Options(
         sheet=sheet,
-        sep=None if sep is None else SEPARATOR_NAMES.get(str(sep), str(sep)),
-        dec=dec,
-        thousands=thousands,
+        sep=sep,
+        dec=dec or {".": ",", ",": "."}.get(thousands or ""),
         encoding=encoding,
-        na_strings=None if na_strings is None else marks,
+        missing=("", *marks) if keeps_na else ("", "NA", *marks),
         skip=None if skip is None else whole_number("skip", skip, least=0),
         skip_rows=_lines("skip_rows", skip_rows),
-        keep_rows=True if keep_rows is True else _lines("keep_rows", keep_rows or None),
+        keep_rows=keep_rows if isinstance(keep_rows, bool) else _lines("keep_rows", keep_rows),
         n_max=None if n_max is None else whole_number("n_max", n_max, least=0),
         header=header,
         row_names=row_names,
         date_format=date_format,
         as_text=tuple(map(str, _all(as_text))),
     )
-    if not isinstance(path, str | os.PathLike):
-        raise SamefitError(f"path must be the name of a file, not {type(path).__name__}.")
     try:
-        return _table(os.fspath(path), options)
+        return _table(os.fspath(path), options, given)
     except SamefitError as error:
         raise SamefitError(f"Cannot read {os.fspath(path)}. {error}") from None
 
@@ -94,21 +103,21 @@ def _lines(name: str, given: int | Iterable[int] | None) -> frozenset[int]:
     return frozenset(whole_number(f"Each line of {name}", line) for line in _all(given))
 
 
-def _table(path: str, options: Options) -> pd.DataFrame:
+def _table(path: str, options: Options, given: set[str]) -> pd.DataFrame:
     # Imported here, so that a program that reads no file does not load their libraries.
     from . import delimited, stored, workbook
 
     file = Path(os.path.expanduser(path))
     start = _first_bytes(file, path)
-    if start.startswith(_WORKBOOK_STARTS):
-        _check_options(options, "a workbook", vars(options).keys() - {"sep", "encoding"})
+    if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        _refuse_options(given & {"sep", "encoding"}, "a workbook")
         return workbook.read_workbook(file, options)
-    if kind := stored.format_of(file, start):
-        _check_options(
-            options, f"{kind.name} files", {"row_names", "as_text", "n_max", *kind.options}
-        )
-        return stored.read_stored(file, kind, options)
-    _check_options(options, "a text file", vars(options).keys() - {"sheet"})
+    for kind, form in stored.FORMATS.items():
+        if start.startswith(form.starts) or file.suffix.lower() in form.suffixes:
+            known = {"path", "row_names", "as_text", "n_max", *form.options}
+            _refuse_options(given - known, f"{form.name} files")
+            return stored.read_stored(file, kind, options)
+    _refuse_options(given & {"sheet"}, "a text file")
     return delimited.read_delimited(file, options)
 
 
@@ -130,9 +139,6 @@ def _first_bytes(file: Path, path: str) -> bytes:
         raise SamefitError(f"Check its name and permissions: {error}.") from None
 
 
-def _check_options(options: Options, kind: str, allowed: set[str]) -> None:
-    for name, default in vars(Options()).items():
-        value = getattr(options, name)
-        if name not in allowed and value != default:
-            shown = sorted(value) if isinstance(value, tuple | frozenset) else value
-            raise SamefitError(f"{spelled(name, shown)} does not apply to {kind}. Leave it out.")
+def _refuse_options(names: set[str], kind: str) -> None:
+    if names:
+        raise SamefitError(f"The option {min(names)} does not apply to {kind}. Leave it out.")

@@ -3,77 +3,53 @@
 from contextlib import suppress
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
-from python_calamine import (
-    CalamineError,
-    CalamineSheet,
-    CalamineWorkbook,
-    MergedCellsNotSupported,
-    SheetTypeEnum,
-    SheetVisibleEnum,
-)
+import python_calamine as calamine
 
 from ...errors import SamefitError, listing, warn
-from .cells import columns_of, data_frame
-from .layout import HEAD_ROWS, Layout, Row, wanted
-from .options import Options, chosen_sheet, spelled
+from .layout import Layout, Row
+from .options import Options, position_of, spelled
+from .table import frame_of_rows
 
 
 def read_workbook(file: Path, options: Options) -> pd.DataFrame:
     try:
         with file.open("rb") as stream:
-            book = CalamineWorkbook.from_filelike(stream)
-        sheet = _sheet(book, options.sheet)
-        values = sheet.to_python(skip_empty_area=False)
-    except CalamineError as error:
-        raise SamefitError(
-            "It is not a workbook, or it is damaged or has a password. "
-            f"Unpack it, or save it again as .xlsx or CSV. ({error})"
-        ) from None
-    trimmed = (
-        [cell.strip() if isinstance(cell, str) else cell for cell in cells] for cells in values
-    )
-    rows = list(wanted((Row(line, cells) for line, cells in enumerate(trimmed, 1)), options))
-    layout = Layout(rows[:HEAD_ROWS], None, options)
-    body = layout.rows_of_data(rows)
-    layout.check(body)
-    layout.check_first_rows()
-    with suppress(MergedCellsNotSupported):  # as in OpenDocument
-        _check_merged(sheet, layout.header.line)
-    return data_frame(columns_of(body, layout), np.array([row.line for row in body]), layout)
+            sheet = _chosen(calamine.CalamineWorkbook.from_filelike(stream), options.sheet)
+        stored = sheet.to_python(skip_empty_area=False)
+    except calamine.CalamineError as error:
+        why = f"It is not a workbook, or it is damaged or has a password ({error})."
+        raise SamefitError(f"{why} Unpack it, or save it again as .xlsx or CSV.") from None
+    rows = [Row(line, list(map(_cell, cells))) for line, cells in enumerate(stored, 1)]
+    layout = Layout(rows, None, options)
+    with suppress(calamine.MergedCellsNotSupported):  # as in OpenDocument
+        for (top, _), (bottom, _) in sheet.merged_cell_ranges:
+            if bottom > top >= layout.header.line:
+                loss = "Only its first row gets the value. Unmerge it and fill it down."
+                warn(f"Rows {top + 1} to {bottom + 1} have a merged cell. {loss}")
+                break
+    return frame_of_rows(rows, layout)
 
 
-def _check_merged(sheet: CalamineSheet, header_line: int) -> None:
-    for (top, _), (bottom, _) in sheet.merged_cell_ranges:
-        if bottom > top >= header_line:
-            warn(
-                f"Rows {top + 1} to {bottom + 1} have a merged cell. Its value goes to the first "
-                "row and is missing in the others. Unmerge it and fill it down."
-            )
-            return
+def _cell(stored: object) -> object:
+    if isinstance(stored, float) and stored.is_integer() and abs(stored) < 2**53:
+        return int(stored)
+    return stored.strip() if isinstance(stored, str) else stored
 
 
-def _sheet(book: CalamineWorkbook, given: str | int | None) -> CalamineSheet:
-    def load(name: str) -> CalamineSheet:
-        try:
+def _chosen(book: calamine.CalamineWorkbook, given: str | int | None) -> calamine.CalamineSheet:
+    def load(name: str) -> calamine.CalamineSheet:
+        with suppress(calamine.MergedCellsNotSupported):
             return book.get_sheet_by_name(name, load_merged_cells=True)
-        except MergedCellsNotSupported:
-            return book.get_sheet_by_name(name, load_merged_cells=False)
+        return book.get_sheet_by_name(name, load_merged_cells=False)
 
     names = book.sheet_names
     if given is not None:
-        return load(chosen_sheet(names, given))
-    shown = (
-        load(about.name)
-        for about in book.sheets_metadata
-        if about.visible == SheetVisibleEnum.Visible and about.typ == SheetTypeEnum.WorkSheet
-    )
-    first, *others = [sheet for sheet in shown if sheet.height] or [load(names[0])]
+        return load(names[position_of(given, names, "sheet")])
+    usual = (calamine.SheetVisibleEnum.Visible, calamine.SheetTypeEnum.WorkSheet)
+    sheets = [load(s.name) for s in book.sheets_metadata if (s.visible, s.typ) == usual]
+    first, *others = [sheet for sheet in sheets if sheet.height] or [load(names[0])]
     if others:
-        warn(
-            f"Read the sheet {first.name!r}, but the workbook also has "
-            f"{listing(sheet.name for sheet in others)}. "
-            f"Choose with {spelled('sheet', first.name)}."
-        )
+        also = f"the workbook also has {listing(sheet.name for sheet in others)}"
+        warn(f"Read the sheet {first.name!r}, but {also}. Choose with {spelled(sheet=first.name)}.")
     return first
