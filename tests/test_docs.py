@@ -40,18 +40,48 @@ def test_examples_and_links(page, tmp_path, monkeypatch, capsys):
             for line in re.findall("^samefit (.*)", code, re.M):
                 assert main(shlex.split(line)) == 0
     pyplot.close("all")
+    assert_links_resolve(text, page.parent)
+
+
+def assert_links_resolve(text, folder):
     for target, heading in re.findall(r"\]\(([^)#]+)#?([^)]*)\)", text):
-        linked = (page.parent / target).read_text("utf-8").lower()
-        assert not heading or f"# {heading.replace('-', ' ')}\n" in linked
+        assert (folder / target).is_file(), target
+        if heading:
+            linked = (folder / target).read_text("utf-8").lower()
+            assert f"# {heading.replace('-', ' ')}\n" in linked
 
 
-def test_the_tutorial(monkeypatch):
+def outputs_of(notebook):
+    return [output for cell in notebook.cells for output in cell.get("outputs", ())]
+
+
+def words_and_numbers(output):
+    """A picture counts only as being there, as its pixels vary with matplotlib's version."""
+    assert output.get("name") != "stderr"
+    if "image/png" in output.get("data", ()):
+        return ["picture"], []
+    text = output.get("text") or output["data"]["text/plain"]
+    number = r"-?\d+\.?\d*(?:e[-+]\d+)?"
+    return re.sub(number, " ", text).split(), [float(x) for x in re.findall(number, text)]
+
+
+@pytest.mark.parametrize("name", ["regression", "experiment", "logistic"])
+def test_a_notebook_gives_its_stored_outputs(name, monkeypatch):
     monkeypatch.delenv("MPLBACKEND")
-    notebook = nbformat.read(ROOT / "docs/tutorial.ipynb", 4)
+    notebook = nbformat.read(ROOT / f"docs/{name}.ipynb", 4)
+    stored = list(map(words_and_numbers, outputs_of(notebook)))
     NotebookClient(notebook, timeout=120).execute()
-    outputs = [output for cell in notebook.cells for output in cell.get("outputs", ())]
-    assert sum("image/png" in output.get("data", ()) for output in outputs) == 4
-    assert not [output for output in outputs if output.get("name") == "stderr"]
+    for output, (words, numbers) in zip(outputs_of(notebook), stored, strict=True):
+        # An exact half, such as a sum of squares of 205.35, can print either way.
+        assert words_and_numbers(output) == (words, pytest.approx(numbers, rel=1e-3, abs=0))
+    prose = [cell.source for cell in notebook.cells if cell.cell_type == "markdown"]
+    assert_links_resolve("\n".join(prose), ROOT / "docs")
+
+
+def test_the_readme_lists_every_page():
+    readme = (ROOT / "README.md").read_text("utf-8")
+    for page in [*PAGES[1:], *(ROOT / "docs").glob("*.ipynb")]:
+        assert f"(docs/{page.name})" in readme
 
 
 def test_every_name_is_documented():
