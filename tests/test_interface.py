@@ -148,6 +148,11 @@ def test_the_summarys_view_has_rs_columns_first():
     ("call", "hint"),
     [
         (lambda m: sf.predict(m, data=CARS), "no argument 'data'.*Did you mean 'newdata'"),
+        (lambda m: sf.predict(m, weights=1), "predict has no argument 'weights'.*'se_fit'"),
+        (lambda m: sf.tidy(sf.anova(m), conf_int=True), "no argument 'conf_int'.*result alone"),
+        (lambda m: sf.summary(m, None, False, 3), "too many positional.*'vcov', 'correlation'"),
+        (lambda m: sf.summary(m, "HC3", vcov="HC3"), "multiple values for argument 'vcov'"),
+        (lambda m: sf.anova(sf.fit("cbind(mpg, hp) ~ wt", CARS), vcov="HC3"), "no argument 'vcov'"),
         (lambda m: sf.summary([m, m]), "use modelsummary"),
         (lambda m: sf.summary({"a": m}), "use modelsummary"),
         (lambda m: sf.summary(m, dispersion=2), "quasibinomial"),

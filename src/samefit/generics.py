@@ -6,13 +6,13 @@ They only dispatch. Each result's own file registers what they do with it, throu
 from __future__ import annotations
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial, singledispatch
 from typing import TYPE_CHECKING, Literal, Protocol, TypeVar, overload
 
 import pandas as pd
 
-from .errors import SamefitError, suggestion
+from .errors import SamefitError, listing, suggestion
 
 if TYPE_CHECKING:  # for editors, so that they can complete `summary(m).r_squared`
     from matplotlib.figure import Figure
@@ -43,30 +43,40 @@ def method(verb: Callable[..., object], *kinds: type) -> Callable[[Function], Fu
 
     def register(function: Function) -> Function:
         for kind in kinds:
-            verb.register(kind, partial(_with_known_options, function))  # type: ignore[attr-defined]
+            verb.register(kind, partial(_call, verb.__name__, function))  # type: ignore[attr-defined]
         return function
 
     return register
 
 
-def _with_known_options(
-    function: Callable[..., object], /, *arguments: object, **options: object
+def _call(
+    verb: str, function: Callable[..., object], /, *arguments: object, **options: object
 ) -> object:
     """Python's own error would name our private function, and not say what it takes."""
     try:
         return function(*arguments, **options)
-    except TypeError as error:
-        unknown = [
-            name for name in options if f"unexpected keyword argument {name!r}" in str(error)
-        ]
-        if not unknown:
-            raise
-    known = list(inspect.signature(function).parameters.values())[1:]
-    hint = _INSTEAD.get(unknown[0]) or suggestion(
-        unknown[0],
-        [own.name for own in known if own.kind not in (own.VAR_POSITIONAL, own.VAR_KEYWORD)],
-    )
-    raise SamefitError(f"There is no argument {unknown[0]!r} for this kind of result. {hint}")
+    except TypeError:
+        signature = inspect.signature(function)
+        try:
+            signature.bind(*arguments, **options)
+        except TypeError as mismatch:
+            raise _wrong_arguments(verb, signature, options, mismatch) from None
+        raise  # The arguments fit, so the error came from within.
+
+
+def _wrong_arguments(
+    verb: str, signature: inspect.Signature, given: Iterable[str], mismatch: TypeError
+) -> SamefitError:
+    _, *parameters = signature.parameters.values()
+    known = [
+        own.name for own in parameters if own.kind not in (own.VAR_POSITIONAL, own.VAR_KEYWORD)
+    ]
+    choices = f"The choices are {listing(known, 20)}." if known else "It takes the result alone."
+    unknown = next((name for name in given if name not in known), None)
+    if unknown is None:
+        return SamefitError(f"{verb} cannot take these arguments: {mismatch}. {choices}")
+    hint = _INSTEAD.get(unknown) or (suggestion(unknown, known) if known else choices)
+    return SamefitError(f"{verb} has no argument {unknown!r} for this kind of result. {hint}")
 
 
 def _refusal(verb: str, x: object, takes: str) -> SamefitError:
