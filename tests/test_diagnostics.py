@@ -149,6 +149,33 @@ def test_ncv_test_keeps_to_the_rows_of_the_fit():
     assert "other rows" in str(check_result(test, EITHER))
 
 
+@pytest.mark.live_r
+def test_outliers_that_tie_may_come_in_another_order_in_r():
+    # The two residuals in a group of two are equal and opposite.
+    values = np.random.default_rng(1).normal(size=(4, 16))
+    verdicts = set()
+    for y in values:
+        m = sf.fit("y ~ g", {"y": y, "g": list("aabbccddeeffgghh")})
+        for test in (sf.outlier_test(m), sf.outlier_test(m, np.inf, 7)):
+            verdicts |= set(check_result(test, EITHER, spoil=False).table.verdict)
+    assert "known difference" in verdicts
+    check_result(test, EITHER, settings=["cutoff"])
+
+
+X = np.arange(10.0)
+
+
+@pytest.mark.live_r
+@pytest.mark.parametrize(
+    "y",
+    [0.1 + 0.3 * X, 1.1 + np.pi * X, 0.3 * X + (X == 3), np.sin(X) * 1e200, np.sin(X) * 1e-200],
+    ids=["perfect", "perfect again", "perfect but for a row", "huge", "tiny"],
+)
+def test_outliers_that_r_cannot_compute_do_not_differ(y):
+    check = sf.verify(sf.outlier_test(sf.fit("y ~ x", {"x": X, "y": y})))
+    assert "DIFFERENT" not in set(check.table.verdict), f"\n{check}"
+
+
 def test_a_row_has_one_label():
     air = sf.dataset("airquality").sort_values("Temp")
     m = sf.fit("Ozone ~ Temp + Wind", air)

@@ -26,6 +26,16 @@ def residuals_of(m: TriangleModel, type: str) -> np.ndarray:
     return np.asarray(values[frame.has_weight])
 
 
+def largest(values: np.ndarray, count: int) -> np.ndarray:
+    """The positions of the `count` values of greatest size, greatest first. The first wins a tie."""
+    sizes = np.nan_to_num(np.abs(values), nan=-1)
+    count = min(count, int((sizes >= 0).sum()))
+    if not count:
+        return np.empty(0, dtype=np.intp)
+    rows = np.flatnonzero(sizes >= np.partition(sizes, -count)[-count])
+    return rows[np.argsort(-sizes[rows], kind="stable")][:count]
+
+
 class Deletions:
     """Each array has a value for each row that has weight.
 

@@ -14,21 +14,30 @@ from ..display.numbers import format_number
 from ..display.text import number_table
 from ..errors import SamefitError, whole_number
 from ..generics import method
+from ..models.in_r import has_extreme_scale
 from ..models.protocols import TriangleModel
 from ..models.statistics import Estimates
 from ..recipes.recipe import Departure, Quantity, Recipe
 from ..recipes.script import Script
 from ..result import Result
-from .deletions import Deletions
+from .deletions import Deletions, largest
 from .influence import deletion_departures, sigma_departure
 
-# car's test, of residuals that R studentizes with the right sigma.
-_WITH_INFLUENCE = """local({{
-  t <- na.omit(rstudent({model}, {influence})); t <- t[order(-abs(t))]
+_TIE = 1e-8  # Residuals whose sizes are this close, as a ratio, may come in either order.
+# car's test, from residuals that R studentizes. Of those that tie, the rows that we show come first.
+_FROM_RSTUDENT = """local({{
+  t <- na.omit({rstudent}); ours <- {rows}
+  place <- match(names(t), ours, nomatch = length(ours) + 1)
+  t <- t[order(-abs(t) * (1 - {tie} * place / length(ours)))]
   p <- 2 * pt(-abs(t), {df}); bonferroni <- length(t) * p
-  shown <- seq_len(max(1, min({most}, sum(bonferroni <= {cutoff}))))
+  shown <- seq_len(max(1, min({most}, sum(bonferroni <= {cutoff}, na.rm = TRUE))))
   list(rstudent = t[shown], p = p[shown], bonf.p = bonferroni[shown])
 }})"""
+# The variance without a row is a difference, which loses its digits if the other rows fit perfectly.
+_ROUNDING = """{{
+  shrinkage <- max((sigma({model}) / influence({model})$sigma)^2)
+  if (is.na(shrinkage)) Inf else 100 * .Machine$double.eps * shrinkage
+}}"""
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -62,19 +71,41 @@ class OutlierTest(Result):
             name: Quantity(column, code, itemized=True, is_p_value=name != "rstudent")
             for (name, column), code in zip(self.table.items(), codes)
         }
+        call = script.call("car::outlierTest", m, cutoff=self.cutoff, n_max=self.n_max)
+        deletions, model = Deletions(m), script.name(m)
         departures = deletion_departures(m, script, list(quantities))
+        reasons, rstudent = [], f"rstudent({model})"
         if changed := sigma_departure(m, script):
-            reason, influence = changed
-            amended = _WITH_INFLUENCE.format(
-                model=script.name(m),
-                influence=influence,
-                df=script.code(_df(Deletions(m))),
+            reasons, rstudent = [changed[0]], f"rstudent({model}, {changed[1]})"
+        if _has_ties(deletions, len(self.table)) or _is_beyond_r(deletions):
+            reasons.append("Rounding decides the order of residuals that tie. In ours, R agrees.")
+        if reasons:
+            amended = _FROM_RSTUDENT.format(
+                rstudent=rstudent,
+                rows=script.code(map(str, self.table.index)),
+                tie=_TIE,
+                df=script.code(_df(deletions)),
                 most=self.n_max,
                 cutoff=script.code(self.cutoff),
             )
-            departures.append(Departure(reason, list(quantities), {"result": amended}))
-        call = script.call("car::outlierTest", m, cutoff=self.cutoff, n_max=self.n_max)
-        return Recipe(call, quantities, departures)
+            departures.append(Departure(" ".join(reasons), list(quantities), {"result": amended}))
+        rounding = _ROUNDING.format(model=model) if _is_beyond_r(deletions) else "0"
+        return Recipe(call, quantities, departures, rounding)
+
+
+def _has_ties(deletions: Deletions, shown: int) -> bool:
+    """Among the rows that are shown, or between the last of them and the next."""
+    studentized = deletions.studentized()
+    sizes = np.abs(studentized[largest(studentized, shown + 1)])
+    return bool(np.isclose(sizes[:-1], sizes[1:], rtol=_TIE, atol=0).any())
+
+
+def _is_beyond_r(deletions: Deletions) -> bool:
+    """Whether R's squares overflow, or the fit is all but perfect, with or without some row."""
+    m = deletions.model
+    is_perfect = m.solution.residual_norm < 1e-8 * m.solution.column_norms[-1]
+    but_for_a_row = deletions.is_least_squares and (deletions.sigma_ratio < 1e-3).any()
+    return bool(has_extreme_scale(m) or is_perfect or but_for_a_row)
 
 
 @method(generics.tidy, OutlierTest)
@@ -99,12 +130,12 @@ def outlier_test(m: TriangleModel, cutoff: float = 0.05, n_max: float = 10) -> O
         raise SamefitError(f"cutoff must be a p-value such as 0.05, not {cutoff!r}.")
     most = m.nobs if n_max == math.inf else whole_number("n_max", n_max)
     studentized = deletions.studentized()
-    tested = np.flatnonzero(~np.isnan(studentized))
-    if not len(tested):
+    tested = np.count_nonzero(~np.isnan(studentized))
+    if not tested:
         raise SamefitError("The outlier test needs two or more residual degrees of freedom.")
-    rows = tested[_largest(np.abs(studentized[tested]), most)]
+    rows = largest(studentized, most)
     p = Estimates(studentized[rows], np.ones(len(rows)), _df(deletions)).pvalues
-    bonferroni = len(tested) * p
+    bonferroni = tested * p
     found = int((bonferroni <= cutoff).sum())
     figures = np.column_stack([studentized[rows], p, np.where(bonferroni > 1, np.nan, bonferroni)])
     shown = slice(max(found, 1))
@@ -115,10 +146,3 @@ def outlier_test(m: TriangleModel, cutoff: float = 0.05, n_max: float = 10) -> O
 
 def _df(deletions: Deletions) -> float:
     return deletions.model.df_residual - 1 if deletions.is_least_squares else math.inf
-
-
-def _largest(sizes: np.ndarray, count: int) -> np.ndarray:
-    """The places of the `count` largest, from the largest down. Ties keep their order."""
-    below = max(len(sizes) - count, 0)
-    candidates = np.flatnonzero(sizes >= np.partition(sizes, below)[below])
-    return candidates[np.argsort(-sizes[candidates], kind="stable")[:count]]

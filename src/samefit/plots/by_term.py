@@ -18,7 +18,7 @@ from ..diagnostics.by_term import (
     curvature_tests,
     variable_of,
 )
-from ..diagnostics.deletions import residuals_of
+from ..diagnostics.deletions import largest, residuals_of
 from ..diagnostics.projection import counted_rows_in_r
 from ..display import html
 from ..display.coefficients import anova_table
@@ -32,7 +32,7 @@ from ..recipes.recipe import Departure, Recipe, table_quantities
 from ..recipes.script import Code, Script
 from ..rlang.tree import Call
 from .canvas import Drawn, name_axes, panels, unseen
-from .marks import ACCENT, GUIDE, label_rows, largest, points, smooth, straight, zero_line
+from .marks import ACCENT, GUIDE, label_rows, points, smooth, straight, zero_line
 from .variables import against, is_crowded, places
 
 if TYPE_CHECKING:

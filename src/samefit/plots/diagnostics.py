@@ -9,12 +9,12 @@ import numpy as np
 from scipy import special
 
 from .. import generics
-from ..diagnostics.influence import Deletions
+from ..diagnostics.deletions import Deletions, largest
 from ..errors import SamefitError, warn, whole_number
 from ..generics import method
 from ..models.protocols import TriangleModel
 from .canvas import name_axes, panels
-from .marks import FAINT, ink, label_rows, largest, name_levels, points, smooth, straight, zero_line
+from .marks import FAINT, ink, label_rows, name_levels, points, smooth, straight, zero_line
 from .quantiles import ppoints, quartile_line
 from .variables import is_crowded
 

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from .. import generics
-from ..diagnostics.influence import Deletions
+from ..diagnostics.deletions import Deletions, largest
 from ..diagnostics.projection import counted_rows_in_r
 from ..display import html
 from ..display.numbers import format_numbers
@@ -20,7 +20,7 @@ from ..models.protocols import TriangleModel, require
 from ..recipes.recipe import Recipe, table_quantities
 from ..recipes.script import Script
 from .canvas import Drawn, name_axes, panel, unseen
-from .marks import FAINT, GUIDE, MOST_POINTS, label_rows, largest, points
+from .marks import FAINT, GUIDE, MOST_POINTS, label_rows, points
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

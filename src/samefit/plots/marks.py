@@ -138,16 +138,6 @@ def zero_line(ax: Axes) -> None:
     ax.axhline(0, color=FAINT, linestyle=":")
 
 
-def largest(values: np.ndarray, count: int) -> np.ndarray:
-    """The positions of the `count` values of greatest size, greatest first. The first wins a tie."""
-    sizes = np.nan_to_num(np.abs(values), nan=-1)
-    count = min(count, int((sizes >= 0).sum()))
-    if not count:
-        return np.empty(0, dtype=np.intp)
-    rows = np.flatnonzero(sizes >= np.partition(sizes, -count)[-count])
-    return rows[np.argsort(-sizes[rows], kind="stable")][:count]
-
-
 def label_rows(ax: Axes, x: np.ndarray, y: np.ndarray, index: pd.Index, rows: np.ndarray) -> None:
     """Write these rows' labels beside their points, on the side that has more room."""
     ax.margins(y=0.08)

@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING
 import numpy as np
 from scipy import special
 
-from ..diagnostics.deletions import Deletions
+from ..diagnostics.deletions import Deletions, largest
 from ..diagnostics.projection import unexplained
 from ..errors import SamefitError, probability, whole_number
 from ..models.lm import LinearModel
 from ..models.protocols import Fit, adopted, require
 from .canvas import name_axes, panel
-from .marks import GUIDE, band, label_rows, largest, points, straight
+from .marks import GUIDE, band, label_rows, points, straight
 from .variables import column_of
 
 if TYPE_CHECKING:
