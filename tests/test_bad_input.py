@@ -166,3 +166,19 @@ def test_a_message_names_a_row_by_its_label():
     for table in (data, data.sort_values("wt")):
         with pytest.raises(sf.SamefitError, match=r"infinite in row 30\."):
             sf.fit("mpg ~ log(8 - carb)", table)
+
+
+@pytest.mark.parametrize("value", ["FALSE", [False, True], 0.95])
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda d, value: sf.t_test(d.mpg, d.hp, paired=value),
+        lambda d, value: sf.bptest(sf.fit("mpg ~ wt", d), studentize=value),
+        lambda d, value: sf.modelsummary(sf.fit("mpg ~ wt", d), exponentiate=value),
+        lambda d, value: sf.tidy(sf.glm("am ~ wt", d, "binomial"), exponentiate=value),
+        lambda d, value: sf.pairs(sf.emmeans(sf.fit("mpg ~ am", d), "am"), reverse=value),
+    ],
+)
+def test_text_or_a_list_is_not_taken_for_true(call, value):
+    with pytest.raises(sf.SamefitError, match="must be True or False"):
+        call(sf.dataset("mtcars"), value)

@@ -289,6 +289,8 @@ def test_the_public_names_are_there_before_they_are_loaded():
         ("cooks.distance", "cooks_distance"),
         ("read_csv", "read"),
         ("readRDS", "read"),
+        ("qqnorm", "qq_plot"),
+        ("vcovHC", "vcov"),
     ],
 )
 def test_a_guess_in_rs_spelling_gets_ours(guess, ours):

@@ -5,6 +5,16 @@ import re
 from typing import TYPE_CHECKING
 
 __version__ = "0.1.0"
+# R's functions whose work is done here under another name.
+_INSTEAD = {
+    "boxplot": 'plot("y ~ factor(g)", data)',
+    "coefci": "confint(m, vcov=...)",
+    "interactionplot": "emmip",
+    "qqnorm": "qq_plot",
+    "termplot": "cr_plots",
+    "vcovcl": "vcov(m, cluster=...)",
+    "vcovhc": 'vcov(m, "HC3")',
+}
 
 if TYPE_CHECKING:
     from .api import *  # noqa: F403
@@ -38,6 +48,6 @@ def _hint(name: str, public: list[str]) -> str:
     ours = {letters(word): word for word in public}
     guess = "read" if letters(name).startswith("read") else letters(name)
     if guess not in ours:
-        return ""
+        return f" Use samefit.{_INSTEAD[guess]}." if guess in _INSTEAD else ""
     detail = ", with type=2 or type=3" if name == "Anova" else ""
     return f" Use samefit.{ours[guess]}{detail}."

@@ -5,7 +5,7 @@ import numbers
 import os
 import sys
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Sequence, Sized
 from types import FrameType
 
 _PACKAGE = os.path.dirname(__file__) + os.sep
@@ -62,3 +62,10 @@ def whole_number(argument: str, value: object, least: int = 1) -> int:
     if isinstance(value, numbers.Real) and float(value).is_integer() and float(value) >= least:
         return int(float(value))
     raise SamefitError(f"{argument} must be a whole number of at least {least}, not {value!r}.")
+
+
+def check_flags(**flags: object) -> None:
+    """Python would take the text "FALSE", or a list such as [False, True], for True."""
+    for argument, value in flags.items():
+        if isinstance(value, Sized) or value not in (True, False, None):
+            raise SamefitError(f"{argument} must be True or False, not {value!r}.")

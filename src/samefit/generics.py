@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Literal, Protocol, TypeVar, overload
 
 import pandas as pd
 
-from .errors import SamefitError, listing, suggestion
+from .errors import SamefitError, check_flags, listing, suggestion
 
 if TYPE_CHECKING:  # for editors, so that they can complete `summary(m).r_squared`
     from matplotlib.figure import Figure
@@ -53,6 +53,9 @@ def _call(
     verb: str, function: Callable[..., object], /, *arguments: object, **options: object
 ) -> object:
     """Python's own error would name our private function, and not say what it takes."""
+    for name, value in options.items():
+        if getattr(function, "__annotations__", {}).get(name) in (bool, "bool"):
+            check_flags(**{name: value})
     try:
         return function(*arguments, **options)
     except TypeError:

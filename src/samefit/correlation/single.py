@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..data.table import Table
-from ..errors import SamefitError, choose, probability, warn
+from ..errors import SamefitError, check_flags, choose, probability, warn
 from ..formula.terms import terms_of
 from ..inference.htest import HypothesisTest
 from ..recipes.recipe import Departure, Quantity, Recipe
@@ -55,6 +55,7 @@ def cor_test(
     >>> round(cor_test("~ mpg + wt", dataset("mtcars")).statistic, 3)
     -9.559
     """
+    check_flags(exact=exact, continuity=continuity)
     alternative = choose("alternative", alternative, ALTERNATIVES)
     method = choose("method", method, METHODS)
     level = probability("conf_level", conf_level)

@@ -8,7 +8,7 @@ from scipy import linalg, optimize, special
 from statsmodels.stats.stattools import durbin_watson
 
 from ..design.coding import check_square
-from ..errors import SamefitError, choose
+from ..errors import SamefitError, check_flags, choose
 from ..inference.htest import HypothesisTest
 from ..models.lm import LinearModel
 from ..models.protocols import require
@@ -46,6 +46,7 @@ def dwtest(
     >>> round(dwtest(fit("Employed ~ GNP", dataset("longley"))).statistic, 4)
     1.6188
     """
+    check_flags(exact=exact)
     m = require(m, LinearModel)
     alternative = choose("alternative", alternative, list(_WORDS))
     statistic = float(durbin_watson(unit_residuals(m)))

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import special
 
 from ..display.numbers import format_number, format_p_values
-from ..errors import SamefitError
+from ..errors import SamefitError, check_flags
 from ..inference.htest import HypothesisTest
 from ..linalg.least_squares import norms
 from ..models.lm import LinearModel
@@ -36,6 +36,7 @@ def bptest(
     >>> round(bptest(fit("mpg ~ wt", dataset("mtcars"))).p_value, 4)
     0.8406
     """
+    check_flags(studentize=studentize)
     m = require(m, LinearModel)
     excess = _excess_variance(m)
     if varformula is None:

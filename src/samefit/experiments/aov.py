@@ -10,7 +10,7 @@ import pandas as pd
 from .. import generics
 from ..design.rows import Rows
 from ..display import html
-from ..errors import SamefitError
+from ..errors import SamefitError, check_flags
 from ..generics import method
 from ..inference.manova import Manova
 from ..inference.summary import Summary
@@ -138,6 +138,7 @@ def summary_lm(m: LinearModel, vcov: object = None, correlation: bool = False) -
     >>> round(summary_lm(aov("weight ~ group", dataset("PlantGrowth"))).r_squared, 3)
     0.264
     """
+    check_flags(correlation=correlation)
     return _as(LinearModel, require(m, LinearModel)).summary(vcov, correlation)
 
 

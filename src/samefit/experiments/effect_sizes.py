@@ -17,7 +17,7 @@ from .. import generics
 from ..display import html
 from ..display.numbers import format_number
 from ..display.text import pad, text_width
-from ..errors import SamefitError, choose, probability, suggestion
+from ..errors import SamefitError, check_flags, choose, probability, suggestion
 from ..formula.terms import expand
 from ..generics import method
 from ..inference.table import Anova
@@ -163,6 +163,7 @@ def eta_squared(
     >>> eta_squared(m)["Eta2_partial"].round(3).to_dict()
     {'wool': 0.073, 'tension': 0.261, 'wool:tension': 0.149}
     """
+    check_flags(partial=partial)
     alternative = choose("alternative", alternative, _ALTERNATIVES)
     source = _source(m)
     terms, errors = _sums(source)
@@ -192,6 +193,7 @@ def omega_squared(
     >>> omega_squared(aov("weight ~ group", dataset("PlantGrowth")))["Omega2"].round(3).to_dict()
     {'group': 0.204}
     """
+    check_flags(partial=partial)
     alternative = choose("alternative", alternative, _ALTERNATIVES)
     source = _source(m)
     terms, errors = _sums(source)

@@ -10,7 +10,7 @@ from .. import generics
 from ..display import html
 from ..display.numbers import format_number, format_numbers, round_to
 from ..display.text import matrix
-from ..errors import SamefitError, probability, suggestion
+from ..errors import SamefitError, check_flags, probability, suggestion
 from ..generics import method
 from ..inference import studentized_range
 from ..inference.table import table_of
@@ -150,6 +150,7 @@ def tukey_hsd(
     >>> tukey_hsd(aov("weight ~ group", dataset("PlantGrowth")))["group"]["p adj"].round(3).to_dict()
     {'trt1-ctrl': 0.391, 'trt2-ctrl': 0.198, 'trt2-trt1': 0.012}
     """
+    check_flags(ordered=ordered)
     if isinstance(m, StratifiedModel):
         raise SamefitError(
             'As in R, this needs a model without Error(). Use pairs(emmeans(m, "~ factor")).'

@@ -11,7 +11,7 @@ from .. import generics
 from ..correlation.significance import ALTERNATIVES
 from ..display import html
 from ..display.numbers import format_number
-from ..errors import choose, probability
+from ..errors import check_flags, choose, probability
 from ..recipes.recipe import Departure, Quantity, Recipe
 from ..recipes.script import Code, Script
 from ..result import Result
@@ -164,6 +164,7 @@ def cohens_d(
     >>> round(cohens_d("len ~ supp", dataset("ToothGrowth")).estimate, 3)
     0.495
     """
+    check_flags(pooled_sd=pooled_sd, paired=paired, adjust=adjust)
     alternative = choose("alternative", alternative, ALTERNATIVES)
     mu = finite_number("mu", mu)
     samples = one_or_two(x, y, data, subset, paired)

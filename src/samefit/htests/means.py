@@ -12,7 +12,7 @@ from scipy import special
 from ..correlation.significance import ALTERNATIVES, RELATIONS, p_from_tail, toward
 from ..display.names import labels
 from ..display.numbers import format_number
-from ..errors import choose, probability
+from ..errors import check_flags, choose, probability
 from ..inference.htest import HypothesisTest
 from ..recipes.recipe import Quantity, Recipe
 from ..recipes.script import Script
@@ -96,6 +96,7 @@ def t_test(
     >>> round(t_test("len ~ supp", dataset("ToothGrowth")).p_value, 4)
     0.0606
     """
+    check_flags(paired=paired, var_equal=var_equal)
     alternative = choose("alternative", alternative, ALTERNATIVES)
     mu = finite_number("mu", mu)
     level = probability("conf_level", conf_level)
@@ -193,6 +194,7 @@ def oneway_test(
     >>> round(oneway_test("weight ~ group", dataset("PlantGrowth")).p_value, 4)
     0.0174
     """
+    check_flags(var_equal=var_equal)
     samples = several(x, g, data, subset, crossed=True)
     moments = group_moments(samples.complete(least=2))
     title = "One-way analysis of means"

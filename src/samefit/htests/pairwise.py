@@ -11,7 +11,7 @@ from ..display import html
 from ..display.names import labels
 from ..display.numbers import format_p_values
 from ..display.text import matrix
-from ..errors import SamefitError, choose, listing
+from ..errors import SamefitError, check_flags, choose, listing
 from ..inference.p_adjust import ADJUSTMENTS, p_adjust
 from ..recipes.recipe import Quantity, Recipe
 from ..recipes.script import Code, Script
@@ -108,6 +108,7 @@ def pairwise_t_test(
     >>> tidy(pairwise_t_test("weight ~ group", dataset("PlantGrowth")))["p_value"].round(3).tolist()
     [0.194, 0.175, 0.013]
     """
+    check_flags(pool_sd=pool_sd, paired=paired)
     adjust = choose("p_adjust_method", p_adjust_method, ADJUSTMENTS)
     alternative = choose("alternative", alternative, ALTERNATIVES)
     pool_sd = not paired if pool_sd is None else pool_sd

@@ -9,7 +9,7 @@ from scipy import special
 
 from ..correlation.ranks import ranks_of
 from ..correlation.significance import ALTERNATIVES, p_from_tail, toward
-from ..errors import SamefitError, choose, probability, warn, whole_number
+from ..errors import SamefitError, check_flags, choose, probability, warn, whole_number
 from ..inference.htest import HypothesisTest
 from ..recipes.recipe import Departure, Quantity, Recipe
 from ..recipes.script import Script
@@ -60,6 +60,7 @@ def wilcox_test(
     >>> wilcox_test("len ~ supp", dataset("ToothGrowth"), exact=False).statistic
     575.5
     """
+    check_flags(paired=paired, exact=exact, correct=correct, conf_int=conf_int)
     alternative = choose("alternative", alternative, ALTERNATIVES)
     mu = finite_number("mu", mu)
     level = probability("conf_level", conf_level)

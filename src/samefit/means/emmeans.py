@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ..data.table import Table
-from ..errors import SamefitError, choose
+from ..errors import SamefitError, check_flags, choose
 from ..experiments.intrablock import IntrablockModel
 from ..formula.terms import parse_formula, sides
 from ..models.estimators import covariance_of
@@ -73,6 +73,7 @@ def emmeans(
     >>> emmeans(m, "~ tension")["emmean"].round(1).tolist()
     [36.4, 26.4, 21.7]
     """
+    check_flags(nesting=nesting)
     m = model_for_means(m)
     request = _request(reference_grid(m, at), specs, by, at, weights, nesting)
     offsets = request.averages.shares @ request.grid.offsets()
@@ -106,6 +107,7 @@ def emtrends(
     >>> emtrends(m, "~ am", "wt")["wt.trend"].round(2).tolist()
     [-3.79, -9.08]
     """
+    check_flags(nesting=nesting)
     m = model_for_means(m)
     grid = reference_grid(m, at)
     name, function = _covariate(grid, var)

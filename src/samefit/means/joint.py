@@ -12,7 +12,7 @@ import pandas as pd
 from scipy import special
 
 from .. import generics
-from ..errors import SamefitError, choose
+from ..errors import SamefitError, check_flags, choose
 from ..experiments.intrablock import IntrablockModel
 from ..generics import method
 from ..models.covariance import Covariance
@@ -115,6 +115,7 @@ def joint_tests(
     >>> joint_tests(m)["F.ratio"].round(2).tolist()
     [3.77, 8.5, 4.19]
     """
+    check_flags(nesting=nesting)
     m = model_for_means(m)
     grid = reference_grid(m, at, reach=1.0)
     by = predictor_names(by, grid.levels, "by")

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from .. import generics
-from ..errors import SamefitError, probability
+from ..errors import SamefitError, check_flags, probability
 from ..generics import method
 from ..recipes.recipe import Departure, Recipe
 from ..recipes.script import Code, Script
@@ -97,6 +97,7 @@ def cld(
     >>> tidy(cld(e, letters="abc"))["group"].tolist()
     ['a', 'ab', 'b']
     """
+    check_flags(sort=sort, reversed=reversed)
     e = require_means(e, "cld").summary(adjust=adjust, type=type)
     alpha = probability("alpha", alpha)
     symbols = "".join(map(str, letters)) if isinstance(letters, Sequence) else ""

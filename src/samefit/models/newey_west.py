@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import linalg
 
-from ..errors import SamefitError, whole_number
+from ..errors import SamefitError, check_flags, whole_number
 from ..recipes.recipe import Recipe
 from ..recipes.script import Script
 from .covariance import Covariance, CovarianceMatrix, Estimator
@@ -31,6 +31,7 @@ def newey_west(
     >>> summary(m, vcov=newey_west(m, lag=2, prewhite=False)).covariance
     'Newey-West (lag 2)'
     """
+    check_flags(adjust=adjust)
     m = require(m, TriangleModel)
     estimator = NeweyWest(
         lag=None if lag is None else whole_number("lag", lag, least=0),

@@ -23,7 +23,7 @@ from ..diagnostics.projection import counted_rows_in_r
 from ..display import html
 from ..display.coefficients import anova_table
 from ..display.numbers import round_to
-from ..errors import SamefitError, suggestion, whole_number
+from ..errors import SamefitError, check_flags, suggestion, whole_number
 from ..formula.terms import expand, parse_formula, sides, substitute
 from ..generics import method
 from ..models.lm import LinearModel
@@ -185,6 +185,7 @@ def residual_plots(
     >>> residual_plots(fit("mpg ~ wt + hp", dataset("mtcars"))).table.iloc[:, 0].round(2).tolist()
     [3.14, 2.5, 3.8]
     """
+    check_flags(fitted=fitted)
     m = require(m, TriangleModel)
     chosen = [term for term in _chosen(m, terms) if len(m.terms.terms[term]) == 1]
     residuals = residuals_of(m, "pearson")

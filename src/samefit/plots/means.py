@@ -11,7 +11,7 @@ import pandas as pd
 from .. import generics
 from ..data.columns import as_vector, to_pandas
 from ..diagnostics.deletions import residuals_of
-from ..errors import SamefitError
+from ..errors import SamefitError, check_flags
 from ..formula.terms import parse_formula, sides
 from ..generics import method
 from ..means.emmeans import emmeans
@@ -92,6 +92,7 @@ def emmip(
 
     >>> figure = emmip(fit("breaks ~ wool * tension", dataset("warpbreaks")), "wool ~ tension")
     """
+    check_flags(cis=cis)
     traces, across, by = _parts(formula)
     e = emmeans(
         m, [*across, *traces], by=by, at=at, weights=weights, type=type, level=level, vcov=vcov

@@ -9,7 +9,7 @@ from scipy import special
 
 from ..diagnostics.deletions import Deletions, largest
 from ..diagnostics.projection import unexplained
-from ..errors import SamefitError, probability, whole_number
+from ..errors import SamefitError, check_flags, probability, whole_number
 from ..models.lm import LinearModel
 from ..models.protocols import Fit, adopted, require
 from .canvas import name_axes, panel
@@ -42,6 +42,7 @@ def qq_plot(
 
     >>> figure = qq_plot(fit("mpg ~ wt", dataset("mtcars")))
     """
+    check_flags(simulate=simulate)
     from scipy import stats
 
     level = 0.95 if isinstance(envelope, bool) else probability("envelope", envelope)

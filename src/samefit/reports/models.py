@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from statsmodels.base.wrapper import ResultsWrapper
 
 from .. import generics
-from ..errors import SamefitError, choose, probability, suggestion, whole_number
+from ..errors import SamefitError, check_flags, choose, probability, suggestion, whole_number
 from ..experiments.aov import AovModel
 from ..inference.coefficients import ModelSummary
 from ..models.mlm import MultivariateModel
@@ -43,6 +43,7 @@ def modelsummary(
     >>> modelsummary(m, vcov=["classical", "HC3"], stars=True).table.loc["wt"].tolist()
     ['-5.344***', '-5.344***']
     """
+    check_flags(exponentiate=exponentiate)
     summaries = {}
     for name, m, covariance in _columns(models, vcov):
         if name in summaries:
