@@ -5,7 +5,7 @@ import pandas as pd
 import polars as pl
 import pytest
 from drawing import close_figures, dots, line_of, rendered, ticks  # noqa: F401
-from matplotlib import dates, pyplot
+from matplotlib import colors, dates, pyplot
 from oracle import assert_same
 
 import samefit as sf
@@ -38,6 +38,25 @@ def test_a_formula_has_a_panel_for_each_variable():
     manual = CARS[CARS.am == 1]
     assert_same(dots(axes[1]), np.c_[np.sqrt(manual.hp), np.log(manual.mpg)])
     assert [ax.get_xlabel() for ax in axes] == ["wt", "sqrt(hp)"]
+
+
+def test_groups_get_colours_and_a_legend():
+    ax = rendered(sf.plot("mpg ~ wt", CARS, subset="hp > 100", col=CARS.am)).axes[0]
+    assert_same(dots(ax, 1), CARS.query("hp > 100 and am == 1")[["wt", "mpg"]].to_numpy())
+    assert [text.get_text() for text in ax.get_legend().get_texts()] == ["0", "1"]
+
+
+@pytest.mark.parametrize("col", ["red", 2, "#ff0000", ["red", "white", None]])
+def test_points_take_the_colour_that_is_named(col):
+    ax = sf.plot([1, 2, 3], [4, 5, 6], col=col).axes[0]
+    assert colors.to_hex(ax.collections[0].get_facecolor()) == "#ff0000" and not ax.get_legend()
+    assert sum(len(own.get_offsets()) for own in ax.collections) == 3
+
+
+def test_pairs_takes_a_formula():
+    axes = sf.pairs("~ mpg + log(wt) + factor(cyl)", CARS).axes
+    assert len(axes) == 9
+    assert_same(dots(axes[1]), np.c_[np.log(CARS.wt), CARS.mpg])
 
 
 def test_a_factor_as_the_response():
@@ -125,6 +144,10 @@ def test_tukeys_intervals(r):
         (lambda: sf.plot(CARS.wt, CARS.mpg.sort_values()), "labels"),
         (lambda: sf.plot("mpg ~ 1", CARS), "after the ~"),
         (lambda: sf.plot("mpg ~ wgt", CARS), "wgt"),
+        (lambda: sf.plot("mpg ~ wt", CARS, col=CARS.am.sort_values()), "labels"),
+        (lambda: sf.plot("mpg ~ wt", CARS, col=CARS.hp), "up to 10 groups"),
+        (lambda: sf.plot("mpg ~ factor(am)", CARS, col="red"), "boxes"),
+        (lambda: sf.plot(CARS, col="red"), "one scatter"),
         (lambda: sf.abline(h=0), "no plot"),
         (lambda: sf.abline(), "needs a model"),
         (lambda: sf.abline(1), "one slope"),

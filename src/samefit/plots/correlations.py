@@ -8,11 +8,14 @@ import numpy as np
 
 from .. import generics
 from ..correlation.corrtest import CorrTest
+from ..data.columns import to_pandas
 from ..data.table import Table
 from ..data.vector import Vector
 from ..display.coefficients import stars
 from ..errors import SamefitError
+from ..formula.terms import terms_of
 from ..generics import method
+from ..rlang.evaluate import Scope
 from .canvas import canvas, panel, plain
 from .marks import points
 from .variables import in_order
@@ -49,6 +52,19 @@ def scatter_matrix(data: object) -> Figure:
             ax.locator_params(nbins=3)
             ax.tick_params(labelsize=8, left=column == 0, bottom=row == count - 1)
     return figure
+
+
+@generics.method(generics.pairs, str)
+def _pairs_of_formula(formula: str, data: object = None) -> Figure:
+    table = Table(data)
+    scope = Scope(table, {}, {}, "fit")
+    variables = terms_of(formula, table.names).variables
+    return scatter_matrix(
+        {
+            label: to_pandas(scope.variable(node).single_column())
+            for label, node in variables.items()
+        }
+    )
 
 
 def _codes_or_numbers(column: Vector) -> np.ndarray:

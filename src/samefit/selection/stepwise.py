@@ -20,7 +20,7 @@ from ..display.coefficients import anova_table
 from ..display.numbers import format_number, format_numbers, round_to
 from ..display.progress import progress_bar
 from ..display.text import matrix
-from ..errors import SamefitError, check_flags, choose, listing, whole_number
+from ..errors import SamefitError, choose, listing, whole_number
 from ..formula.terms import Term, Terms
 from ..generics import method
 from ..inference.table import table_of
@@ -145,7 +145,6 @@ def step(
     >>> step(fit("mpg ~ .", dataset("mtcars")), trace=False).formula
     'mpg ~ wt + qsec + am'
     """
-    check_flags(trace=trace)
     start = require(m, TriangleModel)
     steps = whole_number("steps", steps, least=0)
     bounds = _bounds(start, scope, direction)
