@@ -12,6 +12,7 @@ from ..display import html
 from ..display.numbers import format_number
 from ..errors import SamefitError, warn
 from ..generics import method
+from ..inference.spline import spline
 from ..models.lm import LinearModel
 from ..models.protocols import require
 from ..recipes import literals
@@ -130,7 +131,7 @@ def boxcox(
         raise SamefitError(f"The likelihood is not finite at lambda = {worst}. Narrow lambdas.")
     if interp and 1 < len(x) < _INTERPOLATED:
         x = np.linspace(powers[0], powers[-1], _INTERPOLATED)
-        y = _spline(powers, y, x)
+        y = spline(powers, y, x)
     if len(x) > 1 and y.argmax() in (0, len(y) - 1):
         warn("The likelihood is greatest at an end of lambdas, so the best power may lie beyond.")
     return BoxCox(x, y, powers, m)
@@ -178,17 +179,6 @@ def _profile(m: LinearModel, logs: np.ndarray, powers: np.ndarray) -> np.ndarray
 
     squares = sum(np.vecdot(left, left) for _, left in unexplained(m, transformed))
     return np.asarray(-len(logs) / 2 * np.log(squares / powers[:, 0] ** 2))
-
-
-def _spline(x: np.ndarray, y: np.ndarray, places: np.ndarray) -> np.ndarray:
-    """R's default spline, whose ends bend as do the cubics through the four outer points."""
-    from scipy.interpolate import make_interp_spline
-
-    if len(x) <= 4:
-        return np.asarray(make_interp_spline(x, y, k=len(x) - 1)(places))
-    ends = [make_interp_spline(x[end], y[end]) for end in (slice(4), slice(-4, None))]
-    conditions = [[(3, cubic(cubic.t[0], nu=3))] for cubic in ends]
-    return np.asarray(make_interp_spline(x, y, bc_type=conditions)(places))
 
 
 @method(generics.tidy, BoxCox)

@@ -7,11 +7,10 @@ from functools import partial
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from scipy import special
 
 from .. import generics
 from ..design.solving import aliasing_rule
-from ..errors import SamefitError, choose
+from ..errors import choose
 from ..generics import method
 from ..linalg.least_squares import AliasingRule, norms, solve
 from ..linalg.nested import gain_within, loss_norms
@@ -21,7 +20,7 @@ from ..recipes.recipe import Recipe
 from ..recipes.script import Script
 from ..result import r_call
 from . import nesting
-from .table import Anova, f_columns, f_test, squares, table_of
+from .table import Anova, change_tests, f_columns, falls, squares, table_of
 from .wald_table import wald_table
 
 _TITLE = "Analysis of Variance Table"
@@ -81,10 +80,7 @@ def _overall_recipe(m: LinearModel, script: Script) -> Recipe:
 
 
 def _car_table(m: LinearModel, names: list[str], df: ArrayLike, roots: ArrayLike) -> pd.DataFrame:
-    if not m.df_residual:
-        raise SamefitError(
-            "The fit has no residual degrees of freedom, so there is nothing to test with."
-        )
+    nesting.check_residual_df(m)
     table = _with_residuals(m, names, df, np.where(df, roots, np.nan))
     return table[["Sum Sq", "Df", "F value", "Pr(>F)"]]
 
@@ -102,9 +98,8 @@ def _type_2(m: LinearModel) -> Anova:
         if m.aliased or len(others) < len(df) - 1:
             before = columns[np.isin(assign, others)]
             chosen = [*before, *columns[assign == term]]
-            model = reordered = solve(m.triangle, intercept, rule, chosen)
-            if m.aliased:
-                model = solve(m.triangle, intercept, rule, sorted(chosen))
+            reordered = solve(m.triangle, intercept, rule, chosen)
+            model = solve(m.triangle, intercept, rule, sorted(chosen)) if m.aliased else reordered
             df[term], roots[term] = gain_within(model, reordered, intercept + len(before))
     heading = nesting.response_heading("Anova Table (Type II tests)", m)
     return Anova(_car_table(m, list(m.terms.labels), df, roots), heading, nesting.car_call(m, 2))
@@ -128,22 +123,14 @@ def _comparison(models: Sequence[LinearModel], test: str) -> Anova:
     df_residual = np.array([m.df_residual for m in models])
     roots = np.array([m.solution.residual_norm for m in models])
     largest = min(models, key=lambda m: m.df_residual)
-    df = -np.diff(df_residual, prepend=np.nan)
+    df = falls(df_residual)
     # A difference of squares is the difference of the roots times their sum.
-    differences = -np.diff(roots, prepend=np.nan)
+    differences = falls(roots)
     sums = roots + np.roll(roots, 1)
     f = differences / largest.sigma * (sums / largest.sigma) / np.where(df, df, np.nan)
-    f[f < 0] = np.nan
     columns = {"Res.Df": df_residual, "RSS": squares(roots), "Df": df}
-    columns["Sum of Sq"] = differences * sums
-    if test == "F":
-        columns |= {"F": f, "Pr(>F)": f_test(f, np.abs(df), largest.df_residual)}
-    else:
-        columns["Pr(>Chi)"] = special.chdtrc(np.abs(df), f * np.abs(df))
-    return Anova(
-        table_of(columns, range(1, len(models) + 1)),
-        nesting.models_heading(_TITLE, models),
-        r_call("anova", *models, test=None if test == "F" else test),
-        undefined=() if largest.df_residual else tuple(np.flatnonzero(np.abs(df) > 0).tolist()),
-        models=tuple(m.formula for m in models),
-    )
+    columns |= {"Sum of Sq": differences * sums, **change_tests(f, df, largest.df_residual, test)}
+    call = r_call("anova", *models, test=None if test == "F" else test)
+    undefined = [] if largest.df_residual else np.flatnonzero(np.abs(df) > 0).tolist()
+    table = nesting.comparison_table(_TITLE, models, columns, call)
+    return replace(table, undefined=tuple(undefined))

@@ -1,7 +1,6 @@
-"""What any model's coefficients give: their table, their Wald intervals and their tidy frame."""
+"""The table of coefficients, and what the summaries of all models share."""
 
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -10,33 +9,29 @@ from .. import generics
 from ..display import html
 from ..display.coefficients import coefficient_table
 from ..display.names import labels
-from ..display.numbers import format_numbers, round_to
+from ..display.numbers import round_to
 from ..display.text import matrix
-from ..errors import SamefitError, probability, suggestion
 from ..generics import method
 from ..models.covariance import Covariance
-from ..models.estimators import covariance_of
-from ..models.in_r import coefficient_noise, zero_weights
+from ..models.in_r import coefficient_noise
 from ..models.protocols import Model, TriangleModel
 from ..models.statistics import Estimates
-from ..recipes.checks import model_check
 from ..recipes.recipe import Quantity, table_quantities
 from ..recipes.script import Code, Script
 from ..result import Result, with_broom_names
 
 
-def estimates_of(m: Model, covariance: Covariance) -> Estimates:
-    """The `LinearEstimate` of the coefficients themselves, without its identity matrix."""
-    return Estimates(m.estimates, covariance.errors(), m.df_test)
+def table_of_tests(estimates: Estimates, names: pd.Index) -> pd.DataFrame:
+    """R's four columns: the estimates, their errors, t or z, and the p-values."""
+    letter = "t" if estimates.use_t else "z"
+    columns = labels(("Estimate", "Std. Error", f"{letter} value", f"Pr(>|{letter}|)"))
+    values = np.array([estimates.params, estimates.bse, estimates.tvalues, estimates.pvalues]).T
+    return pd.DataFrame(values, names, columns, copy=False)
 
 
 def coefficient_tests(m: Model, covariance: Covariance) -> pd.DataFrame:
-    """R's table of the coefficients that are not aliased."""
-    own = estimates_of(m, covariance)
-    letter = "t" if own.use_t else "z"
-    columns = labels(("Estimate", "Std. Error", f"{letter} value", f"Pr(>|{letter}|)"))
-    values = np.array([own.params, own.bse, own.tvalues, own.pvalues]).T
-    return pd.DataFrame(values, m.kept_names, columns, copy=False)
+    """Of the coefficients that are not aliased."""
+    return table_of_tests(Estimates(m.estimates, covariance.errors(), m.df_test), m.kept_names)
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -136,47 +131,6 @@ def _coef(s: ModelSummary) -> pd.DataFrame:
     return s.coefficients
 
 
-def interval_table(
-    m: Model, lower: np.ndarray, upper: np.ndarray, level: float, parm: object = None
-) -> pd.DataFrame:
-    """The limits for the kept columns, as R's `confint` labels them."""
-    limits = m.with_aliased(np.column_stack([lower, upper]))
-    table = pd.DataFrame(limits, m.names, interval_names(level))
-    return table if parm is None else table.iloc[chosen_columns(m, parm)]
-
-
-def interval_names(level: float) -> list[str]:
-    tail = (1 - level) / 2
-    shares = format_numbers([100 * tail, 100 * (1 - tail)], 3, fixed=True)
-    return [f"{share.strip()} %" for share in shares]
-
-
-def chosen_columns(m: Model, parm: object) -> list[int]:
-    """The positions of the columns that `parm` names, or numbers from 1."""
-    return positions_of(m.design.names, parm)
-
-
-def positions_of(names: list[str], parm: object) -> list[int]:
-    positions = []
-    for wanted in parm if np.iterable(parm) and not isinstance(parm, str) else [parm]:
-        if isinstance(wanted, int | np.integer) and 1 <= wanted <= len(names):
-            positions.append(int(wanted) - 1)
-        elif wanted in names:
-            positions += [j for j, name in enumerate(names) if name == wanted]
-        else:
-            hint = suggestion(wanted, names)
-            raise SamefitError(f"There is no coefficient {wanted!r}; numbers count from 1. {hint}")
-    return positions
-
-
-@method(generics.confint, Model)
-def wald_intervals(
-    m: Model, parm: object = None, level: float = 0.95, vcov: object = None
-) -> pd.DataFrame:
-    level = probability("level", level)
-    return interval_table(m, *estimates_of(m, covariance_of(m, vcov)).interval(level), level, parm)
-
-
 @method(generics.tidy, Model)
 def _tidy_model(
     m: Model,
@@ -208,25 +162,3 @@ def _tidy_summary(
         scaled = table.columns.intersection(["estimate", "conf_low", "conf_high"])
         table[scaled] = np.exp(table[scaled])
     return table.reset_index(names="term")
-
-
-def _interval_check(m: TriangleModel) -> Quantity:
-    limits, noise = generics.confint(m), m.with_aliased(coefficient_noise(m))[:, None]
-    withheld = limits.isna().all(axis=1).to_numpy() & m.coefficients.notna().to_numpy()
-    if not m.df_residual or not withheld.any():
-        return Quantity(limits, "rbind(confint(result))", noise)
-    # Under separation, R makes up limits for estimates that do not exist.
-    if withheld[m.kept].all():
-        raise SamefitError("There are no intervals to check.")
-    places = ", ".join(map(str, np.flatnonzero(~withheld) + 1))
-    code = f"confint(result)[c({places}), , drop = FALSE]"
-    return Quantity(limits[~withheld], code, noise[~withheld])
-
-
-def _covariance_check(m: TriangleModel) -> Quantity:
-    errors = m.with_aliased(m.covariance.errors())
-    return Quantity(generics.vcov(m), "vcov(result)", 1e-12 * np.outer(errors, errors))
-
-
-model_check("confint", _interval_check, partial(zero_weights, touches=None))
-model_check("vcov", _covariance_check)

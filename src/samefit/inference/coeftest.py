@@ -21,8 +21,8 @@ from ..models.statistics import Estimates
 from ..recipes.recipe import Numbers, Recipe, table_quantities
 from ..recipes.script import Code, Script
 from ..result import Result, with_broom_names
-from .coefficients import interval_names, positions_of
-from .table import table_of
+from .coefficients import table_of_tests
+from .intervals import interval_table
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -37,17 +37,13 @@ class CoefficientTests(Result):
     def _title(self) -> str:
         return f"{'t' if math.isfinite(self.df) else 'z'} test of coefficients"
 
-    def _notes(self) -> list[str]:
-        name = self.errors_from.name
-        return [f"Standard errors: {name}"] if name else []
-
     def _lines(self) -> list[str]:
         table = coefficient_table(self.table, digits=5)
-        return ["", f"{self._title()}:", "", *table, *self._notes(), ""]
+        return ["", f"{self._title()}:", "", *table, *self.errors_from.notes, ""]
 
     def _repr_html_(self) -> str:
         table = html.table(self.table, blank="NA")
-        return html.page(self._title(), table, html.notes(self._notes()))
+        return html.page(self._title(), table, html.notes(self.errors_from.notes))
 
     def recipe(self, script: Script) -> Recipe:
         m = self.model
@@ -86,12 +82,9 @@ def coeftest(m: TriangleModel, vcov: object = None, df: float | None = None) -> 
     values, errors, names = m.estimates, covariance.errors(), m.kept_names
     if covariance.estimator is None:  # as in R, only the classical table shows aliased columns
         values, errors, names = m.with_aliased(values), m.with_aliased(errors), m.names
-    tests = Estimates(values, errors, df)
-    letter = "t" if tests.use_t else "z"
     with np.errstate(divide="ignore", invalid="ignore"):
-        columns = {"Estimate": values, "Std. Error": errors, f"{letter} value": tests.tvalues}
-        columns[f"Pr(>|{letter}|)"] = tests.pvalues
-    return CoefficientTests(table_of(columns, names), df, m, covariance)
+        table = table_of_tests(Estimates(values, errors, df), names)
+    return CoefficientTests(table, df, m, covariance)
 
 
 def _default_df(m: TriangleModel) -> float:
@@ -103,8 +96,7 @@ def _confint(tests: CoefficientTests, parm: object = None, level: float = 0.95) 
     level = probability("level", level)
     values, errors = tests.table.to_numpy().T[:2]
     limits = np.column_stack(Estimates(values, errors, tests.df).interval(level))
-    table = pd.DataFrame(limits, tests.table.index, interval_names(level))
-    return table if parm is None else table.iloc[positions_of(list(table.index), parm)]
+    return interval_table(limits, tests.table.index, level, parm)
 
 
 @method(generics.tidy, CoefficientTests)

@@ -3,18 +3,16 @@
 import math
 import numbers
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy import special
 
 from .. import generics
 from ..display import html
 from ..display.coefficients import coefficient_table
-from ..errors import SamefitError, listing, probability, suggestion
+from ..errors import SamefitError, listing, probability
 from ..generics import method
 from ..models.covariance import Covariance
 from ..models.estimate import LinearEstimate
@@ -26,38 +24,10 @@ from ..recipes.script import Code, Script
 from ..result import Result, with_broom_names
 from ..rlang.deparse import deparse
 from ..rlang.parse import parse
-from ..rlang.tree import Call, Chain, Name, Node, Number, Unary
-from .coefficients import interval_names
+from ..rlang.tree import Node
+from .gradient import Differentiator
+from .intervals import interval_names
 from .table import table_of
-
-
-def _dnorm(x: float) -> float:
-    return float(np.exp(-x * x / 2) / math.sqrt(2 * math.pi))
-
-
-# Each function, and its derivative. R's D() knows all of them.
-_FUNCTIONS: dict[str, tuple[Callable[[float], float], Callable[[float], float]]] = {
-    "exp": (np.exp, np.exp),
-    "expm1": (np.expm1, np.exp),
-    "log": (np.log, np.reciprocal),
-    "log1p": (np.log1p, lambda x: 1 / (1 + x)),
-    "log2": (np.log2, lambda x: 1 / (x * math.log(2))),
-    "log10": (np.log10, lambda x: 1 / (x * math.log(10))),
-    "sqrt": (np.sqrt, lambda x: 0.5 / np.sqrt(x)),
-    "sin": (np.sin, np.cos),
-    "cos": (np.cos, lambda x: -np.sin(x)),
-    "tan": (np.tan, lambda x: np.cos(x) ** -2),
-    "atan": (np.arctan, lambda x: 1 / (1 + x * x)),
-    "pnorm": (special.ndtr, _dnorm),
-    "dnorm": (_dnorm, lambda x: -x * _dnorm(x)),
-}
-
-
-class _Dual(NamedTuple):
-    """A value with its gradient in the coefficients."""
-
-    value: float
-    gradient: np.ndarray
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -76,15 +46,11 @@ class DeltaMethod(Result):
     level: float
     rhs: float | None
 
-    def _notes(self) -> list[str]:
-        name = self.errors_from.name
-        return [f"Standard errors: {name}"] if name else []
-
     def _lines(self) -> list[str]:
-        return [*coefficient_table(self.table, digits=5), *self._notes()]
+        return [*coefficient_table(self.table, digits=5), *self.errors_from.notes]
 
     def _repr_html_(self) -> str:
-        return html.page("Delta method", html.table(self.table), html.notes(self._notes()))
+        return html.page("Delta method", html.table(self.table), html.notes(self.errors_from.notes))
 
     def recipe(self, script: Script) -> Recipe:
         # Given the model itself, car refuses one with aliased columns, even if they are not used.
@@ -148,7 +114,7 @@ def delta_method(
     # As in car, the intercept may be written as it is printed.
     expression = parse(re.sub(r"`\(Intercept\)`|(?<![\w.])\(Intercept\)", "Intercept", g))
     with np.errstate(all="ignore"):
-        value, gradient = _Differentiator(m, names, constants).evaluate(expression)
+        value, gradient = Differentiator(m, names, constants).evaluate(expression)
     if not np.isfinite([value, *gradient]).all():
         raise SamefitError(f"{g} has no finite value and derivative at the estimates.")
     if not gradient.any():
@@ -185,73 +151,3 @@ def _names(m: Model, given: Sequence[str] | None) -> tuple[str, ...]:
             f"parameter_names must be {len(own)} distinct names, for {listing(own)}."
         )
     return tuple(map(str, given))
-
-
-class _Differentiator:
-    """Evaluates an expression and, by the chain rule, its exact gradient."""
-
-    def __init__(self, m: Model, names: tuple[str, ...], constants: Mapping[str, float]) -> None:
-        self.names = names
-        self.estimates = m.with_aliased(m.estimates)
-        self.constants = {"pi": math.pi, **constants}
-
-    def evaluate(self, node: Node) -> _Dual:
-        match node:
-            case Number(value):
-                return self._constant(value)
-            case Name(name):
-                return self._named(name, node)
-            case Unary("(" | "+", operand):
-                return self.evaluate(operand)
-            case Unary("-", operand):
-                value, gradient = self.evaluate(operand)
-                return _Dual(-value, -gradient)
-            case Chain(operands, operators) if set(operators) <= set("+-*/^"):
-                result = self.evaluate(operands[0])
-                for operator, operand in zip(operators, operands[1:]):
-                    result = _combined(operator, result, self.evaluate(operand))
-                return result
-            case Call(function, (argument,)) if function in _FUNCTIONS:
-                value, gradient = self.evaluate(argument)
-                own, derivative = _FUNCTIONS[function]
-                return _Dual(np.float64(own(value)), derivative(value) * gradient)
-        if (text := deparse(node)) in self.names:
-            raise node.place.error(f"Put this coefficient's name in backticks: `{text}`.")
-        raise node.place.error(
-            f"g may use + - * / ^ and these functions of one argument: {', '.join(_FUNCTIONS)}. "
-            "A coefficient's name goes in backticks unless it is a plain word."
-        )
-
-    def _constant(self, value: float) -> _Dual:
-        return _Dual(np.float64(value), np.zeros(len(self.names)))
-
-    def _named(self, name: str, node: Node) -> _Dual:
-        if name not in self.names:
-            if name in self.constants:
-                return self._constant(self.constants[name])
-            raise node.place.error(
-                f"There is no coefficient {name!r}. {suggestion(name, self.names)}"
-            )
-        if self.names.count(name) > 1:
-            raise node.place.error("Two coefficients have this name. Give parameter_names.")
-        position = self.names.index(name)
-        if np.isnan(self.estimates[position]):
-            raise node.place.error(f"{name} is aliased, and has no estimate.")
-        return _Dual(self.estimates[position], np.eye(1, len(self.names), position)[0])
-
-
-def _combined(operator: str, left: _Dual, right: _Dual) -> _Dual:
-    (a, da), (b, db) = left, right
-    match operator:
-        case "+":
-            return _Dual(a + b, da + db)
-        case "-":
-            return _Dual(a - b, da - db)
-        case "*":
-            return _Dual(a * b, b * da + a * db)
-        case "/":
-            return _Dual(a / b, (da - a / b * db) / b)
-    gradient = b * a ** (b - 1) * da
-    if db.any():  # a constant power needs no logarithm, so its base may be negative
-        gradient = gradient + a**b * np.log(a) * db
-    return _Dual(a**b, gradient)

@@ -4,17 +4,17 @@ from collections.abc import Sequence
 from functools import cache
 
 import numpy as np
-from numpy.typing import ArrayLike
 from scipy import special
 
 from .. import generics
 from ..errors import SamefitError, choose, warn
 from ..generics import method
 from ..models.glm.model import GeneralizedLinearModel
+from ..models.glm.scoring import Scores
 from ..models.protocols import require
-from ..result import r_call
+from ..result import RCall, r_call
 from . import nesting
-from .table import Anova, f_test, table_of
+from .table import Anova, change_tests, f_test, falls, table_of
 from .wald_table import wald_table
 
 _TITLE = "Analysis of Deviance Table"
@@ -56,19 +56,8 @@ def _tests(
     if test == "none":
         return {}
     f = deviance / np.where(df, df, np.nan) / largest.dispersion
-    f[f < 0] = np.nan
-    chi_squared_p = special.chdtrc(np.abs(df), f * np.abs(df))
-    if test != "F":
-        return {"Pr(>Chi)": chi_squared_p}
-    is_exact = largest.family.has_fixed_dispersion
-    return {
-        "F": f,
-        "Pr(>F)": chi_squared_p if is_exact else f_test(f, abs(df), largest.df_residual),
-    }
-
-
-def _falls(values: ArrayLike) -> np.ndarray:
-    return -np.diff(values, prepend=np.nan)
+    df_dispersion = np.inf if largest.family.has_fixed_dispersion else largest.df_residual
+    return change_tests(f, df, df_dispersion, test)
 
 
 def _sequential(m: GeneralizedLinearModel, test: str) -> Anova:
@@ -76,14 +65,14 @@ def _sequential(m: GeneralizedLinearModel, test: str) -> Anova:
     fits = [m.submodel(range(size)) for size in range(1, count)] + ([m.scores] if count else [])
     df_residual = np.array([m.df_null, *(m.nobs - own.rank for own in fits)])
     deviances = np.array([m.null_deviance, *(own.deviance for own in fits)])
-    df = _falls(df_residual)
-    falls = np.where(df == 0, 0, np.maximum(_falls(deviances), 0))
-    columns = {"Df": df, "Deviance": falls, "Resid. Df": df_residual, "Resid. Dev": deviances}
-    table = table_of(columns | _tests(m, df, falls, test), ["NULL", *m.terms.labels])
+    df = falls(df_residual)
+    gains = np.where(df == 0, 0, np.maximum(falls(deviances), 0))
+    columns = {"Df": df, "Deviance": gains, "Resid. Df": df_residual, "Resid. Dev": deviances}
+    table = table_of(columns | _tests(m, df, gains, test), ["NULL", *m.terms.labels])
     title = [_TITLE, "", f"Model: {m.family.name}, link: {m.family.link_name}"]
     heading = (*title, *nesting.response_heading("", m)[1:], "")
     heading += ("Terms added sequentially (first to last)", "", "")
-    return Anova(table, heading, r_call("anova", m, test=test != "none" and test))
+    return Anova(table, heading, _anova_call([m], test))
 
 
 def _comparison(models: Sequence[GeneralizedLinearModel], test: str) -> Anova:
@@ -94,15 +83,16 @@ def _comparison(models: Sequence[GeneralizedLinearModel], test: str) -> Anova:
         )
     df_residual = np.array([m.df_residual for m in models])
     deviances = np.array([m.deviance for m in models])
-    df, falls = _falls(df_residual), _falls(deviances)
-    columns = {"Resid. Df": df_residual, "Resid. Dev": deviances, "Df": df, "Deviance": falls}
+    df = falls(df_residual)
+    gains = falls(deviances)
+    columns = {"Resid. Df": df_residual, "Resid. Dev": deviances, "Df": df, "Deviance": gains}
     largest = min(models, key=lambda m: m.df_residual)
-    return Anova(
-        table_of(columns | _tests(largest, df, falls, test), range(1, len(models) + 1)),
-        nesting.models_heading(_TITLE, models),
-        r_call("anova", *models, test=test != "none" and test),
-        models=tuple(m.formula for m in models),
-    )
+    columns |= _tests(largest, df, gains, test)
+    return nesting.comparison_table(_TITLE, models, columns, _anova_call(models, test))
+
+
+def _anova_call(models: Sequence[GeneralizedLinearModel], test: str) -> RCall:
+    return r_call("anova", *models, test=False if test == "none" else test)
 
 
 def _car_table(given: GeneralizedLinearModel, type: int, test: str) -> Anova:
@@ -110,7 +100,11 @@ def _car_table(given: GeneralizedLinearModel, type: int, test: str) -> Anova:
     everything = frozenset(range(len(m.terms.terms)))
     if not everything:
         raise SamefitError("The model has no terms to test.")
-    fitted = cache(lambda terms: m.scores if terms == everything else m.submodel(sorted(terms)))
+
+    @cache
+    def fitted(terms: frozenset[int]) -> Scores:
+        return m.scores if terms == everything else m.submodel(sorted(terms))
+
     df, rises = np.zeros((2, len(everything)))
     for term, others in nesting.type_2_terms(m):
         without = frozenset(others) if type == 2 else everything - {term}

@@ -1,27 +1,19 @@
-"""R's `summary` and `predict` for a generalized linear model."""
+"""R's `summary` of a generalized linear model."""
 
 from dataclasses import dataclass
 
-import numpy as np
 import pandas as pd
 
 from .. import generics
-from ..design.frame import Frame
 from ..display import html
 from ..display.numbers import format_number, format_numbers
-from ..errors import SamefitError, choose, probability
 from ..generics import method
 from ..models import accessors
-from ..models.by_row import dropped_lines, for_rows
+from ..models.by_row import dropped_lines
 from ..models.estimators import covariance_of
 from ..models.glm.model import GeneralizedLinearModel
 from ..models.in_r import zero_weights
-from ..models.prediction import predicted, term_effects
-from ..models.predictor import Predictor
-from ..models.protocols import TriangleModel, require
-from ..models.statistics import critical_value
-from ..recipes.checks import model_check
-from ..recipes.recipe import Quantity, Recipe, all_values
+from ..recipes.recipe import Quantity, Recipe
 from ..recipes.script import Script
 from ..rlang.deparse import deparse, deparse_lines
 from .coefficients import ModelSummary, coefficient_tests
@@ -65,7 +57,7 @@ class GlmSummary(ModelSummary):
         family, dispersion = self.model.family.name, format_number(self.dispersion, nan="NaN")
         null, residual = format_numbers([self.null_deviance, self.deviance], 5)
         df_null, df_residual = format_numbers([self.df_null, self.df_residual], fixed=True)
-        lines = [
+        return [
             f"(Dispersion parameter for {family} family taken to be {dispersion})",
             "",
             f"    Null deviance: {null}  on {df_null}  degrees of freedom",
@@ -74,8 +66,8 @@ class GlmSummary(ModelSummary):
             f"AIC: {format_number(self.aic, 5)}",
             "",
             f"Number of Fisher Scoring iterations: {self.iter}",
+            *self.errors_from.notes,
         ]
-        return [*lines, f"Standard errors: {self.covariance}"] if self.covariance else lines
 
     def _lines(self) -> list[str]:
         lines = ["", "Call:", *deparse_lines(self.model.call()), "", *self._coefficient_lines()]
@@ -125,50 +117,3 @@ def _glance(m: GeneralizedLinearModel) -> pd.DataFrame:
 @method(generics.glance, GlmSummary)
 def _glance_summary(s: GlmSummary) -> pd.DataFrame:
     return _glance(s.model)
-
-
-@method(generics.predict, GeneralizedLinearModel)
-def _predict(
-    m: GeneralizedLinearModel,
-    newdata: object = None,
-    interval: str = "none",
-    level: float = 0.95,
-    se_fit: bool = False,
-    type: str = "link",
-    vcov: object = None,
-) -> pd.Series | pd.DataFrame:
-    """R has no intervals here. Ours are taken on the scale of the link, and then transformed."""
-    scale = choose("type", type, ["link", "response", "terms"])
-    interval = choose("For a glm, interval", interval, ["none", "confidence"])
-    columns = ["fit"] if interval == "none" else ["fit", "lwr", "upr"]
-    if se_fit:
-        columns.append("se_fit")
-    is_plain = len(columns) == 1
-    if scale == "terms":
-        if not is_plain:
-            raise SamefitError('type="terms" gives no intervals or standard errors.')
-        return term_effects(m, newdata)
-    family, covariance = m.family, None if is_plain else covariance_of(m, vcov)
-    critical = 0.0 if interval == "none" else critical_value(m.df_test, probability("level", level))
-
-    def values(predictor: Predictor, frame: Frame) -> np.ndarray:
-        fit, errors = predicted(predictor, frame, covariance)
-        if is_plain:
-            return family.mean(fit) if scale == "response" else fit
-        ends = np.array([fit - critical * errors, fit + critical * errors])
-        if scale == "response":
-            errors = errors * np.abs(family.slope(fit))
-            fit, ends = family.mean(fit), np.sort(family.mean(ends), axis=0)
-        parts = {"fit": fit, "lwr": ends[0], "upr": ends[1], "se_fit": errors}
-        return np.array([parts[name] for name in columns]).T
-
-    return for_rows(m, newdata, values, None if is_plain else columns)
-
-
-def _check(m: TriangleModel) -> Quantity:
-    table = _predict(require(m, GeneralizedLinearModel), se_fit=True, type="response")
-    code = 'with(predict(result, type = "response", se.fit = TRUE), cbind(fit, se.fit))'
-    return all_values(table, code)
-
-
-model_check("predict", _check)

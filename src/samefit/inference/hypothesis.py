@@ -21,6 +21,7 @@ from ..recipes.recipe import Quantity, Recipe
 from ..recipes.script import Code, Script
 from ..result import with_broom_names
 from ..rlang.deparse import deparse_lines
+from .nesting import check_residual_df
 from .restrictions import equation, left_side, restrictions
 from .table import Anova, squares, table_of
 
@@ -69,8 +70,7 @@ def linear_hypothesis(
     heading += [equation(names, weights, value) for weights, value in zip(matrix, values)]
     heading += ["", "Model 1: restricted model", f"Model 2: {first}", *rest, ""]
     if covariance.name:
-        heading += ["Note: Coefficient covariance matrix supplied."]
-        heading += [f"Standard errors: {covariance.name}", ""]
+        heading += ["Note: Coefficient covariance matrix supplied.", *covariance.notes, ""]
     if wald.problem:
         heading += [f"The test cannot be computed: {wald.problem}.", ""]
 
@@ -101,10 +101,7 @@ def linear_hypothesis(
 
 
 def _check_testable(m: Model, matrix: np.ndarray) -> None:
-    if not m.df_residual and math.isfinite(m.df_test):
-        raise SamefitError(
-            "The fit has no residual degrees of freedom, so there is nothing to test with."
-        )
+    check_residual_df(m)
     aliased = np.setdiff1d(np.flatnonzero(matrix.any(axis=0)), m.kept)
     if len(aliased):
         raise SamefitError(f"{listing(m.names[aliased])} is aliased, and has no estimate to test.")

@@ -1,10 +1,11 @@
 """What the tables of all models share: which columns a term is tested after, and which models compare."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..design.frame import Frame
 from ..design.rows import why_rows_differ
@@ -16,8 +17,13 @@ from ..recipes.script import Code, Script
 from ..result import RCall
 from ..rlang.deparse import deparse_lines
 from ..rlang.tree import Name
+from .table import Anova, table_of
 
 _TYPES = {"1": "1", "I": "1", "2": "2", "II": "2", "3": "3", "III": "3", "overall": "overall"}
+TYPE_3_CONTRASTS = (
+    "R's type III table tests whatever the model's contrasts code; ours always uses "
+    "sum-to-zero contrasts."
+)
 
 
 def table_type(type: object, others: Sequence[object]) -> str:
@@ -40,6 +46,23 @@ def models_heading(title: str, models: Sequence[Fit]) -> tuple[str, ...]:
         first, *rest = deparse_lines(m.terms.formula)
         heading += [f"Model {number:{width}}: {first}", *rest]
     return tuple(heading)
+
+
+def comparison_table(
+    title: str, models: Sequence[Fit], columns: Mapping[str, ArrayLike], r_call: RCall
+) -> Anova:
+    """A row for each model, numbered from 1, under a heading that lists their formulas."""
+    table = table_of(columns, range(1, len(models) + 1))
+    formulas = tuple(m.formula for m in models)
+    return Anova(table, models_heading(title, models), r_call, models=formulas)
+
+
+def check_residual_df(m: Model) -> None:
+    """Tests on the normal distribution need none."""
+    if not m.df_residual and math.isfinite(m.df_test):
+        raise SamefitError(
+            "The fit has no residual degrees of freedom, so there is nothing to test with."
+        )
 
 
 def type_2_terms(m: Fit) -> Iterator[tuple[int, list[int]]]:
@@ -68,7 +91,7 @@ def for_type_3(m: Kind) -> tuple[Kind, str]:
         words += ", sum-to-zero contrasts"
     if isinstance(m, Model) and m.aliased:
         raise SamefitError(
-            f"Type III tests are undefined, as {listing(m.names.delete(m.kept))} cannot be "
+            f"Type III tests are undefined, as {listing(m.aliased_names)} cannot be "
             "estimated (an empty cell, or a redundant column). Use type=2."
         )
     return m, words
@@ -84,10 +107,7 @@ def _car_recipe(m: Fit, type: int, options: dict[str, object], script: Script) -
         return Recipe(call)
     recoded = script.call("update", m, contrasts=contrasts_of(m, changed))
     agreeing = script.call("car::Anova", Code(recoded), type=type, **options)
-    reason = (
-        "R's type III table tests whatever the model's contrasts code; ours always uses "
-        f"sum-to-zero contrasts. This agrees: {agreeing}"
-    )
+    reason = f"{TYPE_3_CONTRASTS} This agrees: {agreeing}"
     statistics = ["Sum Sq", "F value", "F values", "F", "LR Chisq", "Chisq", "Pr(>F)", "Pr(>Chisq)"]
     departure = Departure(reason, statistics, {"result": agreeing}, in_script=True)
     return Recipe(call, departures=[departure])

@@ -5,6 +5,7 @@ fourth digit. The grid and the interpolation here give R's limits, since those a
 """
 
 import math
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
@@ -15,12 +16,14 @@ from .. import generics
 from ..errors import SamefitError, listing, probability, warn
 from ..generics import method
 from ..linalg.aliasing import AliasingRule
-from ..linalg.least_squares import solve
+from ..linalg.least_squares import Solution, solve
+from ..linalg.triangle import Triangle
 from ..models.glm.model import GeneralizedLinearModel
 from ..models.glm.scoring import Control, fisher_scoring
 from ..models.glm.separation import separating_terms
 from ..models.statistics import critical_value
-from .coefficients import chosen_columns, interval_table, wald_intervals
+from .intervals import interval_table, positions_of, wald_intervals
+from .spline import spline
 
 _MOST_STEPS = 9  # on each side of the estimate
 _STEPS_EXPECTED = 5  # to reach the end of the grid, if the likelihood is quadratic
@@ -34,13 +37,14 @@ def _intervals(
     if vcov is not None:
         return wald_intervals(m, parm, level, vcov)
     level = probability("level", level)
-    wanted = range(len(m.design.names)) if parm is None else chosen_columns(m, parm)
+    wanted = range(len(m.design.names)) if parm is None else positions_of(m.design.names, parm)
     # This only sets the grid. R's counts aliased columns as well.
     df = max(m.nobs - len(m.design.names), 1) if math.isfinite(m.df_test) else math.inf
     reach = float(critical_value(df, 1 - (1 - level) / 4)[0])
     cutoffs = special.ndtri([(1 - level) / 2, (1 + level) / 2])
     limits = np.full((m.rank, 2), np.nan)
-    is_wanted, is_infinite = np.isin(m.kept, wanted), _without_estimate(m)
+    is_wanted = np.isin(m.kept, wanted)
+    is_infinite = _without_estimate(m)
     if (is_wanted & is_infinite).any():
         names = listing(m.kept_names[is_wanted & is_infinite])
         warn(f"Owing to separation, there is no estimate of {names}, so the limits are NaN.")
@@ -52,7 +56,12 @@ def _intervals(
                 warn(
                     f"The likelihood is too flat to bound {name} on both sides, so a limit is NaN."
                 )
-    return interval_table(m, limits[:, 0], limits[:, 1], level, parm)
+    return interval_table(m.with_aliased(limits), m.names, level, parm)
+
+
+def _solver(places: np.ndarray) -> Callable[[Triangle], Solution]:
+    """Least squares on these columns of the triangle, of which 0 is the intercept. None is aliased."""
+    return partial(solve, intercept=0 in places, rule=AliasingRule(0.0), columns=places[places > 0])
 
 
 def _without_estimate(m: GeneralizedLinearModel) -> np.ndarray:
@@ -63,10 +72,9 @@ def _without_estimate(m: GeneralizedLinearModel) -> np.ndarray:
     if not separating_terms(m.rows, m.problem, m.scores):
         return np.zeros(m.rank, bool)
     places = m.solution.block_columns[m.kept]
-    solver = partial(
-        solve, intercept=0 in places, rule=AliasingRule(0.0), columns=places[places > 0]
+    further = fisher_scoring(
+        m.rows, m.problem, Control(maxit=1), _solver(places), m.scores.coefficients
     )
-    further = fisher_scoring(m.rows, m.problem, Control(maxit=1), solver, m.scores.coefficients)
     if further.rank < m.rank:
         return np.ones(m.rank, bool)
     return np.asarray(further.solution.unit_errors > 1.1 * m.solution.unit_errors)
@@ -77,11 +85,7 @@ def _profile(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Values of one coefficient, and at each the signed root of the rise in scaled deviance."""
     places = m.solution.block_columns[m.kept]
-    others = np.delete(places, column)
-    has_intercept = 0 in others
-    solver = partial(
-        solve, intercept=has_intercept, rule=AliasingRule(0.0), columns=others[others > 0]
-    )
+    solver = _solver(np.delete(places, column))
     roots = {m.estimates[column]: 0.0}
     for sign in (-1, 1):
         step, coefficients = sign * error * reach / _STEPS_EXPECTED, m.scores.coefficients
@@ -109,17 +113,7 @@ def _interpolated(values: np.ndarray, roots: np.ndarray, cutoffs: np.ndarray) ->
     if len(values) < 2:
         return np.full(2, np.nan)
     grid = np.linspace(0, 1, 3 * len(values))
-    smooth = _spline((values - values[0]) / np.ptp(values), roots, grid)
+    smooth = spline((values - values[0]) / np.ptp(values), roots, grid)
     order = np.argsort(smooth)
     shares = np.interp(cutoffs, smooth[order], grid[order], left=np.nan, right=np.nan)
     return np.asarray(values[0] + shares * np.ptp(values))
-
-
-def _spline(x: np.ndarray, y: np.ndarray, grid: np.ndarray) -> np.ndarray:
-    """Forsythe, Malcolm and Moler's: each end has the third derivative of a cubic through four points."""
-    from scipy.interpolate import make_interp_spline
-
-    if len(x) <= 4:
-        return np.polyval(np.polyfit(x, y, len(x) - 1), grid)
-    ends = [[(3, 6 * np.polyfit(x[own], y[own], 3)[0])] for own in (slice(4), slice(-4, None))]
-    return np.asarray(make_interp_spline(x, y, 3, bc_type=ends)(grid))

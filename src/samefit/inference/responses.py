@@ -12,13 +12,15 @@ from ..display import html
 from ..errors import SamefitError, listing, probability, warn
 from ..generics import method
 from ..models.mlm import ONE_AT_A_TIME, MultivariateModel
+from ..models.mlm_in_r import estimate_noise
 from ..models.statistics import Estimates
 from ..recipes.recipe import Recipe, table_quantities
 from ..recipes.script import Script
 from ..result import Result, with_broom_names
 from ..rlang.deparse import deparse
-from .coefficients import interval_names, positions_of
-from .manova import MultivariateTests, manova_table
+from .coefficients import table_of_tests
+from .intervals import interval_table
+from .multivariate_tests import MultivariateTests, manova_table
 from .summary import Summary, summarize
 
 
@@ -58,7 +60,7 @@ class Summaries(Result):
         return html.page("Linear model", html.code(deparse(self.model.call())), html.table(table))
 
     def recipe(self, script: Script) -> Recipe:
-        noise = {"Estimate": self.model.estimate_noise().T.ravel(), "t value": 1e-10}
+        noise = {"Estimate": estimate_noise(self.model).T.ravel(), "t value": 1e-10}
         table = self.table.set_axis(self.table.index.get_level_values("term"))
         quantities = table_quantities(table, "do.call(rbind, lapply(result, coef))", noise)
         return Recipe(script.call("summary", self.model), quantities)
@@ -98,11 +100,7 @@ def summaries(m: MultivariateModel) -> Summaries:
     if m.df_residual and perfect.any():
         names = listing(name for name, exact in zip(m.responses, perfect) if exact)
         warn(f"The fit to {names} is essentially perfect, so its errors and tests mean nothing.")
-    tests = _estimates(m)
-    values = np.array([tests.params, tests.bse, tests.tvalues, tests.pvalues]).T
-    columns = ["Estimate", "Std. Error", "t value", "Pr(>|t|)"]
-    index = _response_and_term(m, m.names[m.kept])
-    return Summaries(m, pd.DataFrame(values, index, columns, copy=False))
+    return Summaries(m, table_of_tests(_estimates(m), _response_and_term(m, m.kept_names)))
 
 
 @method(generics.coef, Summaries)
@@ -138,10 +136,9 @@ def _confint(
     m: MultivariateModel, parm: object = None, level: float = 0.95, vcov: object = None
 ) -> pd.DataFrame:
     _classical_only(vcov)
-    level, names = probability("level", level), _stacked_names(m)
+    level = probability("level", level)
     limits = _with_aliased(m, np.column_stack(_estimates(m).interval(level)))
-    table = pd.DataFrame(limits, names, interval_names(level))
-    return table if parm is None else table.iloc[positions_of(list(names), parm)]
+    return interval_table(limits, _stacked_names(m), level, parm)
 
 
 @method(generics.tidy, MultivariateModel)

@@ -1,7 +1,7 @@
 """R's `summary` of a linear model."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -165,11 +165,14 @@ class Summary(ModelSummary):
 @np.errstate(divide="ignore", invalid="ignore")
 def summarize(m: LinearModel, vcov: object = None, correlation: bool = False) -> Summary:
     covariance = covariance_of(m, vcov)
-    shared = m, coefficient_tests(m, covariance), covariance, bool(correlation), m.sigma
+    table = coefficient_tests(m, covariance)
+    without_slopes = Summary(
+        m, table, covariance, bool(correlation), m.sigma, r_squared=0.0, adj_r_squared=0.0
+    )
     m.warn_if_degenerate()
     slopes = np.arange(m.design.intercept, m.rank)
     if not len(slopes):
-        return Summary(*shared, r_squared=0.0, adj_r_squared=0.0)
+        return without_slopes
     sums = SumsOfSquares(m.solution)
     problem = None
     if covariance.estimator is None:
@@ -177,7 +180,14 @@ def summarize(m: LinearModel, vcov: object = None, correlation: bool = False) ->
     else:
         test = LinearEstimate(m.selecting(slopes), m, covariance, trusted=True).joint_test()
         f_value, _, p_value, problem = test
-    return Summary(*shared, sums.rsquared, float(sums.rsquared_adj), f_value, p_value, problem)
+    return replace(
+        without_slopes,
+        r_squared=sums.rsquared,
+        adj_r_squared=float(sums.rsquared_adj),
+        f_value=f_value,
+        p_value=p_value,
+        f_problem=problem,
+    )
 
 
 @method(generics.glance, Summary)

@@ -53,10 +53,15 @@ class Anova(Result):
         return replace(own, quantities=quantities | dict(own.quantities))
 
 
+def with_terms(a: Anova) -> pd.DataFrame:
+    """The table with a column "term" for its rows' names, or for the models' formulas."""
+    table = a.table.set_axis(list(a.models)) if a.models else a.table
+    return table.reset_index(names="term")
+
+
 @method(generics.tidy, Anova)
 def _tidy(a: Anova) -> pd.DataFrame:
-    table = a.table.set_axis(list(a.models)) if a.models else a.table
-    return with_broom_names(table.reset_index(names="term"))
+    return with_broom_names(with_terms(a))
 
 
 def f_test(f: ArrayLike, df: ArrayLike, df_residual: ArrayLike) -> np.ndarray:
@@ -71,6 +76,28 @@ def f_columns(
     with np.errstate(all="ignore"):
         f = (np.asarray(roots) / sigma) ** 2 / df
     return {"F value": f, "Pr(>F)": f_test(f, df, df_residual)}
+
+
+def falls(values: ArrayLike) -> np.ndarray:
+    """From each value to the next. The first has none before it, and gets NaN."""
+    return -np.diff(values, prepend=np.nan)
+
+
+def change_tests(
+    f: np.ndarray, df: np.ndarray, df_residual: float, test: str
+) -> dict[str, np.ndarray]:
+    """The "F" or chi-squared test of each change between models, from its F and its signed df.
+
+    A negative F, from models that are not nested, has no test.
+    """
+    f, df = np.where(f < 0, np.nan, f), np.abs(df)
+    chi_squared_p = special.chdtrc(df, f * df)
+    if test != "F":
+        return {"Pr(>Chi)": chi_squared_p}
+    return {
+        "F": f,
+        "Pr(>F)": chi_squared_p if np.isinf(df_residual) else f_test(f, df, df_residual),
+    }
 
 
 def squares(roots: ArrayLike) -> np.ndarray:

@@ -87,21 +87,17 @@ def _terms(m: Model, is_type_3: bool) -> dict[str, _Term]:
 
 def check_testable(m: Model) -> None:
     if m.aliased:
-        aliased = listing(m.names.delete(m.kept))
+        aliased = listing(m.aliased_names)
         raise SamefitError(f"Wald tests of terms are undefined, as {aliased} is aliased.")
     if not m.rank:
         raise SamefitError("The model has no coefficients to test.")
-    if not m.df_residual and math.isfinite(m.df_test):
-        raise SamefitError(
-            "The fit has no residual degrees of freedom, so there is nothing to test with."
-        )
+    nesting.check_residual_df(m)
 
 
 def covariance_notes(covariance: Covariance, tests: list[WaldTest]) -> list[str]:
     """Lines for a heading: the name of a robust covariance, and why any test is blank."""
-    notes = [f"Standard errors: {covariance.name}"] if covariance.name else []
     problems = dict.fromkeys(test.problem for test in tests if test.problem)
-    return notes + [f"A test cannot be computed: {problem}." for problem in problems]
+    return covariance.notes + [f"A test cannot be computed: {problem}." for problem in problems]
 
 
 def _recoded(covariance: Covariance, m: Model) -> Covariance:
@@ -149,14 +145,10 @@ def _recipe(
     reason = "car misjudges ranks in very large or small units. Its linearHypothesis agrees."
     departures = []
     if m is not given[0]:
-        contrasts = (
-            "R's type III table tests whatever the model's contrasts code; ours always uses "
-            "sum-to-zero contrasts."
-        )
         agreeing = {"result": car(m, vcov_=matrix(*tested))}
-        words = f"{contrasts} With those it agrees."
+        words = f"{nesting.TYPE_3_CONTRASTS} With those it agrees."
         departures.append(Departure(words, None, agreeing, in_script=True))
-        reason = f"{contrasts} With those, {reason}"
+        reason = f"{nesting.TYPE_3_CONTRASTS} With those, {reason}"
     by_hypotheses = _BY_HYPOTHESES.format(
         model=script.name(m),
         vcov=matrix(*tested),

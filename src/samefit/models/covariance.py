@@ -59,6 +59,11 @@ class Covariance(NamedTuple):
     def name(self) -> str | None:
         return None if self.estimator is None else self.estimator.name
 
+    @property
+    def notes(self) -> list[str]:
+        """The line that names a robust covariance under a table; none for the classical one."""
+        return [f"Standard errors: {self.name}"] if self.name else []
+
     @np.errstate(over="ignore", invalid="ignore")
     def matrix(self, directions: np.ndarray | None = None) -> np.ndarray:
         """Of the coefficients, or of the combinations `L` for which `directions` is `L @ root`."""

@@ -27,47 +27,26 @@ from ..generics import method
 from ..linalg.least_squares import solve
 from ..linalg.responses import Solutions, solve_responses, with_one_response
 from ..linalg.triangle import Triangle, merge
-from ..recipes.recipe import Quantity, Recipe, all_values
+from ..recipes.recipe import Recipe
 from ..recipes.script import Script
 from ..rlang.deparse import deparse, deparse_lines
 from ..rlang.parse import parse
 from ..rlang.tree import Call, Chain, Name, Node
 from . import accessors
 from .by_row import for_fitted_rows, for_rows
-from .in_r import fitting_call, offset_departures
 from .lm import ARGUMENT_ORDER, LinearModel
+from .mlm_in_r import multivariate_recipe
 from .prediction import predicted
 from .predictor import Predictor
-from .protocols import Fit
+from .protocols import Fit, RankedFit
 from .specification import design_of, shown_call
 
 ONE_AT_A_TIME = "For more, use the model of one response: m.for_response(name)."
 _FEW_RESPONSES = 100  # Up to here, a fit keeps the cross-products of its residuals.
-# R has no covariance or tests for a weighted fit, so it is given the rows times root weights.
-_UNWEIGHTED = """local({{
-  m <- {model}; frame <- model.frame(m); rows <- m$weights > 0; root <- sqrt(m$weights[rows])
-  offset <- if (is.null(model.offset(frame))) 0 else model.offset(frame)
-  y <- root * (model.response(frame) - offset)[rows, , drop = FALSE]
-  x <- root * model.matrix(m)[rows, , drop = FALSE]
-  if (ncol(x)) lm(y ~ 0 + x) else lm(y ~ 0)
-}})"""
-# R's confint looks errors up by name, and so repeats them where responses have no names.
-_NUMBERED = """local({{
-  m <- {model}; colnames(m$coefficients) <- colnames(m$residuals) <- seq_len(ncol(m$residuals)); m
-}})"""
-# As `in_r.QR_ROUNDING`, for the response that suffers most.
-_ROUNDING = """{
-  kept <- seq_len(result$rank)
-  r <- qr.R(result$qr)[kept, kept, drop = FALSE]
-  norms <- apply(r, 2, norm, type = "2")
-  growth <- max(norms %*% abs(backsolve(r, diag(result$rank))))
-  terms <- sqrt(colSums((norms * na.omit(coef(result)))^2) / deviance(result) * result$df.residual)
-  8 * .Machine$double.eps * sqrt(nobs(result)) * (growth + max(0, terms, na.rm = TRUE))
-}"""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class MultivariateModel(Fit):
+class MultivariateModel(RankedFit):
     """What `fit` returns for several responses. Its tables have a column for each of them."""
 
     description: ClassVar[str] = "a model with several responses"
@@ -100,14 +79,6 @@ class MultivariateModel(Fit):
     @property
     def kept(self) -> np.ndarray:
         return self.solutions.shared.kept
-
-    @property
-    def rank(self) -> int:
-        return len(self.kept)
-
-    @property
-    def df_residual(self) -> int:
-        return self.nobs - self.rank
 
     @cached_property
     def responses(self) -> tuple[str, ...]:
@@ -173,21 +144,12 @@ class MultivariateModel(Fit):
 
     summary = generics.summary
 
-    def with_aliased(self, values: np.ndarray) -> np.ndarray:
-        """`values` of the kept columns, with NaN for the aliased ones."""
-        full = np.full((len(self.design.names), *values.shape[1:]), np.nan)
-        full[self.kept] = values
-        return full
-
-    def position_of(self, response: str) -> int:
+    def for_response(self, response: str) -> LinearModel:
+        """The model of one response on the same rows, for all that takes only one."""
         names = self.responses
         if response not in names:
             raise SamefitError(f"There is no response {response!r}. {suggestion(response, names)}")
-        return names.index(response)
-
-    def for_response(self, response: str) -> LinearModel:
-        """The model of one response on the same rows, for all that takes only one."""
-        return self.at(self.position_of(response))
+        return self.at(names.index(response))
 
     def at(self, position: int) -> LinearModel:
         """`for_response`, by a position that counts from 0."""
@@ -199,38 +161,8 @@ class MultivariateModel(Fit):
         written = rows.terms.formula
         return _ResponseModel(written, rows, self.design, self.dropped, triangle, solution, shown)
 
-    def estimate_noise(self) -> np.ndarray:
-        """What rounding in the responses makes of each coefficient that is truly zero."""
-        return 1e-13 * np.outer(self.solutions.shared.unit_errors, self.solutions.lengths)
-
-    def without_weights(self, model: str) -> str:
-        """R code for the variable `model`, as a fit that has no weights and gives the same tests."""
-        return _UNWEIGHTED.format(model=model) if self.has_weights else model
-
     def recipe(self, script: Script) -> Recipe:
-        call, departures = fitting_call(self, script)
-        noise = self.with_aliased(self.estimate_noise())
-        # R's vcov of a manova is not that of its coefficients.
-        plain = self.without_weights('structure(result, class = c("mlm", "lm"))')
-        quantities = {
-            "Estimate": Quantity(self.coefficients, "coef(result)", noise),
-            "residual df": Quantity(self.df_residual, "result$df.residual"),
-            "fitted": all_values(self.fitted_values, "fitted(result)"),
-            "residuals": all_values(self.residuals, "residuals(result)"),
-            "deviance": Quantity(self.deviance.to_numpy(), "deviance(result)"),
-        }
-        if self.df_residual and 0 < len(self.design.names) * len(self.labels) <= 500:
-            numbered = _NUMBERED.format(model=plain)
-            limits = generics.confint(self).to_numpy()
-            covariance = generics.vcov(self).to_numpy()
-            errors = np.sqrt(covariance.diagonal())
-            quantities |= {
-                "sigma": Quantity(self.sigma.to_numpy(), f"sigma({plain})"),
-                "vcov": Quantity(covariance, f"vcov({plain})", 1e-12 * np.outer(errors, errors)),
-                "confint": Quantity(limits, f"confint({numbered})", noise.T.reshape(-1, 1)),
-            }
-        departures += offset_departures(self.at(0))
-        return Recipe(call, quantities, departures, _ROUNDING if self.rank else "0")
+        return multivariate_recipe(self, script)
 
     def _lines(self) -> list[str]:
         lines = ["", "Call:", *deparse_lines(self.call()), ""]

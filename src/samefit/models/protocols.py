@@ -114,7 +114,49 @@ class Fit(Result, ABC):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Model(Fit):
+class RankedFit(Fit):
+    """A fit that knows which of its columns are aliased, however many responses it has."""
+
+    @property
+    @abstractmethod
+    def kept(self) -> np.ndarray:
+        """The positions of the columns that are not aliased."""
+
+    @property
+    def rank(self) -> int:
+        return len(self.kept)
+
+    @property
+    def df_residual(self) -> int:
+        return self.nobs - self.rank
+
+    @property
+    def aliased(self) -> bool:
+        return self.rank < len(self.design.names)
+
+    @property
+    def kept_names(self) -> pd.Index:
+        return self.names[self.kept] if self.aliased else self.names
+
+    @property
+    def aliased_names(self) -> pd.Index:
+        return self.names.delete(self.kept)
+
+    @cached_property
+    def term_columns(self) -> list[np.ndarray]:
+        """For each term, the places of its columns among those that were kept."""
+        ends = np.searchsorted(self.design.assign[self.kept], np.arange(len(self.design.terms) + 1))
+        return [np.arange(start, end) for start, end in itertools.pairwise(ends)]
+
+    def with_aliased(self, values: np.ndarray) -> np.ndarray:
+        """`values` of the kept columns, with NaN for the aliased ones."""
+        full = np.full((len(self.design.names), *values.shape[1:]), np.nan)
+        full[self.kept] = values
+        return full
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Model(RankedFit):
     """One vector of coefficients with its covariance: all that tests, intervals and means need.
 
     Arrays cover the columns that were `kept`, unless it is said otherwise.
@@ -122,11 +164,6 @@ class Model(Fit):
 
     description: ClassVar[str] = "a model from fit() or glm(), with one response and no Error()"
     default_cluster_type: ClassVar[str] = "HC0"  # as in sandwich
-
-    @property
-    @abstractmethod
-    def kept(self) -> np.ndarray:
-        """The positions of the columns that are not aliased."""
 
     @property
     @abstractmethod
@@ -157,34 +194,6 @@ class Model(Fit):
     def df_of(self, weights: np.ndarray) -> float | np.ndarray:
         """The degrees of freedom for each row of `weights`, or one number for all."""
         return self.df_test
-
-    @property
-    def rank(self) -> int:
-        return len(self.kept)
-
-    @property
-    def df_residual(self) -> int:
-        return self.nobs - self.rank
-
-    @property
-    def aliased(self) -> bool:
-        return self.rank < len(self.design.names)
-
-    @property
-    def kept_names(self) -> pd.Index:
-        return self.names[self.kept] if self.aliased else self.names
-
-    @cached_property
-    def term_columns(self) -> list[np.ndarray]:
-        """For each term, the places of its columns among those that were kept."""
-        ends = np.searchsorted(self.design.assign[self.kept], np.arange(len(self.design.terms) + 1))
-        return [np.arange(start, end) for start, end in itertools.pairwise(ends)]
-
-    def with_aliased(self, values: np.ndarray) -> np.ndarray:
-        """`values` of the kept columns, with NaN for the aliased ones."""
-        full = np.full((len(self.design.names), *values.shape[1:]), np.nan)
-        full[self.kept] = values
-        return full
 
     def selecting(self, columns: np.ndarray) -> np.ndarray:
         """The `weights` that pick out these kept columns' coefficients."""

@@ -15,7 +15,7 @@ from ..data.vector import Vector
 from ..errors import SamefitError, choose, listing, suggestion
 from ..formula.terms import parse_formula
 from ..inference import nesting
-from ..inference.table import Anova, table_of
+from ..inference.table import Anova, falls
 from ..inference.wald_table import check_testable, covariance_notes
 from ..models.covariance import Covariance
 from ..models.estimate import LinearEstimate
@@ -57,17 +57,14 @@ def waldtest(m: TriangleModel, *others: object, vcov: object = None, test: str =
     df_residual = [model.df_residual for model in models]
     columns: dict[str, ArrayLike] = {
         "Res.Df": df_residual,
-        "Df": -np.diff(df_residual, prepend=np.nan),
+        "Df": falls(df_residual),
         test: [np.nan, *(own.statistic for own in tests)],
         f"Pr(>{test})": [np.nan, *(own.p_value for own in tests)],
     }
     notes = [note for _, own in covariances for note in covariance_notes(own, tests)]
-    return Anova(
-        table_of(columns, range(1, len(models) + 1)),
-        (*nesting.models_heading("Wald test", models), *dict.fromkeys(notes)),
-        partial(_wald_recipe, models, covariances, test),
-        models=tuple(model.formula for model in models),
-    )
+    recipe = partial(_wald_recipe, models, covariances, test)
+    table = nesting.comparison_table("Wald test", models, columns, recipe)
+    return replace(table, heading=(*table.heading, *dict.fromkeys(notes)))
 
 
 def _added_columns(smaller: TriangleModel, larger: TriangleModel) -> np.ndarray:
@@ -121,12 +118,8 @@ def lrtest(m: TriangleModel, *others: object) -> Anova:
     statistics = 2 * np.abs(np.diff(likelihoods, prepend=np.nan))
     columns = {"#Df": parameters, "LogLik": likelihoods, "Df": df, "Chisq": statistics}
     columns["Pr(>Chisq)"] = special.chdtrc(np.abs(df), statistics)
-    return Anova(
-        table_of(columns, range(1, len(models) + 1)),
-        nesting.models_heading("Likelihood ratio test", models),
-        r_call("lmtest::lrtest", *models),
-        models=tuple(model.formula for model in models),
-    )
+    call = r_call("lmtest::lrtest", *models)
+    return nesting.comparison_table("Likelihood ratio test", models, columns, call)
 
 
 def _models(first: TriangleModel, others: Sequence[object]) -> list[TriangleModel]:

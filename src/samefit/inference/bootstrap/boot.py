@@ -7,56 +7,22 @@ import numpy as np
 import pandas as pd
 
 from ... import generics
-from ...data.vector import Vector
 from ...display import html
 from ...display.text import number_table
 from ...errors import SamefitError, choose, probability, warn, whole_number
 from ...generics import method
 from ...models.in_r import coefficient_noise
-from ...models.lm import LinearModel
 from ...models.protocols import TriangleModel, require
 from ...recipes.recipe import Quantity, Recipe, table_quantities
 from ...recipes.script import Script
 from ...result import Result
-from ..coefficients import interval_table
+from ..intervals import interval_table
 from ..table import table_of
-from . import intervals
+from . import in_r, intervals
 from .resampling import Resamples, frequencies, replicates
 
 MAX_RESAMPLES = 1_000_000
-MAX_ROWS_FOR_R = 20_000_000
 _INTERVALS = {"norm": intervals.normal, "basic": intervals.basic, "perc": intervals.percentile}
-
-# R refits each resample, and holds the results as the boot package does.
-_IN_R = """local({{
-  loadNamespace("car"); frame <- model.frame({model}); X <- model.matrix({model})
-  w <- weights({model}, "prior"); w <- if (is.null(w)) rep(1, nrow(X)) else c(na.omit(w))
-  used <- which(w > 0); resamples <- matrix({rows}$row, ncol = length(used), byrow = TRUE)
-  {refit}
-  t <- do.call(rbind, apply(resamples, 1, simplify = FALSE, function(i) {{
-    b <- coef(refit(i)); if (identical(is.na(b), is.na(coef({model})))) b else b * NA }}))
-  structure(list(t0 = coef({model}), t = t, R = nrow(t), sim = "ordinary", stype = "i",
-    call = quote(boot()), strata = rep(1, length(used)),
-    frequencies = t(apply(resamples, 1, tabulate, length(used)))), class = "boot")
-}})"""
-_CASES = """y <- model.response(frame); offset <- model.offset(frame); w <- model.weights(frame)
-  refit <- function(i) {{
-    i <- used[i]; y <- if (is.matrix(y)) y[i, ] else y[i]
-    {fit}
-  }}"""
-_LM = "lm.wfit(X[i, , drop = FALSE], y, if (is.null(w)) i^0 else w[i], offset[i], tol = {model}$qr$tol)"
-_GLM = """glm.fit(X[i, , drop = FALSE], y, w[i], eval({model}$call$start), offset = offset[i],
-      family = family({model}), control = {model}$control)"""
-_RESIDUALS = """errors <- rstandard(modifyList({model}, list(na.action = NULL))) * sigma({model})
-  errors <- errors - mean(errors)
-  refit <- function(i) lm.wfit(X[used, , drop = FALSE], {model}$fitted.values[used] + errors[i] / sqrt(w[used]),
-    w[used], model.offset(frame)[used], tol = {model}$qr$tol)"""
-_LIMITS = """t(vapply({columns}, FUN.VALUE = c(0, 0), function(j) {{
-  b <- {bootstrap}
-  b$t[which(abs(b$t[, j] - b$t0[j]) < {tie} * sd(b$t[, j], na.rm = TRUE)), j] <- b$t0[j]
-  L <- {influence}
-  tail(c(boot::boot.ci(b, index = j, type = "{type}", L = L)[[4]]), 2) }}))"""
-_INFLUENCE = "{ L <- c(0, coef(lm(b$t[, j] ~ b$frequencies[, -1]))[-1]); L - mean(L) }"
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -92,37 +58,17 @@ class Bootstrap(Result):
         m, errors = self.model, self.table["bootSE"].to_numpy()
         noise = coefficient_noise(m) + 1e-9 * errors
         noises = dict.fromkeys(self.table.columns[1:], noise)
-        bootstrap = script.assign("bootstrap", Recipe(self._call_in_r(script)))
+        bootstrap = script.assign(
+            "bootstrap", Recipe(in_r.refitting(m, self.resamples, self.method, script))
+        )
         quantities = table_quantities(self.table, noise=noises)
         quantities["t"] = Quantity(self.t, f"{bootstrap}$t", m.with_aliased(noise))
         varies = errors > noise  # boot.ci has no interval for a coefficient that never does
         for kind in [*_INTERVALS, "bca"]:
             if (limits := _limits(self, 0.95, kind)) is not None:
-                code = _LIMITS.format(
-                    columns=script.code(m.kept[varies] + 1),
-                    bootstrap=bootstrap,
-                    tie=intervals.TIE,
-                    type=kind,
-                    influence=_INFLUENCE if kind == "bca" else "NULL",
-                )
+                code = in_r.limits(bootstrap, script.code(m.kept[varies] + 1), kind)
                 quantities[f"confint {kind}"] = Quantity(limits[varies], code, noise[varies, None])
         return Recipe(f"summary({bootstrap})", quantities)
-
-    def _call_in_r(self, script: Script) -> str:
-        """R is handed the numbers of the resampled rows, since its random numbers are not ours."""
-        if self.resamples.count * self.resamples.size > MAX_ROWS_FOR_R:
-            raise SamefitError(
-                f"R can be handed at most {MAX_ROWS_FOR_R:,} resampled rows. Check a smaller R."
-            )
-        model = script.name(self.model)
-        numbers = np.vstack(list(self.resamples.batches())).ravel() + 1
-        rows = script.data({"row": Vector("integer", numbers)})
-        if self.method == "residual":
-            refit = _RESIDUALS.format(model=model)
-        else:
-            fit = _LM if isinstance(self.model, LinearModel) else _GLM
-            refit = _CASES.format(fit=fit.format(model=model))
-        return _IN_R.format(model=model, rows=rows, refit=refit)
 
 
 def boot(
@@ -198,7 +144,7 @@ def _confint(
             'every estimate, so these are percentile intervals. Raise R, or give type="perc".'
         )
         return _confint(b, parm, level, "perc")
-    return interval_table(b.model, limits[:, 0], limits[:, 1], level, parm)
+    return interval_table(b.model.with_aliased(limits), b.model.names, level, parm)
 
 
 @method(generics.summary, Bootstrap)
