@@ -1,6 +1,7 @@
 """Every example in the docs runs, and prints what is shown under it."""
 
 import ast
+import inspect
 import re
 import shlex
 from pathlib import Path
@@ -47,7 +48,7 @@ def assert_links_resolve(text, folder):
     for target, heading in re.findall(r"\]\(([^)#]+)#?([^)]*)\)", text):
         assert (folder / target).is_file(), target
         if heading:
-            linked = (folder / target).read_text("utf-8").lower()
+            linked = (folder / target).read_text("utf-8").lower().replace("'", "")
             assert f"# {heading.replace('-', ' ')}\n" in linked
 
 
@@ -91,6 +92,22 @@ def test_every_name_is_documented():
         assert name[0].isupper() or f"{name}(" in table, name
     for name in FUNCTIONS:
         assert name.startswith("np.") or re.search(f"`{name}[`(]", formulas), name
+
+
+def test_the_documented_defaults_are_the_real_ones():
+    pages = map(text_of, ["reference.md", "groups.md", "plots.md"])
+    tables = "\n".join(re.findall(r"(?m)^\| (.*?) \|", "\n".join(pages)))
+    checked = 0
+    for name, arguments in re.findall(r"`(\w+)\(([^`]*=[^`]*)\)`", tables):
+        function = getattr(sf, name)
+        # A verb's arguments depend on what it is given, and abline's rows are examples.
+        if hasattr(function, "dispatch") or name in ("abline", "pairs", "plot"):
+            continue
+        parameters = inspect.signature(function).parameters
+        for argument, default in re.findall(r"(\w+)=(\(.*?\)|[^,]+)", arguments):
+            assert parameters[argument].default == ast.literal_eval(default), (name, argument)
+            checked += 1
+    assert checked > 150
 
 
 def test_imports_point_one_way():

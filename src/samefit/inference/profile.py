@@ -33,7 +33,7 @@ _STEPS_EXPECTED = 5  # to reach the end of the grid, if the likelihood is quadra
 def _intervals(
     m: GeneralizedLinearModel, parm: object = None, level: float = 0.95, vcov: object = None
 ) -> pd.DataFrame:
-    """With any `vcov`, even "const", they are Wald intervals, as from R's `confint.default`."""
+    """With any `vcov`, even "const", they are Wald intervals, on z or t as the summary's tests are."""
     if vcov is not None:
         return wald_intervals(m, parm, level, vcov)
     level = probability("level", level)
