@@ -10,7 +10,7 @@ from scipy import special
 from .. import generics
 from ..display import html
 from ..display.numbers import format_number
-from ..errors import SamefitError, warn
+from ..errors import SamefitError, check_flags, warn
 from ..generics import method
 from ..inference.spline import spline
 from ..models.lm import LinearModel
@@ -121,6 +121,7 @@ def boxcox(
     >>> round(boxcox(fit("dist ~ speed", dataset("cars"))).best, 3)
     0.424
     """
+    check_flags(interp=interp)
     m = require(m, LinearModel)
     powers = np.arange(-20, 21) / 10 if lambdas is None else _checked(lambdas)
     batches = np.split(powers, range(_AT_ONCE, len(powers), _AT_ONCE))

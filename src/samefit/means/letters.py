@@ -57,7 +57,11 @@ class LetterDisplay(Result):
     def recipe(self, script: Script) -> Recipe:
         e, view = self.means, self.means.view
         own = e.combinations.r_call(script)
-        shown = {"by": view.by or Code("NULL"), "type": view.type, "level": view.level}
+        shown: dict[str, object] = {
+            "by": view.by or Code("NULL"),
+            "type": view.type,
+            "level": view.level,
+        }
         shown |= dict(self.arguments)
         call = script.call("multcomp::cld", Code(own.call), **shown)
         if e.combinations.is_nested and view.by:
