@@ -14,6 +14,8 @@ from .inference import responses as _responses
 from .inference import summary as _summary
 from .plots import diagnostics as _panels
 from .plots import intervals as _intervals
+from .plots import scatter as _scatter
+from .reports import coefficient_plot as _coefficient_plot
 
 # isort: split
 
@@ -34,10 +36,10 @@ from .diagnostics.influence import (
     dfbetas,
     dffits,
     hatvalues,
-    influence_measures,
     rstandard,
     rstudent,
 )
+from .diagnostics.influence_table import influence_measures
 from .diagnostics.normality import shapiro_test
 from .diagnostics.outliers import outlier_test
 from .diagnostics.residual_tests import bgtest, resettest
@@ -84,12 +86,12 @@ from .models.glm.fitting import glm
 from .models.glm.model import GeneralizedLinearModel
 from .models.lm import LinearModel
 from .models.newey_west import newey_west
+from .plots.abline import abline
 from .plots.by_term import av_plots, cr_plots, residual_plots
 from .plots.fit_line import plot_fit
 from .plots.influence import influence_plot
 from .plots.means import emmip
 from .plots.quantiles import qq_plot
-from .plots.scatter import abline
 from .rbridge.script_file import r_script
 from .rbridge.verify import verify
 from .reports.files import export

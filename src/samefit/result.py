@@ -1,6 +1,7 @@
 """What all results share."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Protocol
 
@@ -67,6 +68,16 @@ class Result:
             longer = [own for own in known if own.startswith(name)]  # R's $ completes a name
             hint = f"Did you mean {longer[0]!r}?" if longer else suggestion(name, known)
             raise AttributeError(f"{type(self).__name__} has no {name!r}. {hint}")
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class TableResult(Result):
+    """A result that is one table, and is indexed by its columns, as in `a["Pr(>F)"]`."""
+
+    table: pd.DataFrame
+
+    def __getitem__(self, column: str) -> pd.Series:
+        return self.table[column]
 
 
 def r_call(function: str, /, *arguments: object, **named: object) -> RCall:

@@ -15,7 +15,7 @@ from ..models.lm import LinearModel
 from ..recipes.recipe import Departure
 from ..recipes.script import Script
 
-FIGURES = ("statistic", "parameter", "p")  # of any test
+_QUANTITIES = ("statistic", "parameter", "p")  # of any test
 _AS_FITTED = """local({{
   frame <- model.frame({model}); y <- model.response(frame, "numeric")
   w <- model.weights(frame); if (is.null(w)) w <- rep(1, length(y))
@@ -34,11 +34,6 @@ def unit_residuals(m: LinearModel) -> np.ndarray:
     if solution.residual_norm <= 1e-15 * solution.column_norms[-1]:
         raise SamefitError("The fit is perfect, so there are no residuals to test.")
     return m.predictor.residuals(m.frame.with_weight, weighted=True) / solution.residual_norm
-
-
-def root_weights(m: LinearModel) -> np.ndarray | float:
-    frame = m.frame.with_weight
-    return 1.0 if frame.weights is None else np.sqrt(frame.at_rows(frame.weights))
 
 
 def regress(
@@ -70,6 +65,11 @@ def as_fitted(m: LinearModel, script: Script, test: str) -> str:
     return _AS_FITTED.format(model=script.name(m), test=test)
 
 
+def departure_as_fitted(m: LinearModel, script: Script, reason: str, test: str) -> Departure:
+    """A departure of a whole test, which R confirms by running `test` through `as_fitted`."""
+    return Departure(reason, _QUANTITIES, {"result": as_fitted(m, script, test)})
+
+
 def lmtest_departures(m: LinearModel, script: Script, test: str) -> list[Departure]:
     """Where lmtest tests another model than the one that was fitted. `test` is for `as_fitted`."""
     if m.has_weights or m.has_offset:
@@ -82,4 +82,4 @@ def lmtest_departures(m: LinearModel, script: Script, test: str) -> list[Departu
         reason = "lmtest refits the model, and drops that column again unless it is centred."
     else:
         return []
-    return [Departure(reason, FIGURES, {"result": as_fitted(m, script, test)})]
+    return [departure_as_fitted(m, script, reason, test)]

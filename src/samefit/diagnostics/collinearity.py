@@ -24,9 +24,8 @@ def vif(m: TriangleModel) -> pd.Series | pd.DataFrame:
     """
     m = require(m, TriangleModel)
     if m.aliased:
-        aliased = listing(m.names.delete(m.kept))
         raise SamefitError(
-            f"Variance inflation is infinite, as {aliased} is aliased. Leave it out; "
+            f"Variance inflation is infinite, as {listing(m.aliased_names)} is aliased. Leave it out; "
             "alias(m) shows what it depends on."
         )
     if len(m.term_columns) < 2:

@@ -21,7 +21,7 @@ from ..recipes.recipe import Departure, Quantity, Recipe
 from ..recipes.script import Script
 from ..result import Result
 from .deletions import Deletions, largest
-from .influence import deletion_departures, sigma_departure
+from .deletions_in_r import deletion_departures, wrong_sigma
 
 _TIE = 1e-8  # Residuals whose sizes are this close, as a ratio, may come in either order.
 # car's test, from residuals that R studentizes. Of those that tie, the rows that we show come first.
@@ -72,11 +72,14 @@ class OutlierTest(Result):
             for (name, column), code in zip(self.table.items(), codes)
         }
         call = script.call("car::outlierTest", m, cutoff=self.cutoff, n_max=self.n_max)
-        deletions, model = Deletions(m), script.name(m)
+        deletions = Deletions(m)
+        model = script.name(m)
         departures = deletion_departures(m, script, list(quantities))
-        reasons, rstudent = [], f"rstudent({model})"
-        if changed := sigma_departure(m, script):
-            reasons, rstudent = [changed[0]], f"rstudent({model}, {changed[1]})"
+        reasons = []
+        rstudent = f"rstudent({model})"
+        if wrong := wrong_sigma(m, script):
+            reasons.append(wrong.reason)
+            rstudent = f"rstudent({model}, {wrong.influence})"
         if _has_ties(deletions, len(self.table)) or _is_beyond_r(deletions):
             reasons.append("Rounding decides the order of residuals that tie. In ours, R agrees.")
         if reasons:

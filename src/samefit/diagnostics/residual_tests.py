@@ -15,10 +15,11 @@ from ..linalg.least_squares import Solution, norms
 from ..linalg.nested import gain
 from ..models.lm import LinearModel
 from ..models.protocols import require
-from ..recipes.recipe import Departure, Recipe
+from ..recipes.recipe import Recipe
 from ..recipes.script import Code, Script
 from ..result import RCall
-from .auxiliary import FIGURES, as_fitted, lmtest_departures, regress, root_weights, unit_residuals
+from .auxiliary import departure_as_fitted, lmtest_departures, regress, unit_residuals
+from .projection import root_weights
 
 # RESET as R's own comparison of two fits, which counts only the columns that add something.
 _RESET = """bases <- {bases}
@@ -137,7 +138,6 @@ def _reset_recipe(
     departures = lmtest_departures(m, script, test)
     if redundant and not departures:
         reason = "lmtest counts powers that add nothing, such as a dummy's. anova() agrees."
-        amended = {"result": as_fitted(m, script, test)}
-        departures = [Departure(reason, FIGURES, amended)]
+        departures = [departure_as_fitted(m, script, reason, test)]
     call = script.call("lmtest::resettest", m, power=powers, type=kind)
     return Recipe(call, departures=departures)

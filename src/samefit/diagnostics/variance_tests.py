@@ -13,10 +13,10 @@ from ..inference.htest import HypothesisTest
 from ..linalg.least_squares import norms
 from ..models.lm import LinearModel
 from ..models.protocols import require
-from ..recipes.recipe import Departure, Quantity, Recipe
+from ..recipes.recipe import Quantity, Recipe
 from ..recipes.script import Script
 from ..rlang.deparse import deparse
-from .auxiliary import FIGURES, as_fitted, lmtest_departures, regress, unit_residuals
+from .auxiliary import departure_as_fitted, lmtest_departures, regress, unit_residuals
 from .variance_formula import VarianceFormula
 
 
@@ -75,14 +75,16 @@ def _bptest_recipe(
 ) -> Recipe:
     if regressors is None:
         departures = lmtest_departures(m, script, _bptest_of_columns("X", studentize))
-        return Recipe(script.call("lmtest::bptest", m, studentize=studentize), {}, departures)
+        return Recipe(
+            script.call("lmtest::bptest", m, studentize=studentize), departures=departures
+        )
     formula, data, columns = regressors.in_r(script)
     call = script.call("lmtest::bptest", m, formula, studentize=studentize, data=data)
     test = _bptest_of_columns(columns, studentize)
     departures = lmtest_departures(m, script, test)
     if m.frame.rows is not None and not departures:
         reason = "lmtest pairs values such as fitted(m) with the wrong rows. Lined up, they agree."
-        departures = [Departure(reason, FIGURES, {"result": as_fitted(m, script, test)})]
+        departures = [departure_as_fitted(m, script, reason, test)]
     return Recipe(call, departures=departures)
 
 
@@ -165,5 +167,4 @@ def _ncv_recipe(m: LinearModel, regressors: VarianceFormula | None, script: Scri
         "car goes back to the model's data frame, and so can take other rows or miss a variable. "
         "The same test in lmtest, on the rows that have weight, agrees."
     )
-    departure = Departure(reason, FIGURES, {"result": as_fitted(m, script, test)})
-    return Recipe(call, departures=[departure])
+    return Recipe(call, departures=[departure_as_fitted(m, script, reason, test)])

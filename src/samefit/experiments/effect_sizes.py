@@ -25,7 +25,7 @@ from ..models.lm import LinearModel
 from ..models.protocols import require
 from ..recipes.recipe import Departure, Recipe, table_quantities
 from ..recipes.script import Code, Script
-from ..result import Result
+from ..result import TableResult
 from ..rlang.tree import Unary
 from .aov import aov
 from .strata import StratifiedModel
@@ -53,18 +53,14 @@ _PRECISE_STEP = "result${column} <- mapply(limit, result${name}, df, error, {p!r
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class EffectSizes(Result):
+class EffectSizes(TableResult):
     """A row for each term, or each stratum and term. Index it by column, as in `e["Eta2_partial"]`."""
 
-    table: pd.DataFrame
     title: str
     source: AovSummary | Anova
     ci: float | None
     alternative: str
     observed: tuple[str, ...] = ()  # the factors that were not manipulated
-
-    def __getitem__(self, column: str) -> pd.Series:
-        return self.table[column]
 
     @property
     def name(self) -> str:

@@ -16,7 +16,7 @@ from ..linalg.least_squares import Solution, norms
 from ..models.protocols import Fit
 from ..recipes.recipe import Quantity, Recipe, table_quantities
 from ..recipes.script import Code, Script
-from ..result import Result, with_broom_names
+from ..result import TableResult, with_broom_names
 
 RESIDUALS = "Residuals"
 # R's summary is a list of tables, with padded names and without the tests that are undefined.
@@ -74,14 +74,10 @@ def variance_quantities(table: pd.DataFrame, summary: str) -> dict[str, Quantity
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class AovSummary(Result):
+class AovSummary(TableResult):
     """Index it by column, as in `s["Pr(>F)"]`. Rows go by term, within any stratum or response."""
 
-    table: pd.DataFrame
     model: Fit
-
-    def __getitem__(self, column: str) -> pd.Series:
-        return self.table[column]
 
     def strata(self) -> Iterator[tuple[str, pd.DataFrame]]:
         """Each stratum's or response's heading and table. If there is only one, it has no heading."""

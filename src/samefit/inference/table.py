@@ -16,24 +16,20 @@ from ..display.names import labels
 from ..generics import method
 from ..recipes.recipe import Recipe, table_quantities
 from ..recipes.script import Script
-from ..result import RCall, Result, with_broom_names
+from ..result import RCall, TableResult, with_broom_names
 
 _SUMS = re.compile("Sq|RSS|Dev")
 _STATISTICS = re.compile("^F|Chisq$|LRT|dev|Rao")
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Anova(Result):
+class Anova(TableResult):
     """A table of tests under its heading. Index it by column, as in `a["Pr(>F)"]`."""
 
-    table: pd.DataFrame
     heading: tuple[str, ...]
     r_call: RCall
     undefined: tuple[int, ...] = ()  # rows in which NaN is 0/0, and not a blank
     models: tuple[str, ...] = ()  # the formulas, where each row is a model
-
-    def __getitem__(self, column: str) -> pd.Series:
-        return self.table[column]
 
     def _lines(self) -> list[str]:
         return [*self.heading, *anova_table(self.table, self.undefined)]

@@ -21,7 +21,7 @@ from ..recipes.script import Code, Script
 from ..result import RCall
 from .grid import check_count, level_names
 from .inference import UNBALANCED, Combinations, View, groups_of
-from .result import MarginalMeans, Names, changed, checked_arguments, predictor_names, require_means
+from .result import MarginalMeans, Names, checked_arguments, predictor_names, require_means
 
 _DEGREES = ["linear", "quadratic", "cubic", "quartic", "degree 5", "degree 6"]
 
@@ -159,7 +159,7 @@ def contrast(
         contrast_columns=tuple(name for name in labels if name not in by),
     )
     view = View(by, intervals=False, tests=True, level=e.view.level, adjust=usual, type=e.view.type)
-    return MarginalMeans.of(contrasts, changed(view, checked_arguments(adjust=adjust, type=type)))
+    return MarginalMeans.of(contrasts, view.changed(checked_arguments(adjust=adjust, type=type)))
 
 
 @generics.method(generics.pairs, MarginalMeans)
@@ -184,12 +184,10 @@ def _in_groups(
     names, blocks = zip(*map(build, groups))
     columns = {}
     for heading in names[0]:
-        places, distinct = pd.factorize(
-            np.array([x for own in names for x in own[heading]], object)
-        )
-        columns[heading + "1" if heading in by else heading] = pd.Categorical.from_codes(
-            places, distinct
-        )
+        texts = [text for own in names for text in own[heading]]
+        places, distinct = pd.factorize(np.array(texts, object))
+        unique_heading = heading + "1" if heading in by else heading  # as R renames it
+        columns[unique_heading] = pd.Categorical.from_codes(places, distinct)
     first_rows = np.repeat([rows[0] for rows in groups], [block.shape[0] for block in blocks])
     columns |= {name: by[name].array.take(first_rows) for name in by}
     by_group = sparse.csr_array(sparse.block_diag([sparse.coo_array(own) for own in blocks]))

@@ -35,7 +35,6 @@ from .result import (
     MarginalMeans,
     MeansAndContrasts,
     Names,
-    changed,
     checked_arguments,
     predictor_names,
 )
@@ -167,11 +166,10 @@ def _result(
     infer: bool | Sequence[bool] | None,
     type: str = "link",
 ) -> MarginalMeans:
-    view = changed(
-        View(request.by, intervals=True, tests=False), checked_arguments(level, type=type)
-    )
+    view = View(request.by, intervals=True, tests=False)
+    view = view.changed(checked_arguments(level, type=type))
     if request.method is None:
-        e = MarginalMeans.of(means, changed(view, checked_arguments(adjust=adjust)))
+        e = MarginalMeans.of(means, view.changed(checked_arguments(adjust=adjust)))
     else:
         e = MarginalMeans.of(means, view)
         e = MeansAndContrasts.joining(e, contrast(e, request.method, adjust))
@@ -184,12 +182,16 @@ def _read_specs(specs: object, grid: Grid) -> tuple[str | None, tuple[str, ...],
         return None, predictor_names(specs, grid.levels, "specs"), ()
     left, right = sides(parse_formula(specs if "~" in specs else f"~ {specs}", "specs"))
     method = None if left is None else deparse(left)
-    parts = [right]
-    if isinstance(right, Chain) and right.operators[0] == "|":
-        parts = list(right.operands)
-    primary = predictor_names(names_in(parts[0]), grid.levels, "specs")
-    by = [name for part in parts[1:] for name in names_in(part)]
-    return method, primary, predictor_names(by, grid.levels, "specs")
+    primary, by = (predictor_names(own, grid.levels, "specs") for own in names_around_bar(right))
+    return method, primary, by
+
+
+def names_around_bar(node: Node) -> tuple[list[str], list[str]]:
+    """The names before any bar, and those after it: a and b, then c, in `a * b | c`."""
+    if not (isinstance(node, Chain) and node.operators[0] == "|"):
+        return list(names_in(node)), []
+    first, *others = node.operands
+    return list(names_in(first)), [name for other in others for name in names_in(other)]
 
 
 def _with_nests(names: list[str], nesting: Nesting) -> list[str]:

@@ -129,11 +129,7 @@ class Grid:
         return replace(self, levels={**self.levels, name: levels})
 
     def predictors_of_terms(self) -> list[set[str]]:
-        terms = self.model.terms
-        return [
-            {name for label in term for name in names_in(terms.variables[label])} & {*self.levels}
-            for term in terms.terms
-        ]
+        return [names & {*self.levels} for names in _names_of_terms(self.model)]
 
 
 def model_for_means(m: object) -> Model:
@@ -156,10 +152,11 @@ def reference_grid(m: Model, at: object, reach: float = 0.0) -> Grid:
     for name in at:
         check_predictor(name, columns, "at")
     in_factors = made_into_factors(m)
+    in_terms = {name for names in _names_of_terms(m) for name in names}
     levels: dict[str, pd.Index] = {}
     observed: dict[str, np.ndarray] = {}
     for name, column in columns.items():
-        if column.coded and name not in in_factors and name in _in_terms(m):
+        if column.coded and name not in in_factors and name in in_terms:
             raise SamefitError(
                 f"The formula turns the factor {name} into numbers or a condition, which has no "
                 "reference value. Compute that as a column of the data, and fit again."
@@ -190,7 +187,9 @@ def predictor_columns(m: Model) -> dict[str, Vector]:
     left_out = {terms.response_label, *(terms.used - in_terms)}
     columns = {}
     for label, node in terms.variables.items():
-        for name in () if label in left_out else names_in(node):
+        if label in left_out:
+            continue
+        for name in names_in(node):
             if name not in columns and (name in frame.table or name in m.settings.env):
                 try:
                     column = scope.value(Name(name))
@@ -223,9 +222,12 @@ def check_predictor(name: object, predictors: Mapping[str, object], argument: st
         )
 
 
-def _in_terms(m: Model) -> set[str]:
+def _names_of_terms(m: Model) -> list[set[str]]:
+    """The names that each term uses, such as wt and am in `log(wt):factor(am)`."""
     variables = m.terms.variables
-    return {name for term in m.terms.terms for own in term for name in names_in(variables[own])}
+    return [
+        {name for label in term for name in names_in(variables[label])} for term in m.terms.terms
+    ]
 
 
 def made_into_factors(m: Model) -> set[str]:

@@ -1,7 +1,7 @@
 """From linear combinations of the coefficients to emmeans' table, and the lines under it."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -64,6 +64,9 @@ class View(NamedTuple):
     type: str = "link"
     null: float = 0.0
     side: int = 0
+
+    def changed(self, changes: Mapping[str, object]) -> "View":
+        return self._replace(**changes)  # type: ignore[arg-type]
 
 
 class Inference(NamedTuple):
@@ -197,13 +200,12 @@ def _method(combinations: Combinations, view: View, largest_family: int) -> tupl
 
 
 def _described(method: str, families: list[Family], members: str) -> str:
-    varies = len({family.size for family in families}) > 1
+    first = families[0]
+    if len({family.size for family in families}) > 1:
+        words = {"scheffe": "with varying rank", "tukey": "for varying family sizes"}
+        return f"{method} method " + words.get(method, f"for varying numbers of {members}")
     if method == "scheffe":
-        return "scheffe method with " + ("varying rank" if varies else f"rank {families[0].rank}")
-    if method != "tukey":
-        return (
-            f"{method} method for {'varying numbers of' if varies else families[0].size} {members}"
-        )
-    if varies:
-        return "tukey method for varying family sizes"
-    return f"tukey method for comparing a family of {families[0].means:.3g} estimates"
+        return f"scheffe method with rank {first.rank}"
+    if method == "tukey":
+        return f"tukey method for comparing a family of {first.means:.3g} estimates"
+    return f"{method} method for {first.size} {members}"

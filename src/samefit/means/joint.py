@@ -21,7 +21,7 @@ from ..models.estimators import covariance_of
 from ..models.protocols import Model, TriangleModel
 from ..recipes.recipe import Recipe
 from ..recipes.script import Script
-from ..result import RCall, Result
+from ..result import RCall, TableResult
 from .averaging import WEIGHTINGS, Nesting, averages, nesting_messages, nesting_of
 from .contrasts import interaction_contrasts
 from .grid import At, Grid, check_count, model_for_means, reference_grid
@@ -42,16 +42,12 @@ _TIDY_NAMES = {
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class JointTests(Result):
+class JointTests(TableResult):
     """A Wald test for each term. Index it by column, as in `j["p.value"]`."""
 
-    table: pd.DataFrame
     by: tuple[str, ...]
     messages: tuple[str, ...]  # above the table
     r_call: RCall
-
-    def __getitem__(self, column: str) -> pd.Series:
-        return self.table[column]
 
     def _notes(self) -> list[str]:
         flags = "".join(self.table.get("note", ()))

@@ -12,7 +12,7 @@ from ..errors import SamefitError, check_flags, probability
 from ..generics import method
 from ..recipes.recipe import Departure, Recipe
 from ..recipes.script import Code, Script
-from ..result import Result
+from ..result import TableResult
 from .contrasts import contrast
 from .in_r import WRONG_FAMILY, adjustment_noise, quantities_of
 from .inference import groups_of
@@ -35,16 +35,12 @@ _EACH_FAMILY = """local({{
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class LetterDisplay(Result):
+class LetterDisplay(TableResult):
     """`table` is that of `means`, in the order shown, with each row's letters in ".group"."""
 
-    table: pd.DataFrame
     means: MarginalMeans
     notes: tuple[str, ...]
     arguments: tuple[tuple[str, object], ...]  # R's
-
-    def __getitem__(self, column: str) -> pd.Series:
-        return self.table[column]
 
     def _lines(self) -> list[str]:
         table = table_lines(self.table, self.means.by, self.means.estimate_name)

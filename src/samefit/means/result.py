@@ -14,7 +14,7 @@ from ..errors import SamefitError, choose, probability
 from ..generics import method
 from ..recipes.recipe import Departure, Recipe
 from ..recipes.script import Code, Script
-from ..result import Result
+from ..result import TableResult
 from .adjustments import adjustment, means_with
 from .grid import check_predictor
 from .in_r import WRONG_FAMILY, adjustment_noise, quantities_of
@@ -39,14 +39,13 @@ _TIDY_NAMES = {
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class MarginalMeans(Result):
+class MarginalMeans(TableResult):
     """Means, slopes or contrasts. `table` has R's columns, with NaN for what cannot be estimated.
 
     Its columns are the predictors in `primary` and `by`, then `estimate_name`, "SE", "df", and
     any of the interval's ends (`interval_names`), the statistic and "p.value".
     """
 
-    table: pd.DataFrame
     combinations: Combinations
     view: View
     adjust: str  # the method that was used
@@ -56,7 +55,7 @@ class MarginalMeans(Result):
     @classmethod
     def of(cls, combinations: Combinations, view: View) -> Self:
         found = infer(combinations, view)
-        notes = [*opening_notes(combinations, view), *found.notes]
+        notes = [*_opening_notes(combinations, view), *found.notes]
         messages = (*combinations.messages, *found.messages)
         return cls(found.table, combinations, view, found.adjust, messages, tuple(notes))
 
@@ -78,9 +77,6 @@ class MarginalMeans(Result):
     def interval_names(self) -> tuple[str, ...]:
         """The columns of the lower and upper ends; none if the table has no intervals."""
         return tuple(name for name in self.table if _TIDY_NAMES.get(name, "").startswith("conf"))
-
-    def __getitem__(self, column: str) -> pd.Series:
-        return self.table[column]
 
     def summary(
         self,
@@ -113,7 +109,7 @@ class MarginalMeans(Result):
         return self._shown_as(changes)
 
     def _shown_as(self, changes: Mapping[str, object]) -> "MarginalMeans":
-        return MarginalMeans.of(self.combinations, changed(self.view, changes))
+        return MarginalMeans.of(self.combinations, self.view.changed(changes))
 
     def _lines(self) -> list[str]:
         table = table_lines(self.table, self.by, self.estimate_name)
@@ -198,7 +194,7 @@ class MeansAndContrasts(MarginalMeans):
         return Recipe(call, quantities, departures)
 
 
-def opening_notes(combinations: Combinations, view: View) -> list[str]:
+def _opening_notes(combinations: Combinations, view: View) -> list[str]:
     notes = list(combinations.remarks)
     if combinations.averaged_over:
         names = ", ".join(combinations.averaged_over)
@@ -221,10 +217,6 @@ def checked_arguments(
     if type is not None:
         checked["type"] = choose("type", type, ["link", "response"])
     return checked
-
-
-def changed(view: View, changes: Mapping[str, object]) -> View:
-    return view._replace(**changes)  # type: ignore[arg-type]
 
 
 def predictor_names(given: object, known: Mapping[str, object], argument: str) -> tuple[str, ...]:

@@ -12,12 +12,8 @@ from numpy.polynomial import Polynomial
 
 from .. import generics
 from ..data.vector import Vector, doubles
-from ..diagnostics.by_term import (
-    TUKEY,
-    added_variables,
-    curvature_tests,
-    variable_of,
-)
+from ..diagnostics.by_term import added_variables, variable_of
+from ..diagnostics.curvature import TUKEY, curvature_departures, curvature_tests
 from ..diagnostics.deletions import largest, residuals_of
 from ..diagnostics.projection import counted_rows_in_r
 from ..display import html
@@ -28,8 +24,8 @@ from ..formula.terms import expand, parse_formula, sides, substitute
 from ..generics import method
 from ..models.lm import LinearModel
 from ..models.protocols import TriangleModel, require
-from ..recipes.recipe import Departure, Recipe, table_quantities
-from ..recipes.script import Code, Script
+from ..recipes.recipe import Recipe, table_quantities
+from ..recipes.script import Script
 from ..rlang.tree import Call
 from .canvas import Drawn, name_axes, panels, unseen
 from .marks import ACCENT, GUIDE, label_rows, points, smooth, straight, zero_line
@@ -40,29 +36,6 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 Wanted = str | Iterable[str] | None
-
-_SQUARES_IN_R = """(function(m, tests) {
-  frame <- model.frame(m)
-  for (term in rownames(tests)[!is.na(tests[, 1])]) {
-    is_tukey <- term == "Tukey test"
-    x <- if (is_tukey) fitted(m) else model.matrix(m)[, term]
-    larger <- lm(model.response(frame) ~ 0 + model.matrix(m) + I(x^2),
-                 weights = model.weights(frame), offset = model.offset(frame))
-    t <- unname(coef(larger)["I(x^2)"] / sqrt(vcov(larger)["I(x^2)", "I(x^2)"]))
-    tests[term, ] <- c(t, 2 * pt(-abs(t), if (is_tukey) Inf else larger$df.residual))
-  }
-  tests
-})"""
-_GLM_SQUARES_IN_R = """(function(m, tests) {
-  for (term in rownames(tests)[!is.na(tests[, 1])]) {
-    columns <- cbind(model.matrix(m), model.matrix(m)[, term]^2)
-    larger <- glm.fit(columns, m$y, m$prior.weights, offset = m$offset, family = m$family)
-    dispersion <- summary.glm(larger)$dispersion
-    statistic <- if (larger$rank > m$rank) (m$deviance - larger$deviance) / dispersion else NA
-    tests[term, ] <- c(statistic, pchisq(statistic, 1, lower.tail = FALSE))
-  }
-  tests
-})"""
 
 
 def av_plots(
@@ -146,19 +119,8 @@ class ResidualPlots(Drawn):
             fitted=TUKEY in self.table.index,
             plot=False,
         )
-        quantities = table_quantities(self.table)
-        if not isinstance(self.model, LinearModel):
-            reason = "car leaves out the dispersion, and tests aliased squares. R's anova agrees."
-            refitted = {"result": script.call(_GLM_SQUARES_IN_R, model, Code("result"))}
-            return Recipe(unseen(call), quantities, [Departure(reason, list(quantities), refitted)])
-        reason = (
-            "car's test is not that of the added square if there are weights, or if the square "
-            "is aliased. With the square added in R it agrees."
-        )
-        refitted = {"result": script.call(_SQUARES_IN_R, model, Code("result"))}
-        departures = [Departure(reason, list(quantities), refitted)]
-        is_doubtful = self.model.has_weights or self.table.isna().any(axis=None)
-        return Recipe(unseen(call), quantities, departures if is_doubtful else [])
+        departures = curvature_departures(self.model, self.table, model)
+        return Recipe(unseen(call), table_quantities(self.table), departures)
 
 
 @method(generics.tidy, ResidualPlots)

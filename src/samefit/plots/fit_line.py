@@ -27,7 +27,7 @@ from .marks import (
     add_legend,
     band,
     jitter,
-    name_levels,
+    levels_from_zero,
     points,
     straight,
 )
@@ -92,17 +92,20 @@ class _View(NamedTuple):
     groups: list[_Group]
 
 
+def _uses(m: TriangleModel) -> list[tuple[str, bool]]:
+    """Each use of a column in a term or an offset: its name, and whether it serves as a factor."""
+    nodes = [(m.terms.variables[label], own.coded) for label, own in m.design.variables.items()]
+    nodes += [(m.terms.variables[label], False) for label in m.terms.offsets]
+    if isinstance(m.settings.offset, str):
+        nodes.append((parse(m.settings.offset), False))
+    table = m.frame.table
+    return [(name, coded) for node, coded in nodes for name in names_in(node) if name in table]
+
+
 def _view_of(m: TriangleModel) -> _View | None:
     """None unless the fit is a function of one column within each of a few groups."""
     frame = m.frame.with_weight
-    offset = m.settings.offset
-    nodes = [(m.terms.variables[label], v.coded) for label, v in m.design.variables.items()]
-    nodes += [(m.terms.variables[label], False) for label in m.terms.offsets]
-    if isinstance(offset, str):
-        nodes.append((parse(offset), False))
-    uses = [
-        (name, coded) for node, coded in nodes for name in names_in(node) if name in frame.table
-    ]
+    uses = _uses(m)
     columns = {name: frame.table[name].take(frame.positions) for name, _ in uses}
     if any(column.kind == "matrix" for column in columns.values()):
         return None
@@ -113,7 +116,12 @@ def _view_of(m: TriangleModel) -> _View | None:
             for name, column in columns.items()
             if not column.coded and len(pd.unique(column.data)) > MOST_GROUPS
         }
-    if not columns or len(numeric) > 1 or isinstance(offset, Vector) or not m.rows.is_row_wise:
+    if (
+        not columns
+        or len(numeric) > 1
+        or isinstance(m.settings.offset, Vector)
+        or not m.rows.is_row_wise
+    ):
         return None
     name = next(iter(numeric or columns))
     factors = {other: as_levels(column) for other, column in columns.items() if other != name}
@@ -181,7 +189,6 @@ def _means(
         beside = codes + shift + 0.3 * width
         ax.vlines(beside, means["lwr"], means["upr"], color=colour or ACCENT, linewidth=1.6)
         (legend[name],) = ax.plot(beside, means["fit"], "D", color=colour or ACCENT, markersize=5)
-    name_levels(ax, np.arange(len(x.labels)), x.labels)
-    ax.set_xlim(-0.5, len(x.labels) - 0.5)
+    levels_from_zero(ax, x.labels)
     ax.set_title(f"Fitted means with {100 * level:g}% confidence intervals", fontsize=10)
     return legend

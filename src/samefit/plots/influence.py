@@ -12,8 +12,7 @@ from .. import generics
 from ..diagnostics.deletions import Deletions, largest
 from ..diagnostics.projection import counted_rows_in_r
 from ..display import html
-from ..display.numbers import format_numbers
-from ..display.text import matrix, row_names
+from ..display.text import number_table
 from ..errors import SamefitError, whole_number
 from ..generics import method
 from ..models.protocols import TriangleModel, require
@@ -37,8 +36,7 @@ class InfluencePlot(Drawn):
     id_n: int
 
     def _lines(self) -> list[str]:
-        columns = [format_numbers(column, nan="NaN") for column in self.table.to_numpy().T]
-        return matrix(row_names(self.table.index), list(self.table), columns)
+        return number_table(self.table, nan="NaN")
 
     def _repr_html_(self) -> str:
         return html.page("Noteworthy rows", html.table(self.table))
@@ -72,15 +70,10 @@ def influence_plot(m: TriangleModel, *, id_n: int = 2, ax: Axes | None = None) -
     if m.df_residual < 2 or not (m.rank and m.solution.residual_norm):
         raise SamefitError("This needs coefficients, and residuals with two degrees of freedom.")
     deletions = Deletions(m)
-    residuals, hat, distance = (
-        deletions.studentized(),
-        deletions.leverage,
-        deletions.cooks_distance(),
-    )
-    rows = np.unique(
-        [row for values in (residuals, hat, distance) for row in largest(values, id_n)]
-    )
-    rows = rows.astype(np.intp)
+    residuals = deletions.studentized()
+    hat = deletions.leverage
+    distance = deletions.cooks_distance()
+    rows = np.unique(np.concatenate([largest(own, id_n) for own in (residuals, hat, distance)]))
     index = m.frame.with_weight.index
     with panel(ax) as (figure, ax):
         points(ax, hat, residuals, size=6)

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping, Sequence
+from numbers import Integral
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
+from ..errors import SamefitError
 from .canvas import plain
 from .lowess import lowess
 
@@ -22,6 +24,7 @@ MOST_GROUPS = 10  # each with a colour of its own
 ACCENT = "#d1492f"
 GUIDE = "#3f7fbf"
 FAINT = "#8a949e"
+_PALETTE = ("black", "red", "green", "blue", "cyan", "magenta", "gold", "gray")  # as R numbers them
 
 
 def ink() -> str:
@@ -30,6 +33,17 @@ def ink() -> str:
 
     is_light = np.mean(colors.to_rgb(rcParams["text.color"])) > 0.6
     return "#c9d4df" if is_light else "#3b4a5a"
+
+
+def colour_of(col: object) -> str:
+    """Of the argument `col`: a colour that matplotlib knows, or one of the numbers that R has."""
+    from matplotlib import colors
+
+    if isinstance(col, Integral) and 1 <= int(col) <= len(_PALETTE):
+        return _PALETTE[int(col) - 1]
+    if not colors.is_color_like(col):
+        raise SamefitError(f"col must be a colour such as 'red', '#1f77b4' or 1 to 8, not {col!r}.")
+    return col if col in colors.CSS4_COLORS else colors.to_hex(col)  # type: ignore[arg-type]
 
 
 def points(
@@ -177,6 +191,12 @@ def name_levels(ax: Axes, places: np.ndarray, levels: Sequence[object]) -> None:
         ax.set_xticks(places[::step], names)
     else:
         ax.set_xticks(places[::step], names, fontsize=8, rotation=45, ha="right")
+
+
+def levels_from_zero(ax: Axes, levels: Sequence[object]) -> None:
+    """Make the x axis that of these levels, at 0, 1, 2 and so on."""
+    name_levels(ax, np.arange(len(levels)), levels)
+    ax.set_xlim(-0.5, len(levels) - 0.5)
 
 
 def add_legend(ax: Axes, entries: Mapping[str, Artist], rows: int = 0, title: str = "") -> None:

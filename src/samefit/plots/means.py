@@ -14,16 +14,16 @@ from ..diagnostics.deletions import residuals_of
 from ..errors import SamefitError, check_flags
 from ..formula.terms import parse_formula, sides
 from ..generics import method
-from ..means.emmeans import emmeans
+from ..means.emmeans import emmeans, names_around_bar
 from ..means.grid import check_predictor, level_names, predictor_columns, reference_grid
 from ..means.inference import groups_of
 from ..means.result import MarginalMeans
 from ..models.glm.model import GeneralizedLinearModel
 from ..models.protocols import TriangleModel
-from ..rlang.tree import Chain, names_in
+from ..rlang.tree import names_in
 from .canvas import name_axes, panel, panels
 from .intervals import interval_panels
-from .marks import ACCENT, FAINT, MOST_GROUPS, add_legend, band, jitter, name_levels, points
+from .marks import ACCENT, FAINT, MOST_GROUPS, add_legend, band, jitter, levels_from_zero, points
 from .variables import mark_dates, places, span_of
 
 if TYPE_CHECKING:
@@ -127,8 +127,7 @@ def emmip(
             if is_numeric:
                 mark_dates(axis.xaxis, column)
             else:
-                name_levels(axis, np.arange(len(x_names)), list(x_names))
-                axis.set_xlim(-0.5, len(x_names) - 0.5)
+                levels_from_zero(axis, list(x_names))
             if axis is not axes[0]:
                 axis.sharey(axes[0])
             elif traces:
@@ -141,11 +140,8 @@ def emmip(
 def _parts(formula: str) -> tuple[list[str], list[str], list[str]]:
     """The predictors before the ~, after it, and after a bar."""
     left, right = sides(parse_formula(formula))
-    is_split = isinstance(right, Chain) and right.operators[0] == "|"
-    first, *others = right.operands if isinstance(right, Chain) and is_split else [right]
     traces = list(names_in(left)) if left else []
-    across = list(names_in(first))
-    by = [name for other in others for name in names_in(other)]
+    across, by = names_around_bar(right)
     if not across or len({*traces, *across, *by}) < len(traces) + len(across) + len(by):
         raise SamefitError('The formula must name each predictor once, as in "a ~ b" or "~ b | c".')
     return traces, across, by
@@ -185,8 +181,7 @@ def effect(m: TriangleModel, name: str, level: float, ax: Axes | None) -> Figure
         else:
             ax.plot(x, estimate, "D", color=ACCENT, markersize=5, label="_fit")
             ax.vlines(x, lower, upper, color=ACCENT, linewidth=1.6)
-            name_levels(ax, np.arange(len(x)), _names(e, [name]))
-            ax.set_xlim(-0.5, len(x) - 0.5)
+            levels_from_zero(ax, _names(e, [name]))
         name_axes(ax, name, m.terms.response_label)
         shown = "" if isinstance(m, GeneralizedLinearModel) else " and partial residuals"
         ax.set_title(f"Marginal mean with {100 * level:g}% confidence{shown}", fontsize=10)

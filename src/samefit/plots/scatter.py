@@ -1,8 +1,7 @@
-"""`plot` for columns and formulas, and `abline`."""
+"""`plot` for columns and formulas."""
 
 from __future__ import annotations
 
-from numbers import Integral
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -12,14 +11,21 @@ from .. import generics
 from ..correlation.inputs import is_table
 from ..data.table import check_alignment
 from ..data.vector import Vector, doubles
-from ..errors import SamefitError, choose, warn
+from ..errors import SamefitError
 from ..generics import method
-from ..models.protocols import Fit, Model, adopted, require
 from ..models.specification import specify
 from ..result import Result
-from .canvas import canvas, name_axes, panels, plain
+from .canvas import name_axes, panels, plain
 from .correlations import scatter_matrix
-from .marks import ACCENT, FAINT, MOST_GROUPS, add_legend, ink, name_levels, points, straight
+from .marks import (
+    FAINT,
+    MOST_GROUPS,
+    add_legend,
+    colour_of,
+    ink,
+    name_levels,
+    points,
+)
 from .variables import against, as_levels, column_of, is_crowded, levels_to_draw, mark_dates, places
 
 if TYPE_CHECKING:
@@ -27,10 +33,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-_LINE_TYPES = {"solid": "-", "dashed": "--", "dotted": ":", "dotdash": "-."}
-_PALETTE = ("black", "red", "green", "blue", "cyan", "magenta", "gold", "gray")  # as R numbers them
 _ONLY_POINTS = "col colours the points of one scatter, and not boxes, bars or pairs."
-_SECONDS_A_DAY = 86_400
 
 
 @method(generics.plot, object)
@@ -101,7 +104,7 @@ def _colour_groups(col: object, index: pd.Index | None, length: int) -> Vector |
     if col is None:
         return None
     if np.isscalar(col):
-        return Vector("factor", np.zeros(length, np.intp), (_colour(col),))
+        return Vector("factor", np.zeros(length, np.intp), (colour_of(col),))
     groups = as_levels(column_of(col, "col")[1])
     if groups.length != length or len(groups.labels) > MOST_GROUPS:
         raise SamefitError(
@@ -109,16 +112,6 @@ def _colour_groups(col: object, index: pd.Index | None, length: int) -> Vector |
         )
     check_alignment(index, col, "col")
     return groups
-
-
-def _colour(col: object) -> str:
-    from matplotlib import colors
-
-    if isinstance(col, Integral) and 1 <= int(col) <= len(_PALETTE):
-        return _PALETTE[int(col) - 1]
-    if not colors.is_color_like(col):
-        raise SamefitError(f"col must be a colour such as 'red', '#1f77b4' or 1 to 8, not {col!r}.")
-    return col if col in colors.CSS4_COLORS else colors.to_hex(col)  # type: ignore[arg-type]
 
 
 def _coloured_points(ax: Axes, x: Vector, y: np.ndarray, groups: Vector) -> None:
@@ -174,86 +167,3 @@ def _bars(x: Vector, name: str, y_name: str, main: str, ax: Axes | None) -> Figu
         name_levels(ax, numbers, x.labels)
         name_axes(ax, name, y_name, main)
     return figure
-
-
-def abline(
-    a: object = None,
-    b: float | None = None,
-    *,
-    h: object = None,
-    v: object = None,
-    col: str | int = ACCENT,
-    lty: int | str = "solid",
-    lwd: float = 1,
-    ax: Axes | None = None,
-) -> Figure:
-    """Add straight lines to the current plot: a model's, `a + b x`, horizontal or vertical ones.
-
-    `col` is a colour, or R's 1 to 8. `lty` is "solid", "dashed", "dotted" or "dotdash", or 1 to 4.
-
-    R: `plot(dist ~ speed, cars); abline(m); abline(h = 50, lty = 2)`
-
-    >>> cars = dataset("cars")
-    >>> figure = plot("dist ~ speed", cars)
-    >>> figure = abline(fit("dist ~ speed", cars))
-    """
-    from matplotlib import pyplot
-
-    if a is None and b is None and h is None and v is None:
-        raise SamefitError("abline needs a model, an intercept a and a slope b, h or v.")
-    col = _colour(col)
-    named = dict(enumerate(_LINE_TYPES, start=1)).get(lty, lty) if isinstance(lty, int) else lty
-    dashes = _LINE_TYPES[choose("lty", named, list(_LINE_TYPES))]
-    line = None if a is None and b is None else _intercept_and_slope(a, b)
-    heights, sides = _positions(h, "h"), _positions(v, "v")
-    width = 1.3 * _positions(lwd, "lwd")[0]
-    if ax is None and not (pyplot.get_fignums() and pyplot.gcf().axes):
-        raise SamefitError(
-            "There is no plot to add a line to. Draw one first, in the same cell, or give ax=."
-        )
-    ax = pyplot.gca() if ax is None else ax
-    with canvas(ax) as figure:
-        if line is not None:
-            if (ax.get_xscale(), ax.get_yscale()) != ("linear", "linear"):
-                raise SamefitError("A straight line needs linear axes. Plot the logarithms.")
-            straight(ax, *line, color=col, linestyle=dashes, linewidth=width)
-        for height in heights:
-            ax.axhline(height, color=col, linestyle=dashes, linewidth=width)
-        for side in sides:
-            ax.axvline(side, color=col, linestyle=dashes, linewidth=width)
-    return figure
-
-
-def _positions(given: object, name: str) -> np.ndarray:
-    if given is None:
-        return np.empty(0)
-    is_single = isinstance(given, str) or not hasattr(given, "__len__")
-    column = column_of([given] if is_single else given, name)[1]
-    if column.coded or not column.length or not np.isfinite(column.data).all():
-        raise SamefitError(f"{name} must be one or more numbers or dates, not {given!r}.")
-    return places(column)
-
-
-def _intercept_and_slope(a: object, b: float | None) -> tuple[float, float]:
-    if isinstance(adopted(a), Fit):
-        return _line_of(require(a, Model))
-    pair = np.r_[_positions(a, "a"), _positions(b, "b")]
-    if len(pair) != 2:
-        raise SamefitError("A line needs one intercept a and one slope b, as in abline(0, 1).")
-    return pair[0], pair[1]
-
-
-def _line_of(m: Model) -> tuple[float, float]:
-    coefficients = m.coefficients.fillna(0).tolist()
-    intercept = coefficients.pop(0) if m.terms.intercept else 0.0
-    if len(coefficients) > 1:
-        warn(
-            f"The model has {len(m.names)} coefficients, and the line shows only the first slope. "
-            "plot_fit draws the whole fit."
-        )
-    slope = coefficients[0] if coefficients else 0.0
-    # A fit counts times in seconds, and matplotlib in days.
-    is_time = any(
-        m.design.variables[label].kind == "time" for term in m.terms.terms[:1] for label in term
-    )
-    return intercept, slope * _SECONDS_A_DAY if is_time else slope

@@ -97,8 +97,8 @@ def _layout(result: object) -> Layout:
 
 def _notes(result: object) -> list[str]:
     """What a reader must be told in order to read the numbers rightly."""
-    if isinstance(result, ModelSummary) and result.covariance:
-        return [f"Standard errors: {result.covariance}"]
+    if isinstance(result, ModelSummary):
+        return result.errors_from.notes
     if isinstance(result, Anova):
         return "\n".join(result.heading).splitlines()
     if isinstance(result, MarginalMeans):

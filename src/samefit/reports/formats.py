@@ -2,12 +2,12 @@
 
 import io
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from html import escape
 
 from ..display import html
 from ..display.text import pad, text_width
-from .layout import Figure, Layout
+from .layout import Layout, Numeral
 
 _MARKDOWN_SIGNS = re.compile(r"[\\`*_{}\[\]<>|^$&~#@]")
 _RULE = "1px solid"
@@ -16,11 +16,11 @@ _CHARACTER = 6.0  # points: a generous width for one character of 10-point text 
 
 def _aligned(layout: Layout) -> Iterator[list[tuple[str, str, str]]]:
     """Each row's cells, as the text, the decimals that it lacks in its column, and its marks."""
-    most = [max((len(f.parts()[1]) for f in own), default=0) for own in layout.figures()]
+    most = [_widest(cell.parts().decimals for cell in column) for column in layout.numerals()]
     for row in layout.rows:
         cells = []
         for cell, width in zip(row, most):
-            if isinstance(cell, Figure) and cell and not cell.startswith("["):
+            if isinstance(cell, Numeral) and cell and not cell.startswith("["):
                 whole, decimals, marks = cell.parts()
                 lacking = ".".ljust(width, "0")[len(decimals) : width]
                 cells.append((whole + decimals, lacking, marks))
@@ -31,16 +31,20 @@ def _aligned(layout: Layout) -> Iterator[list[tuple[str, str, str]]]:
 
 def _mark_widths(layout: Layout) -> list[int]:
     """For each column, the most characters that hang to the right of a number."""
-    return [max((len(f.parts()[2]) for f in own), default=0) for own in layout.figures()]
+    return [_widest(cell.parts().marks for cell in column) for column in layout.numerals()]
+
+
+def _widest(texts: Iterable[str]) -> int:
+    return max(map(len, texts), default=0)
 
 
 def text(layout: Layout) -> list[str]:
     rows = [[(name, "", "") for name in layout.header], *_aligned(layout)]
     columns = []
-    for cells, figures, hanging in zip(zip(*rows), layout.figures(), _mark_widths(layout)):
+    for cells, numerals, hanging in zip(zip(*rows), layout.numerals(), _mark_widths(layout)):
         texts = [own + pad(marks, len(gap) + hanging, right=False) for own, gap, marks in cells]
         width = max(map(text_width, texts))
-        columns.append([pad(own, width, right=bool(figures)) for own in texts])
+        columns.append([pad(own, width, right=bool(numerals)) for own in texts])
     header, *lines = ("  ".join(row) for row in zip(*columns))
     rule = "-" * text_width(header)
     for position in reversed(layout.rules):
@@ -52,12 +56,12 @@ def markdown(layout: Layout) -> str:
     from tabulate import tabulate
 
     def shown(cell: str) -> str:
-        if isinstance(cell, Figure):
+        if isinstance(cell, Numeral):
             return cell.replace("*", r"\*")
         return _MARKDOWN_SIGNS.sub(r"\\\g<0>", cell)
 
     rows = [list(map(shown, row)) for row in layout.rows]
-    sides = ["right" if figures else "left" for figures in layout.figures()]
+    sides = ["right" if numerals else "left" for numerals in layout.numerals()]
     header = list(map(shown, layout.header))
     table = tabulate(rows, header, "pipe", disable_numparse=True, colalign=sides)
     # A note that begins with a plus sign would be read as a list.
@@ -67,8 +71,8 @@ def markdown(layout: Layout) -> str:
 
 def html_table(layout: Layout) -> str:
     styles = [
-        f"text-align:{'right' if figures else 'left'};padding:.15em {0.6 + hanging / 2}em .15em .6em"
-        for figures, hanging in zip(layout.figures(), _mark_widths(layout))
+        f"text-align:{'right' if numerals else 'left'};padding:.15em {0.6 + hanging / 2}em .15em .6em"
+        for numerals, hanging in zip(layout.numerals(), _mark_widths(layout))
     ]
     header = (f'<th style="{s}">{escape(name)}</th>' for name, s in zip(layout.header, styles))
     lines = [f'<thead><tr style="border-bottom:{_RULE}">{"".join(header)}</tr></thead>']
@@ -96,8 +100,8 @@ def html_page(layout: Layout) -> str:
 def latex(layout: Layout) -> str:
     """A `tabular` to `\\input`, which needs booktabs and nothing else."""
     sides = ""
-    for figures, hanging in zip(layout.figures(), _mark_widths(layout)):
-        sides += "r" if figures else "l"
+    for numerals, hanging in zip(layout.numerals(), _mark_widths(layout)):
+        sides += "r" if numerals else "l"
         if hanging:
             sides += rf"@{{\hspace{{{1 + hanging / 2:g}em}}}}"
     lines = [r"% Needs \usepackage{booktabs}", rf"\begin{{tabular}}{{{sides}}}", r"\toprule"]
@@ -106,7 +110,7 @@ def latex(layout: Layout) -> str:
         if i in layout.rules:
             lines.append(r"\midrule")
         texts = [
-            _latex_figure(*parts) if isinstance(cell, Figure) else _latex_text(cell)
+            _latex_numeral(*parts) if isinstance(cell, Numeral) else _latex_text(cell)
             for cell, parts in zip(row, cells)
         ]
         lines.append(" & ".join(texts) + r" \\")
@@ -126,7 +130,7 @@ def _latex_text(label: str) -> str:
     return "{}" + code if code.startswith(("[", "*")) else code
 
 
-def _latex_figure(number: str, gap: str, marks: str) -> str:
+def _latex_numeral(number: str, gap: str, marks: str) -> str:
     code = re.sub(r"(?<!e)-|<", r"$\g<0>$", number)
     if code.startswith("["):
         code = "{}" + code
@@ -146,9 +150,13 @@ def word(layout: Layout) -> bytes:
     document = docx.Document()
     document.core_properties.author = document.core_properties.comments = ""
     rows = [layout.header, *layout.rows]
-    tails = [max((len("".join(f.parts()[1:])) for f in own), default=0) for own in layout.figures()]
+    tails = [  # what follows the decimal tab
+        _widest(cell.parts().decimals + cell.parts().marks for cell in column)
+        for column in layout.numerals()
+    ]
     lengths = [
-        3 + max(len(c.parts()[0]) + tail if isinstance(c, Figure) else text_width(c) for c in own)
+        3
+        + max(len(c.parts().whole) + tail if isinstance(c, Numeral) else text_width(c) for c in own)
         for own, tail in zip(zip(*rows), tails)
     ]
     # A wide table gets smaller type, down to 6 points, to fit between the margins.
@@ -164,21 +172,21 @@ def word(layout: Layout) -> bytes:
     table.autofit = False
     for column, length in zip(table.columns, lengths):
         column.width = Pt(character * length)
-    has_figures = list(map(bool, layout.figures()))
+    has_numerals = list(map(bool, layout.numerals()))
     ruled = {0, 1, *(position + 1 for position in layout.rules)}
     for i, (row, texts) in enumerate(zip(table.rows, rows)):
         sides = ["top"] if i in ruled else []
         if i == len(layout.rows):
             sides.append("bottom")
         borders = "".join(f'<w:{side} w:val="single" w:sz="6"/>' for side in sides)
-        for cell, own, length, tail, numeric in zip(row.cells, texts, lengths, tails, has_figures):
+        for cell, own, length, tail, numeric in zip(row.cells, texts, lengths, tails, has_numerals):
             cell.width = Pt(character * length)
             if borders:
                 xml = f"<w:tcBorders {nsdecls('w')}>{borders}</w:tcBorders>"
                 cell._tc.get_or_add_tcPr().append(parse_xml(xml))
             paragraph = cell.paragraphs[0]
             paragraph.add_run(own)
-            if isinstance(own, Figure) and not own.startswith("["):
+            if isinstance(own, Numeral) and not own.startswith("["):
                 point = Pt(character * (length - 2 - tail))
                 paragraph.paragraph_format.tab_stops.add_tab_stop(point, WD_TAB_ALIGNMENT.DECIMAL)
             elif numeric:

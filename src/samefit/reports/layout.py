@@ -14,18 +14,24 @@ _NUMBER = re.compile(r"[(<>]*-?\d+(\.\d+)?(e[-+]\d+)?")
 _CONTROL_CHARACTERS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]")
 
 
-class Figure(str):
+class Parts(NamedTuple):
+    """Of "-5.34***": "-5", ".34" and "***"."""
+
+    whole: str
+    decimals: str
+    marks: str
+
+
+class Numeral(str):
     """A number as text, perhaps with brackets or stars. All other text in a table is a label."""
 
-    def parts(self) -> tuple[str, str, str]:
-        """What comes before the decimal point, the point with its digits, and what follows them."""
+    def parts(self) -> Parts:
         found = _NUMBER.match(self)
         if found is None:
-            return str(self), "", ""
-        if found[2]:  # scientific notation has no point to line up
-            return found[0], "", self[found.end() :]
-        decimals = found[1] or ""
-        return found[0].removesuffix(decimals), decimals, self[found.end() :]
+            return Parts(str(self), "", "")
+        is_scientific = bool(found[2])  # and so without a point to line up
+        decimals = found[1] if found[1] and not is_scientific else ""
+        return Parts(found[0].removesuffix(decimals), decimals, self[found.end() :])
 
 
 class Layout(NamedTuple):
@@ -36,10 +42,10 @@ class Layout(NamedTuple):
     rules: tuple[int, ...] = ()
     notes: tuple[str, ...] = ()
 
-    def figures(self) -> list[list[Figure]]:
+    def numerals(self) -> list[list[Numeral]]:
         """Those of each column. A column with none is aligned on the left."""
-        columns = range(len(self.header))
-        return [[row[j] for row in self.rows if isinstance(row[j], Figure)] for j in columns]  # type: ignore[misc]
+        columns = ([row[j] for row in self.rows] for j in range(len(self.header)))
+        return [[cell for cell in column if isinstance(cell, Numeral)] for column in columns]
 
 
 def label(value: object) -> str:
@@ -85,11 +91,11 @@ def _texts(name: str, values: list[object], is_p_value: bool) -> list[str]:
         if isinstance(value, bool) or not isinstance(value, numbers.Real):
             return label(value)
         if isinstance(value, numbers.Integral):
-            return Figure(value)
+            return Numeral(value)
         number = float(value)
         if is_p_value:
-            return Figure(rounded_p(number))
-        return Figure(rounded(number, 0 if is_df and number.is_integer() else decimals))
+            return Numeral(rounded_p(number))
+        return Numeral(rounded(number, 0 if is_df and number.is_integer() else decimals))
 
     return list(map(text, values))
 

@@ -1,34 +1,27 @@
-"""Models side by side: the result of `modelsummary`, and its plot."""
+"""Models side by side: the result of `modelsummary`."""
 
 from __future__ import annotations
 
 import math
-from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from .. import generics
 from ..display import html
-from ..errors import SamefitError, listing
+from ..errors import listing
 from ..generics import method
 from ..inference.coefficients import ModelSummary
 from ..models.glm.model import GeneralizedLinearModel
 from ..models.in_r import coefficient_noise, zero_weights
-from ..plots import canvas, marks
-from ..plots.intervals import height_for, intervals, name_rows
 from ..recipes.recipe import Quantity, Recipe
 from ..recipes.script import Code, Script
 from ..result import Result
 from . import formats
-from .layout import Figure, Layout, label, rounded, rounded_p
-
-if TYPE_CHECKING:
-    import matplotlib.figure
-    from matplotlib.axes import Axes
+from .layout import Layout, Numeral, label, rounded, rounded_p
 
 
 class FitStatistic(NamedTuple):
@@ -103,26 +96,26 @@ class ModelTable(Result):
         for (_, term), found in rows.items():
             yield term, [found.get(name) for name in self.summaries]
 
-    def _descriptions(self) -> list[list[str]]:
-        """Rows of words: a line for each omitted term, and how the models differ in kind."""
+    def _omitted_rows(self) -> list[list[str]]:
+        """For each term with omitted coefficients: "Yes" if that is all of them, or else how many."""
         rows: dict[str, dict[str, str]] = {}
         for name, s in self.summaries.items():
             m = s.model
-            terms = [*m.terms.labels, ""]  # the intercept is term -1
-            places = [terms[m.design.assign[j]] for j in m.kept]
-            hidden = (
-                t for t, own in zip(places, m.kept_names) if t and own in self.options.omitted
-            )
-            for term, count in Counter(hidden).items():
-                text = "Yes" if count == places.count(term) else f"{count} more"
-                rows.setdefault(self.options.title(term), {})[name] = text
-        lines = [
+            for term, columns in zip(m.terms.labels, m.term_columns):
+                if count := m.kept_names[columns].isin(self.options.omitted).sum():
+                    text = "Yes" if count == len(columns) else f"{count} more"
+                    rows.setdefault(self.options.title(term), {})[name] = text
+        return [
             [term, *(own.get(name, "") for name in self.summaries)] for term, own in rows.items()
         ]
+
+    def _descriptions(self) -> list[list[str]]:
+        """The rows of words: the omitted terms, and how the models differ in kind."""
+        rows = self._omitted_rows()
         models = [s.model for s in self.summaries.values()]
         responses = [self.options.title(str(m.terms.response_label)) for m in models]
         if len(set(responses)) > 1 and responses != list(self.summaries):
-            lines.append(["Response", *responses])
+            rows.append(["Response", *responses])
         families = [
             f"{m.family.name} ({m.family.link_name})"
             if isinstance(m, GeneralizedLinearModel)
@@ -130,11 +123,9 @@ class ModelTable(Result):
             for m in models
         ]
         if any(families):
-            lines.append(["Family", *families])
-        return [
-            *lines,
-            ["Std. errors", *(s.covariance or "classical" for s in self.summaries.values())],
-        ]
+            rows.append(["Family", *families])
+        covariances = [s.covariance or "classical" for s in self.summaries.values()]
+        return [*rows, ["Std. errors", *covariances]]
 
     def _fit_rows(self) -> Iterator[tuple[FitStatistic, list[float]]]:
         for key, statistic in FIT_STATISTICS.items():
@@ -148,17 +139,15 @@ class ModelTable(Result):
             return ""
         if statistic == "estimate":
             earned = (m for m, bound in self.options.stars.items() if numbers["p_value"] < bound)
-            return Figure(rounded(numbers["estimate"], decimals) + next(earned, ""))
+            return Numeral(rounded(numbers["estimate"], decimals) + next(earned, ""))
         if statistic == "conf_int":
             lower, upper = (rounded(numbers[end], decimals) for end in ("conf_low", "conf_high"))
-            return Figure(f"[{lower}, {upper}]" if lower or upper else "")
-        value = numbers[statistic]
-        text = (
-            rounded_p(value, max(decimals, 3))
-            if statistic == "p_value"
-            else rounded(value, decimals)
-        )
-        return Figure(f"({text})" if text else "")
+            return Numeral(f"[{lower}, {upper}]" if lower or upper else "")
+        if statistic == "p_value":
+            text = rounded_p(numbers[statistic], max(decimals, 3))
+        else:
+            text = rounded(numbers[statistic], decimals)
+        return Numeral(f"({text})" if text else "")
 
     def _notes(self) -> Iterator[str]:
         options = self.options
@@ -171,7 +160,7 @@ class ModelTable(Result):
         if options.stars:
             yield ", ".join(f"{mark} p < {p:g}" for mark, p in reversed([*options.stars.items()]))
         for name, s in self.summaries.items():
-            if aliased := list(s.model.names.delete(s.model.kept)):
+            if aliased := list(s.model.aliased_names):
                 yield f"Not defined in {name} because of singularities: {listing(aliased, 4)}."
 
     def layout(self) -> Layout:
@@ -184,7 +173,7 @@ class ModelTable(Result):
         rows += [list(map(label, row)) for row in self._descriptions()]
         for (title, _, decimals), values in self._fit_rows():
             decimals = self.options.decimals if decimals is None else decimals
-            rows.append([title, *(Figure(rounded(value, decimals)) for value in values)])
+            rows.append([title, *(Numeral(rounded(value, decimals)) for value in values)])
         header = ["", *map(label, self.summaries)]
         return Layout(header, rows, rules, tuple(map(label, self._notes())))
 
@@ -262,34 +251,3 @@ def _tidy(models: ModelTable) -> pd.DataFrame:
 @method(generics.glance, ModelTable)
 def _glance(models: ModelTable) -> pd.DataFrame:
     return pd.DataFrame(models.fit_statistics).T.astype({"nobs": int}).reset_index(names="model")
-
-
-@method(generics.plot, ModelTable)
-def _plot(models: ModelTable, *, ax: Axes | None = None) -> matplotlib.figure.Figure:
-    options, count = models.options, len(models.summaries)
-    table = models.shown(
-        {n: coefficients_of(s, options, True) for n, s in models.summaries.items()}
-    )
-    terms = list(table.drop_duplicates("row")["term"])
-    if not terms:
-        raise SamefitError("There is no coefficient to plot: coef_omit has left out all of them.")
-    height = max(2.6, height_for(math.ceil(len(terms) * (1 + count / 3))))
-    with canvas.panel(ax, (6.8, height)) as (figure, ax):
-        points = []
-        for position, name in enumerate(models.summaries):
-            own = table[table["model"] == name]
-            heights = own["row"].to_numpy() + 0.7 * ((position + 0.5) / count - 0.5)
-            colour = f"C{position}" if count > 1 else marks.ink()
-            points.append(
-                intervals(ax, heights, own[["estimate", "conf_low", "conf_high"]], colour)
-            )
-        name_rows(ax, terms)
-        if options.exponentiate:
-            ax.set_xscale("log")
-        ax.axvline(int(options.exponentiate), color=marks.FAINT, linestyle="--", linewidth=1)
-        what = "Exponentiated estimates" if options.exponentiate else "Estimates"
-        ax.set_xlabel(f"{what}, with {100 * options.conf_level:g}% intervals")
-        if count > 1:
-            names = [canvas.plain(name, 30) for name in models.summaries]
-            ax.legend(points, names, frameon=False, loc="upper left", bbox_to_anchor=(1, 1))
-    return figure
