@@ -98,6 +98,7 @@ def named_option(error, name):
         (CLEAN + "Mean,9.75,2\nSD,17.64,1\n", "Line 5.*2 such", "skip_rows"),
         (CLEAN.replace("n\n", "n\n,cm,kg\n"), "Line 2.*units", "skip_rows"),
         (CLEAN.replace("n\n", "n\n(id),(cm),(kg)\n"), "Line 2.*units", "skip_rows"),
+        (CLEAN.replace("n\n", "n\n,-,-\n"), "Line 2.*second row", "skip_rows"),
         (CLEAN.replace("n\n", "n\n,2019,2020\n"), "Line 2.*second row", "skip_rows"),
         (
             CLEAN.replace("n\n", 'n\nWho?,"How\nfar?",How many?\n{},"{""a"":1}",{n}\n'),

@@ -210,6 +210,7 @@ def _needs_rows(columns: list[pa.ChunkedArray], layout: Layout) -> bool:
     gaps = all(column.null_count for column in columns)
     empty = gaps and np.all([column.is_null().to_numpy() for column in columns], axis=0).any()
     note = sum(column[-1].is_valid for column in columns) == 1 < len(columns)
+    # A repeated header shows in any column of text, and stops Arrow in one of numbers.
     named = [(column, name) for column, name in zip(columns, layout.names) if is_text(column)]
     again = any(pc.index(column.fill_null(""), name).as_py() >= 0 for column, name in named[:1])
     return bool(empty or note or again) or any(map(has_long_integers, columns))

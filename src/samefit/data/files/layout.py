@@ -112,9 +112,10 @@ class Layout:
         # Nothing proves a header, so only a lone cell is a title. One name may head two columns.
         for i, (row, following) in enumerate(pairwise(head)):
             above_words = not (row.quoted or any(map(is_value, following.cells)))
-            title = usually_filled > 2 or _apart(row, following) or following.filled == 1
-            lone = row.filled == 1 < usually_filled and (title or above_words)
-            if not (lone or row.cells[0] == following.cells[0] == "#"):
+            set_off = _apart(row, following) or following.filled == 1 or above_words
+            title = row.filled == 1 and (usually_filled > 2 or (usually_filled == 2 and set_off))
+            comment = row.cells[0] == following.cells[0] == "#"
+            if not (title or comment):
                 return i
         return len(head) - 1
 
@@ -188,9 +189,10 @@ class Layout:
             again = [row for row in body if row.cells == self.header.cells]
             self._refuse(again, "is the header again", body)
             for i, (above, row) in enumerate(pairwise(body), 1):
-                if _apart(above, row) and not self._double_spaced and self._is_all_words(row):
+                after_gap = _apart(above, row) and not self._double_spaced
+                if after_gap and self._is_all_words(row) and not self.options.keeps(row.line):
                     why = f"may head another table, which {spelled(skip=row.line - 1)} reads"
-                    self._refuse([] if self.options.keeps(row.line) else body[i:], why, body)
+                    self._refuse(body[i:], why, body)
         # Notes at the foot are lone cells, whose lines may be padded as a sheet's are.
         end = next((i + 1 for i in reversed(range(len(body))) if body[i].filled > 1), len(body))
         for i, row in enumerate(body[end:], end):
@@ -213,8 +215,9 @@ class Layout:
         if unlabelled or evident or all_differ:
             self._refuse(leading, "has words above the numbers, as units or questions do", body)
         only_years = self._has_years(first) and not any(map(self._has_years, rest))
+        no_numbers = not self._over_numbers(first.cells)[1] and "-" in first.cells  # no unit
         names_repeat = len(set(self.names)) < len(self.names)
-        if only_years + unlabelled + names_repeat > 1:
+        if sum([only_years, no_numbers, unlabelled, names_repeat]) > 1:
             self._refuse([first], "looks like a second row of the header", body)
 
     def _is_note(self, row: Row, above: list[Row]) -> bool:

@@ -52,6 +52,7 @@ def read(
     ...     read(f"{folder}/cars.csv").shape
     (32, 11)
     """
+    # Each format refuses the options that were given and do not apply to it.
     given = {name for name, value in locals().items() if value is not None and value is not True}
     if not isinstance(path, str | os.PathLike):
         raise SamefitError(f"path must be the name of a file, not {type(path).__name__}.")
