@@ -59,6 +59,14 @@ class Frame:
     def at_rows(self, values: np.ndarray) -> np.ndarray:
         return values if self.rows is None else values.take(self.rows, axis=-1)
 
+    def response_at_rows(self) -> np.ndarray:
+        assert self.response is not None
+        return self.at_rows(self.response)
+
+    def weights_at_rows(self) -> np.ndarray:
+        """Ones, if there are no weights."""
+        return np.ones(self.length) if self.weights is None else self.at_rows(self.weights)
+
     @cached_property
     def has_weight(self) -> np.ndarray | slice:
         """Which of the rows have weight."""

@@ -4,7 +4,8 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from ..models.in_r import data_of, with_weight
+from ..models.call_in_r import data_of
+from ..models.in_r import with_weight
 from ..models.protocols import Orthonormal, TriangleModel
 from ..recipes.script import Code, Script
 

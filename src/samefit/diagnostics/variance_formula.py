@@ -12,7 +12,7 @@ from ..design.settings import Settings, checked_settings
 from ..errors import SamefitError
 from ..formula.terms import expand, parse_formula, sides
 from ..linalg.least_squares import AliasingRule, Solution, solve
-from ..models.in_r import data_of, define_names
+from ..models.call_in_r import data_of, define_names
 from ..models.lm import LinearModel
 from ..models.specification import design_of
 from ..recipes.recipe import Recipe

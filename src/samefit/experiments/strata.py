@@ -21,7 +21,7 @@ from ..formula.terms import Terms, expand
 from ..generics import method
 from ..linalg.least_squares import AliasingRule, Solution, norms, solve
 from ..linalg.triangle import Triangle, triangulate
-from ..models.in_r import data_of, fitting_call
+from ..models.call_in_r import data_of, fitting_call
 from ..models.lm import LinearModel
 from ..models.predictor import design_matrix
 from ..models.protocols import Fit

@@ -17,7 +17,7 @@ from ..design.kept_rows import chosen_rows
 from ..design.settings import per_row_argument
 from ..errors import SamefitError, listing
 from ..formula.terms import parse_formula, terms_of
-from ..models.in_r import collation_departures
+from ..models.call_in_r import collation_departures
 from ..models.protocols import Fit
 from ..models.specification import callers_table
 from ..recipes.recipe import Departure

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from ..design.frame import Frame
 from ..design.rows import why_rows_differ
 from ..errors import SamefitError, choose, listing
-from ..models.in_r import contrasts_of
+from ..models.call_in_r import contrasts_of
 from ..models.protocols import Fit, Kind, Model, with_settings
 from ..recipes.recipe import Departure, Recipe
 from ..recipes.script import Code, Script

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from ..experiments.intrablock import IntrablockModel
+from ..models.call_in_r import data_of
 from ..models.covariance import Covariance
-from ..models.in_r import data_of
 from ..models.protocols import Model
 from ..recipes.recipe import Departure, Quantity, Recipe
 from ..recipes.script import Code, Script

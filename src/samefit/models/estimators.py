@@ -18,8 +18,9 @@ from ..generics import method
 from ..recipes.recipe import Departure, Recipe
 from ..recipes.script import Code, Script
 from ..rlang.tree import Name, Node, Unary, joined
+from .call_in_r import add_column, data_of
 from .covariance import Covariance, CovarianceMatrix, Estimator
-from .in_r import add_column, data_of, zero_weights
+from .in_r import zero_weights
 from .protocols import Model, TriangleModel, require
 
 TYPES = ["const", "HC0", "HC1", "HC2", "HC3", "HC4", "HC4m", "HC5"]

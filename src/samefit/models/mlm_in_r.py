@@ -9,7 +9,8 @@ import numpy as np
 from .. import generics
 from ..recipes.recipe import Quantity, Recipe, all_values
 from ..recipes.script import Script
-from .in_r import fitting_call, offset_departures
+from .call_in_r import fitting_call
+from .in_r import offset_departures
 
 if TYPE_CHECKING:
     from .mlm import MultivariateModel

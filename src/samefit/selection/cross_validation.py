@@ -15,8 +15,8 @@ from ..display.numbers import format_number
 from ..display.progress import progress_bar
 from ..errors import SamefitError, warn, whole_number
 from ..generics import method
+from ..models.call_in_r import data_of
 from ..models.glm.model import GeneralizedLinearModel
-from ..models.in_r import data_of
 from ..models.lm import LinearModel
 from ..models.prediction import predicted
 from ..models.protocols import TriangleModel, require

@@ -14,7 +14,7 @@ from ..display.text import matrix
 from ..errors import SamefitError, choose, listing, whole_number
 from ..linalg.least_squares import AliasingRule, norms, solve
 from ..linalg.subsets import best_subsets
-from ..models.in_r import data_of, fitting_call
+from ..models.call_in_r import data_of, fitting_call
 from ..models.lm import LinearModel
 from ..models.specification import specify
 from ..recipes.recipe import Departure, Quantity, Recipe

@@ -11,8 +11,9 @@ from ..design.rows import Rows
 from ..errors import SamefitError, suggestion
 from ..formula.terms import Term, Terms
 from ..inference.table import Anova, table_of
+from ..models.call_in_r import data_of, define_names
 from ..models.glm.model import GeneralizedLinearModel
-from ..models.in_r import data_of, define_names, zero_weights
+from ..models.in_r import zero_weights
 from ..models.lm import LinearModel
 from ..models.protocols import TriangleModel, require
 from ..recipes.checks import model_check

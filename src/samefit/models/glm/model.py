@@ -32,8 +32,9 @@ from ...rlang.deparse import deparse, deparse_lines
 from ...rlang.parse import parse
 from ...rlang.tree import Call, Node
 from ..by_row import dropped_lines, for_fitted_rows
+from ..call_in_r import fitting_call
 from ..covariance import Covariance
-from ..in_r import COLUMN_ROUNDING, coefficient_quantities, fitting_call
+from ..in_r import COLUMN_ROUNDING, coefficient_quantities
 from ..prediction import partial_residuals
 from ..predictor import Predictor, design_matrix
 from ..protocols import TriangleModel
