@@ -13,6 +13,7 @@ from ..display.names import labels
 from ..display.numbers import round_to
 from ..display.text import number_table
 from ..errors import SamefitError, choose
+from ..inference.alternatives import Values
 from ..inference.p_adjust import ADJUSTMENTS, p_adjust
 from ..recipes.recipe import Departure, Quantity, Recipe
 from ..recipes.script import Script
@@ -184,7 +185,7 @@ def corrtest(
     def labelled(square: np.ndarray) -> pd.DataFrame:
         return pd.DataFrame(square, index.view(), index.view(), copy=False)
 
-    def symmetric(values: significance.Values) -> pd.DataFrame:
+    def symmetric(values: Values) -> pd.DataFrame:
         square = np.full(r.shape, np.nan)
         square[upper] = square.T[upper] = values
         return labelled(square)
@@ -205,7 +206,7 @@ def corrtest(
 
 def _rank_tests(
     method: str, r: np.ndarray, found: Association, upper: np.ndarray
-) -> tuple[str, significance.Values, significance.Values]:
+) -> tuple[str, Values, Values]:
     """The statistic's name, its values and their p-values, for the pairs in the `upper` triangle."""
     n = found.n[upper]
     x_ties = found.ties[:, upper]

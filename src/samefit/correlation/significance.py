@@ -7,41 +7,25 @@ import numpy as np
 from scipy import special
 
 from ..errors import SamefitError
+from ..inference.alternatives import Values, p_from_tail, sided, t_p_value, tail_chance, toward
 from . import spearman_tail
 
-Values = float | np.ndarray
-
-ALTERNATIVES = ["two.sided", "less", "greater"]
-RELATIONS = {"two.sided": "not equal to", "less": "less than", "greater": "greater than"}
 MAX_EXACT_KENDALL = 1_000
-_SIGNS = {"less": -1.0, "greater": 1.0}
-
-
-def toward(alternative: str, value: Values) -> Values:
-    """`value`, signed so that larger is stronger evidence for the alternative."""
-    return np.abs(value) if alternative == "two.sided" else _SIGNS[alternative] * value
-
-
-def p_from_tail(alternative: str, tail: Values) -> Values:
-    return np.minimum(2 * tail, 1) if alternative == "two.sided" else tail
 
 
 @np.errstate(divide="ignore", invalid="ignore")
 def pearson(r: Values, df: Values, alternative: str) -> tuple[Values, Values]:
     """t and p."""
     t = r * np.sqrt(np.divide(df, (1 - r) * (1 + r)))
-    return t, p_from_tail(alternative, special.stdtr(df, -toward(alternative, t)))
+    return t, t_p_value(t, df, alternative)
 
 
 def fisher_interval(r: float, n: int, alternative: str, level: float) -> tuple[float, float]:
     if math.isnan(r):
         return r, r
-    quantile = special.ndtri((1 + level) / 2 if alternative == "two.sided" else level)
-    margin = quantile / math.sqrt(n - 3)
+    margin = -special.ndtri(tail_chance(alternative, level)) / math.sqrt(n - 3)
     z = math.atanh(r) if abs(r) < 1 else r * math.inf
-    lower = -1.0 if alternative == "less" else math.tanh(z - margin)
-    upper = 1.0 if alternative == "greater" else math.tanh(z + margin)
-    return lower, upper
+    return sided(alternative, math.tanh(z - margin), math.tanh(z + margin), least=-1.0, most=1.0)
 
 
 # The most rows for which R takes the statistic's own distribution, where there are no ties.

@@ -10,6 +10,11 @@ import numpy as np
 from ..data.table import Table
 from ..errors import SamefitError, check_flags, choose, probability, warn
 from ..formula.terms import terms_of
+from ..inference.alternatives import (
+    Values,
+    choose_alternative,
+    hypothesis,
+)
 from ..inference.htest import HypothesisTest
 from ..recipes.recipe import Departure, Quantity, Recipe
 from ..recipes.script import Code, Script
@@ -19,7 +24,7 @@ from . import departures, significance
 from .association import rank_pair
 from .inputs import METHODS, Columns, numbers, rows_to_use, side_by_side
 from .moments import pair
-from .significance import ALTERNATIVES, MOST_ROWS_COUNTED, RELATIONS, Values
+from .significance import MOST_ROWS_COUNTED
 
 _OPPOSITE = {"two.sided": "two.sided", "less": "greater", "greater": "less"}
 _NAMES = {  # the method, its estimate, and the quantity in the hypothesis
@@ -56,7 +61,7 @@ def cor_test(
     -9.559
     """
     check_flags(exact=exact, continuity=continuity)
-    alternative = choose("alternative", alternative, ALTERNATIVES)
+    alternative = choose_alternative(alternative)
     method = choose("method", method, METHODS)
     level = probability("conf_level", conf_level)
     table = y if data is None else data
@@ -87,7 +92,7 @@ def cor_test(
         p_value=float(figures.p),
         parameters={"df": n - 2} if method == "pearson" else {},
         alternative=alternative,
-        hypothesis=f"true {quantity} is {RELATIONS[alternative]} 0",
+        hypothesis=hypothesis(quantity, alternative, 0),
         estimate_name=estimate_name,
         estimate=figures.r,
         conf_int=interval,
@@ -119,8 +124,10 @@ def _rank_test(
 
 
 def _from_pair(x: object, y: object) -> Columns:
-    if y is not None and len((columns := side_by_side(x, y)[0]).names) == 2:
-        return columns
+    if y is not None:
+        columns, _ = side_by_side(x, y)
+        if len(columns.names) == 2:
+            return columns
     raise SamefitError(
         "cor_test needs x and y, each one column. For every pair of a table's columns, use corrtest."
     )

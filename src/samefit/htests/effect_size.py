@@ -5,18 +5,22 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 import pandas as pd
-from scipy import optimize, special
+from scipy import optimize, special, stats
 
 from .. import generics
-from ..correlation.significance import ALTERNATIVES
 from ..display import html
 from ..display.numbers import format_number
-from ..errors import check_flags, choose, probability
+from ..errors import check_flags, probability
+from ..inference.alternatives import (
+    choose_alternative,
+    sided,
+    tail_chance,
+)
 from ..recipes.recipe import Departure, Quantity, Recipe
 from ..recipes.script import Code, Script
 from ..result import Result
 from .inputs import finite_number, one_or_two
-from .means import difference, sided, tail_chance
+from .means import difference
 from .moments import group_moments
 from .samples import Samples
 
@@ -59,9 +63,7 @@ class CohensD(Result):
 
     def _cells(self) -> dict[str, str]:
         is_whole = float(self.estimate).is_integer()
-        cells = {
-            self._title: f"{self.estimate + 0.0:.0f}" if is_whole else _two_decimals(self.estimate)
-        }
+        cells = {self._title: f"{self.estimate:z.0f}" if is_whole else _two_decimals(self.estimate)}
         if self.conf_int:
             ends = ", ".join(map(_two_decimals, self.conf_int))
             cells[f"{format_number(100 * self._level)}% CI"] = f"[{ends}]"
@@ -115,12 +117,8 @@ class CohensD(Result):
             chance=script.code(tail_chance(str(options["alternative"]), self._level)),
             mu=script.code(options["mu"]),
         )
-        return samples.recipe(
-            script,
-            Recipe(
-                call, quantities, [Departure(_SEARCH, ["interval"], instead={"interval": finer})]
-            ),
-        )
+        search = Departure(_SEARCH, ["interval"], instead={"interval": finer})
+        return samples.recipe(script, Recipe(call, quantities, [search]))
 
 
 def _call(samples: Samples, options: Mapping[str, object], script: Script) -> str:
@@ -132,7 +130,7 @@ def _call(samples: Samples, options: Mapping[str, object], script: Script) -> st
 def _two_decimals(value: float) -> str:
     if math.isinf(value):
         return format_number(value)
-    return f"{value + 0.0:.2f}" if value == 0 or 0.01 <= abs(value) < 1e5 else f"{value:.2e}"
+    return f"{value:z.2f}" if value == 0 or 0.01 <= abs(value) < 1e5 else f"{value:.2e}"
 
 
 @generics.method(generics.tidy, CohensD)
@@ -165,7 +163,7 @@ def cohens_d(
     0.495
     """
     check_flags(pooled_sd=pooled_sd, paired=paired, adjust=adjust)
-    alternative = choose("alternative", alternative, ALTERNATIVES)
+    alternative = choose_alternative(alternative)
     mu = finite_number("mu", mu)
     samples = one_or_two(x, y, data, subset, paired)
     moments = group_moments(samples.complete(least=2))
@@ -188,13 +186,13 @@ def cohens_d(
 
 
 def _noncentrality(t: float, df: float, chance: float) -> float:
-    """That at which a value of t or less has this chance."""
-    from scipy import stats
+    """The noncentrality at which a value of t or less has this chance."""
 
     def excess(noncentrality: float) -> float:
         below = stats.nct.cdf(t, df, noncentrality)
-        # scipy gives NaN far into a tail.
-        return float(t > noncentrality if math.isnan(below) else below) - chance
+        if math.isnan(below):  # scipy gives NaN far into a tail
+            below = 1 if t > noncentrality else 0
+        return float(below) - chance
 
     spread = math.hypot(1, t / math.sqrt(2 * df))
     guess = t - special.ndtri(chance) * spread

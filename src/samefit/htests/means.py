@@ -7,12 +7,17 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy import special
+from scipy import special, stats
 
-from ..correlation.significance import ALTERNATIVES, RELATIONS, p_from_tail, toward
 from ..display.names import labels
-from ..display.numbers import format_number
-from ..errors import check_flags, choose, probability
+from ..errors import check_flags, probability
+from ..inference.alternatives import (
+    choose_alternative,
+    hypothesis,
+    in_scipy,
+    sided,
+    tail_chance,
+)
 from ..inference.htest import HypothesisTest
 from ..recipes.recipe import Quantity, Recipe
 from ..recipes.script import Script
@@ -46,35 +51,6 @@ def difference(moments: GroupMoments, var_equal: bool, what: str) -> Difference:
     return Difference(estimate, stderr, satterthwaite)
 
 
-def t_p_value(t: float | np.ndarray, df: float | np.ndarray, alternative: str) -> np.ndarray:
-    return np.asarray(p_from_tail(alternative, special.stdtr(df, -toward(alternative, t))))
-
-
-def tail_chance(alternative: str, level: float) -> float:
-    """The chance that an interval leaves beyond each end that it has."""
-    return (1 - level) / 2 if alternative == "two.sided" else 1 - level
-
-
-def sided(
-    alternative: str, lower: float, upper: float, least: float = -math.inf
-) -> tuple[float, float]:
-    """An interval that is open on the side of the alternative."""
-    return (
-        least if alternative == "less" else float(lower),
-        math.inf if alternative == "greater" else float(upper),
-    )
-
-
-def hypothesis(quantity: str, alternative: str, value: float) -> str:
-    return f"true {quantity} is {RELATIONS[alternative]} {format_number(value, 15)}"
-
-
-def plain_recipe(
-    samples: Samples, function: str, options: Mapping[str, object], script: Script
-) -> Recipe:
-    return samples.recipe(script, Recipe(samples.call(script, function, **options)))
-
-
 def t_test(
     x: object,
     y: object = None,
@@ -97,16 +73,23 @@ def t_test(
     0.0606
     """
     check_flags(paired=paired, var_equal=var_equal)
-    alternative = choose("alternative", alternative, ALTERNATIVES)
+    alternative = choose_alternative(alternative)
     mu = finite_number("mu", mu)
     level = probability("conf_level", conf_level)
     samples = one_or_two(x, y, data, subset, paired)
-    moments = group_moments(samples.complete(least=1 if samples.is_two_sample and var_equal else 2))
+    values = samples.complete(least=1 if samples.is_two_sample and var_equal else 2)
+    moments = group_moments(values)
     found = difference(moments, var_equal, samples.data_name)
-    t = (found.estimate - mu) / found.stderr
     margin = -special.stdtrit(found.df, tail_chance(alternative, level)) * found.stderr
     estimate: float | pd.Series = found.estimate
+    # scipy squares what it is given, so it gets values in standard errors, which cannot overflow.
     if samples.is_two_sample:
+        excess = (found.estimate - mu) / found.stderr
+        sd1, sd2 = moments.sd / found.stderr
+        n1, n2 = moments.n
+        test = stats.ttest_ind_from_stats(
+            excess, sd1, n1, 0, sd2, n2, equal_var=var_equal, alternative=in_scipy(alternative)
+        )
         title = "Two Sample t-test" if var_equal else "Welch Two Sample t-test"
         quantity = "difference in means"
         names = ["mean of x", "mean of y"]
@@ -115,6 +98,9 @@ def t_test(
             names = [f"mean in group {label}" for label in samples.labels]
         estimate = pd.Series(moments.means, labels(tuple(names)), copy=False)
     else:
+        sample = (values[0] - moments.origin) / found.stderr
+        expected = (mu - moments.origin) / found.stderr
+        test = stats.ttest_1samp(sample, expected, alternative=in_scipy(alternative))
         title = "Paired t-test" if samples.paired else "One Sample t-test"
         quantity = "mean difference" if samples.paired else "mean"
     options = {"alternative": alternative, "mu": mu, "conf_level": level, "var_equal": var_equal}
@@ -122,8 +108,8 @@ def t_test(
         method=title,
         data_name=samples.data_name,
         statistic_name="t",
-        statistic=t,
-        p_value=float(t_p_value(t, found.df, alternative)),
+        statistic=float(test.statistic),
+        p_value=float(test.pvalue),
         parameters={"df": found.df},
         alternative=alternative,
         hypothesis=hypothesis(quantity, alternative, mu),
@@ -153,28 +139,23 @@ def _t_recipe(
     )
 
 
-def one_way_f(moments: GroupMoments, what: str) -> tuple[float, int, float]:
-    """The F of equal means where the variances are equal, and its two degrees of freedom."""
-    sd = moments.pooled_sd
-    moments.require_spread(sd, f"the groups of {what}")
-    scaled = moments.offsets / sd
-    between = moments.n @ (scaled - moments.n @ scaled / moments.n.sum()) ** 2
-    df = len(moments.n) - 1
-    return float(between / df), df, moments.df_within
+def one_way_f(moments: GroupMoments, var_equal: bool, what: str) -> tuple[float, int, float, float]:
+    """The F of equal means, its two degrees of freedom, and p. `what` names groups that are constant.
 
+    scipy's `f_oneway` loses digits when the groups are far apart, so this is statsmodels' test.
+    """
+    from statsmodels.stats.oneway import anova_generic
 
-def _welch_f(moments: GroupMoments, samples: Samples) -> tuple[float, int, float]:
-    """Welch (1951)."""
-    least = int(moments.sd.argmin())
-    moments.require_spread(moments.sd[least], samples.described(least))
-    unit = moments.sd[least]
-    weights = moments.n * (unit / moments.sd) ** 2
-    shares = weights / weights.sum()
-    means = moments.offsets / unit
-    count = len(means)
-    unevenness = float(((1 - shares) ** 2 / (moments.n - 1)).sum()) / (count**2 - 1)
-    between = weights @ (means - shares @ means) ** 2 / (count - 1)
-    return float(between / (1 + 2 * (count - 2) * unevenness)), count - 1, 1 / (3 * unevenness)
+    unit = moments.pooled_sd if var_equal else moments.sd.min()
+    moments.require_spread(unit, what)
+    test = anova_generic(
+        moments.offsets / unit,
+        (moments.sd / unit) ** 2,
+        moments.n,
+        use_var="equal" if var_equal else "unequal",
+    )
+    df_within = moments.df_within if var_equal else float(test.df_denom)
+    return float(test.statistic), len(moments.n) - 1, df_within, float(test.pvalue)
 
 
 def oneway_test(
@@ -198,19 +179,18 @@ def oneway_test(
     samples = several(x, g, data, subset, crossed=True)
     moments = group_moments(samples.complete(least=2))
     title = "One-way analysis of means"
-    if var_equal:
-        f, df, df_within = one_way_f(moments, samples.data_name)
-    else:
-        f, df, df_within = _welch_f(moments, samples)
+    what = f"the groups of {samples.data_name}"
+    if not var_equal:
         title += " (not assuming equal variances)"
+        what = samples.described(int(moments.sd.argmin()))
+    f, df, df_within, p = one_way_f(moments, var_equal, what)
+    data_name = f"{samples.response} and {samples.right}" if samples.formula else samples.data_name
     return HypothesisTest(
         method=title,
-        data_name=f"{samples.response} and {samples.right}"
-        if samples.formula
-        else samples.data_name,
+        data_name=data_name,
         statistic_name="F",
         statistic=f,
-        p_value=float(special.fdtrc(df, df_within, f)),
+        p_value=p,
         parameters={"num df": df, "denom df": df_within},
-        r_call=partial(plain_recipe, samples, "oneway.test", {"var_equal": var_equal}),
+        r_call=partial(samples.plain_recipe, "oneway.test", {"var_equal": var_equal}),
     )

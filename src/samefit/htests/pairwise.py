@@ -4,20 +4,25 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from scipy import stats
 
 from .. import generics
-from ..correlation.significance import ALTERNATIVES
 from ..display import html
 from ..display.names import labels
 from ..display.numbers import format_p_values
 from ..display.text import matrix
 from ..errors import SamefitError, check_flags, choose, listing
+from ..inference.alternatives import (
+    choose_alternative,
+    in_scipy,
+    t_p_value,
+)
 from ..inference.p_adjust import ADJUSTMENTS, p_adjust
 from ..recipes.recipe import Quantity, Recipe
 from ..recipes.script import Code, Script
 from ..result import Result
 from .inputs import several
-from .means import difference, t_p_value
+from .means import difference
 from .moments import group_moments
 from .samples import Samples
 
@@ -110,7 +115,7 @@ def pairwise_t_test(
     """
     check_flags(pool_sd=pool_sd, paired=paired)
     adjust = choose("p_adjust_method", p_adjust_method, ADJUSTMENTS)
-    alternative = choose("alternative", alternative, ALTERNATIVES)
+    alternative = choose_alternative(alternative)
     pool_sd = not paired if pool_sd is None else pool_sd
     if paired and pool_sd:
         raise SamefitError("Paired tests cannot pool their standard deviations. Leave out pool_sd.")
@@ -118,15 +123,15 @@ def pairwise_t_test(
     count = len(samples.values)
     if count > MOST_GROUPS:
         raise SamefitError(f"This takes at most {MOST_GROUPS:,} groups, and there are {count:,}.")
-    i, j = np.nonzero(np.tri(count, k=-1, dtype=bool))
+    i, j = np.tril_indices(count, -1)
     if paired:
         method = "paired t tests"
-        t, df = _paired(samples, i, j)
+        unadjusted = _paired(samples, i, j, alternative)
     else:
         method = "t tests with pooled SD" if pool_sd else "t tests with non-pooled SD"
-        t, df = _unpaired(samples, i, j, pool_sd)
+        unadjusted = _unpaired(samples, i, j, pool_sd, alternative)
     p = np.full((count - 1, count - 1), np.nan)
-    p[i - 1, j] = p_adjust(t_p_value(t, df, alternative), adjust)
+    p[i - 1, j] = p_adjust(unadjusted, adjust)
     rows = labels(tuple(samples.labels[1:]))
     columns = labels(tuple(samples.labels[:-1]))
     return PairwiseTest(
@@ -142,9 +147,9 @@ def pairwise_t_test(
 
 
 def _unpaired(
-    samples: Samples, i: np.ndarray, j: np.ndarray, pool_sd: bool
-) -> tuple[np.ndarray, np.ndarray]:
-    """t and its degrees of freedom, for each group in i less that in j."""
+    samples: Samples, i: np.ndarray, j: np.ndarray, pool_sd: bool, alternative: str
+) -> np.ndarray:
+    """The p-value of each group in i less that in j."""
     moments = group_moments(samples.complete(least=1 if pool_sd else 2))
     n = moments.n
     errors = (moments.pooled_sd if pool_sd else moments.sd) / np.sqrt(n)
@@ -152,11 +157,15 @@ def _unpaired(
     moments.require_spread(stderr.min(), f"two of the groups of {samples.data_name}")
     t = (moments.offsets[i] - moments.offsets[j]) / stderr
     if pool_sd:
-        return t, np.full(len(t), moments.df_within)
-    return t, 1 / ((errors[i] / stderr) ** 4 / (n[i] - 1) + (errors[j] / stderr) ** 4 / (n[j] - 1))
+        return np.asarray(t_p_value(t, moments.df_within, alternative))
+    # In standard errors, the difference of the means is t itself.
+    sd1, sd2 = moments.sd[i] / stderr, moments.sd[j] / stderr
+    return stats.ttest_ind_from_stats(
+        t, sd1, n[i], 0, sd2, n[j], equal_var=False, alternative=in_scipy(alternative)
+    ).pvalue
 
 
-def _paired(samples: Samples, i: np.ndarray, j: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _paired(samples: Samples, i: np.ndarray, j: np.ndarray, alternative: str) -> np.ndarray:
     sizes = [len(sample) for sample in samples.values]
     if len(set(sizes)) > 1:
         raise SamefitError(
@@ -168,4 +177,4 @@ def _paired(samples: Samples, i: np.ndarray, j: np.ndarray) -> tuple[np.ndarray,
         found = difference(group_moments(two.complete(least=2)), False, two.response)
         t[place] = found.estimate / found.stderr
         df[place] = found.df
-    return t, df
+    return np.asarray(t_p_value(t, df, alternative))

@@ -5,34 +5,40 @@ from collections.abc import Mapping
 from functools import partial
 
 import numpy as np
-from scipy import special
+from scipy import special, stats
 
-from ..correlation.ranks import ranks_of
-from ..correlation.significance import ALTERNATIVES, p_from_tail, toward
-from ..errors import SamefitError, check_flags, choose, probability, warn, whole_number
+from ..errors import SamefitError, check_flags, probability, warn, whole_number
+from ..inference.alternatives import (
+    choose_alternative,
+    hypothesis,
+    in_scipy,
+    p_from_tail,
+    sided,
+    tail_chance,
+    toward,
+)
 from ..inference.htest import HypothesisTest
 from ..recipes.recipe import Departure, Quantity, Recipe
 from ..recipes.script import Script
 from .inputs import finite_number, one_or_two, several
-from .means import hypothesis, plain_recipe, sided, tail_chance
 from .samples import Samples
-from .shifts import RankSum, SignedRank
+from .shifts import RankSum, SignedRank, median_shift
 
 _MOST_EXACT = 49  # values in a sample, by default
 _ROOT = "R searches for this to within tol.root = 1e-4; ours is the point that it approaches."
 
 
-def ranked(values: np.ndarray) -> tuple[np.ndarray, float]:
-    """Mid-ranks less their mean, and the sum of t^3 - t over the groups of t tied values."""
-    ranks, _ = ranks_of(values[None])
-    (pairs,), (triples,) = ranks.tie_sums()
-    return ranks.centred(len(values))[0], float(triples + 3 * pairs)
+def _to_rank(values: np.ndarray, digits: int | None = None) -> np.ndarray:
+    """The values to so many significant digits, and finite: scipy 1.13 takes Inf - Inf for NA."""
+    if digits is not None:
+        values = np.array([float(f"{value:.{digits}g}") for value in values.tolist()])
+    return values.clip(-1e300, 1e300)
 
 
-def _significant(values: np.ndarray, digits: int | None) -> np.ndarray:
-    if digits is None:
-        return values
-    return np.array([float(f"{value:.{digits}g}") for value in values.tolist()])
+def _ties(values: np.ndarray) -> float:
+    """The sum of t^3 - t over the groups of t tied values."""
+    sizes = np.unique(values, return_counts=True)[1].astype(float)
+    return float((sizes**3 - sizes).sum())
 
 
 def wilcox_test(
@@ -61,49 +67,45 @@ def wilcox_test(
     575.5
     """
     check_flags(paired=paired, exact=exact, correct=correct, conf_int=conf_int)
-    alternative = choose("alternative", alternative, ALTERNATIVES)
+    alternative = choose_alternative(alternative)
     mu = finite_number("mu", mu)
     level = probability("conf_level", conf_level)
     digits = None if digits_rank is None else whole_number("digits_rank", digits_rank)
     samples = one_or_two(x, y, data, subset, paired)
-    first, *others = values = samples.complete(finite=conf_int)
+    values = samples.complete(finite=conf_int)
     null: RankSum | SignedRank
-    if others:
-        null = RankSum(first, others[0])
-        ranks, ties = ranked(_significant(np.concatenate([first - mu, others[0]]), digits))
-        statistic = null.mean + float(ranks[: len(first)].sum())
-        obstacle = "ties" if ties else ""
+    if samples.is_two_sample:
+        null = RankSum(*values)
+        both = _to_rank(values[0] - mu, digits), _to_rank(values[1], digits)
+        ranked = np.concatenate(both)
+        _require_variation(ranked, samples.data_name)
+        statistic, p = stats.mannwhitneyu(
+            *both, use_continuity=correct, alternative=in_scipy(alternative), method="asymptotic"
+        )
     else:
-        null = SignedRank(first[first != mu])
+        null = SignedRank(values[0][values[0] != mu])
         if not null.count:
             raise SamefitError(
                 f"Every value or difference in {samples.data_name} equals mu, {mu:g}."
             )
-        shifted = null.x - mu
-        ranks, ties = ranked(_significant(np.abs(shifted), digits))
-        statistic = float((ranks[shifted > 0] + (len(ranks) + 1) / 2).sum())
-        zeros = "zeros" if len(shifted) < len(first) else ""
-        obstacle = "ties" if ties else zeros
-    counted = all(len(own) <= _MOST_EXACT for own in values) if exact is None else bool(exact)
-    if counted and obstacle:
-        counted = False
-        warn(
-            f"There are {obstacle}, so the p-value is approximate. Pass exact=False if that is expected."
-        )
-    if not null.variance(ties):
-        raise SamefitError(f"All the values of {samples.data_name} are the same.")
-    excess = float(toward(alternative, statistic - null.mean))
+        shifted = _to_rank(null.x - mu, digits)
+        ranked = np.abs(shifted)
+        # scipy's two-sided statistic is the smaller sum of ranks, and R's is the positive sum.
+        statistic = stats.rankdata(ranked)[shifted > 0].sum()
+        p = stats.wilcoxon(
+            shifted, correction=correct, alternative=in_scipy(alternative), method="approx"
+        ).pvalue
+    counted = _is_counted(values, ranked, exact)
     title = f"Wilcoxon {null.name}"
-    if counted:
-        tail = null.distribution()[int(null.mean - excess)]
+    if counted:  # by our own distribution, as scipy's falls to zero in the far tail
+        excess = toward(alternative, statistic - null.mean)
+        p = p_from_tail(alternative, null.distribution()[int(null.mean - excess)])
         title += " exact test"
     else:
-        continuity = 0.5 if correct and (excess or alternative != "two.sided") else 0
-        tail = special.ndtr((continuity - excess) / math.sqrt(null.variance(ties)))
         title += " test with continuity correction" if correct else " test"
     estimate = interval = None
     if conf_int:
-        estimate = null.median()
+        estimate = median_shift(null)
         lower, upper, reached = _interval(null, alternative, level, counted, correct)
         interval = sided(alternative, lower, upper)
     options = {"alternative": alternative, "mu": mu, "exact": exact, "correct": correct}
@@ -112,18 +114,40 @@ def wilcox_test(
     return HypothesisTest(
         method=title,
         data_name=samples.data_name,
-        statistic_name="W" if others else "V",
-        statistic=statistic,
-        p_value=float(p_from_tail(alternative, tail)),
+        statistic_name="W" if samples.is_two_sample else "V",
+        statistic=float(statistic),
+        p_value=float(p),
         alternative=alternative,
         hypothesis=hypothesis(quantity, alternative, mu),
-        estimate_name="difference in location" if others else "(pseudo)median",
+        estimate_name="difference in location" if samples.is_two_sample else "(pseudo)median",
         estimate=estimate,
         conf_int=interval,
         conf_level=reached if conf_int else None,
         r_call=partial(_wilcox_recipe, samples, options, conf_int and not counted),
         null_value=mu,
     )
+
+
+def _require_variation(values: np.ndarray, what: str) -> None:
+    if values.min() == values.max():
+        raise SamefitError(f"All the values of {what} are the same.")
+
+
+def _is_counted(samples: list[np.ndarray], ranked: np.ndarray, exact: bool | None) -> bool:
+    """Whether the p-value is exact. `ranked` holds the values of all the samples, less any zeros."""
+    sizes = [len(sample) for sample in samples]
+    if exact is None:
+        exact = max(sizes) <= _MOST_EXACT
+    if not exact:
+        return False
+    has_ties = _ties(ranked) > 0
+    if has_ties or len(ranked) < sum(sizes):
+        warn(
+            f"There are {'ties' if has_ties else 'zeros'}, so the p-value is approximate. "
+            "Pass exact=False if that is expected."
+        )
+        return False
+    return True
 
 
 def _interval(
@@ -137,7 +161,7 @@ def _interval(
         least_chance = distribution[0]
     else:
         # Between two of the shifts, the only ties are those within a sample.
-        sd = math.sqrt(null.variance(sum(ranked(sample)[1] for sample in null.samples)))
+        sd = math.sqrt(null.variance(sum(map(_ties, null.samples))))
         middle = null.mean - (0.5 if correct else 0)
         outside = math.floor(middle + special.ndtri(chance) * sd) + 1
         least_chance = special.ndtr(-middle / sd)
@@ -184,20 +208,15 @@ def kruskal_test(
     0.0184
     """
     samples = several(x, g, data, subset)
-    values = samples.complete(finite=False)
-    sizes = np.array([len(sample) for sample in values])
-    ranks, _ = ranked(np.concatenate(values))
-    if not ranks.any():
-        raise SamefitError(f"All the values of {samples.response} are the same.")
-    sums = np.add.reduceat(ranks, sizes.cumsum() - sizes)
-    statistic = float((len(ranks) - 1) * (sums**2 / sizes).sum() / (ranks @ ranks))
-    df = len(values) - 1
+    values = [_to_rank(sample) for sample in samples.complete(finite=False)]
+    _require_variation(np.concatenate(values), samples.response)
+    test = stats.kruskal(*values)
     return HypothesisTest(
         method="Kruskal-Wallis rank sum test",
         data_name=samples.data_name,
         statistic_name="Kruskal-Wallis chi-squared",
-        statistic=statistic,
-        p_value=float(special.chdtrc(df, statistic)),
-        parameters={"df": df},
-        r_call=partial(plain_recipe, samples, "kruskal.test", {}),
+        statistic=max(float(test.statistic), 0.0),  # rounding can take equal mean ranks below 0
+        p_value=float(test.pvalue),
+        parameters={"df": len(values) - 1},
+        r_call=partial(samples.plain_recipe, "kruskal.test", {}),
     )

@@ -1,6 +1,6 @@
 """The samples that a test compares."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -29,7 +29,7 @@ class Samples:
     right: str = ""  # a formula's right side
     paired: bool = False
     numeric_groups: Sequence[str] = ()  # those of a formula that are numbers, and not factors
-    departures: Callable[[Script], Iterable[Departure]] | None = None
+    departures: Callable[[Script], Iterable[Departure]] | None = None  # in reading the data
 
     @property
     def is_two_sample(self) -> bool:
@@ -50,25 +50,22 @@ class Samples:
 
     def complete(self, least: int = 1, finite: bool = True) -> list[np.ndarray]:
         """The samples without their missing values. Pairs give one sample, of their differences."""
-        samples = dict(enumerate(self.values))
-        for position, sample in samples.items():
+        for position, sample in enumerate(self.values):
             if finite and np.isinf(sample).any():
                 raise SamefitError(
                     f"{self.described(position)} has an infinite value. Correct it, or make it NaN."
                 )
-        if self.paired:
-            with np.errstate(invalid="ignore"):
-                samples = {0: samples[0] - samples[1]}
-        for position, sample in samples.items():
-            missing = np.isnan(sample)
-            samples[position] = sample = sample[~missing] if missing.any() else sample
+        with np.errstate(invalid="ignore"):
+            samples = [self.values[0] - self.values[1]] if self.paired else self.values
+        samples = [sample[~np.isnan(sample)] for sample in samples]
+        for position, sample in enumerate(samples):
             if len(sample) < least:
                 what = self.response if self.paired else self.described(position)
                 raise SamefitError(
                     f"This test needs {least} or more values in each sample, "
                     f"and {what} has {len(sample)}."
                 )
-        return list(samples.values())
+        return samples
 
     def described(self, position: int) -> str:
         label = repr(self.labels[position])
@@ -97,6 +94,9 @@ class Samples:
         if self.departures is None:
             return test
         return replace(test, departures=[*test.departures, *self.departures(script)])
+
+    def plain_recipe(self, function: str, options: Mapping[str, object], script: Script) -> Recipe:
+        return self.recipe(script, Recipe(self.call(script, function, **options)))
 
     def call(self, script: Script, function: str, **options: object) -> str:
         return script.call(function, *self.arguments(script), **options)

@@ -1,7 +1,6 @@
 """Wilcoxon's statistics: their distributions, and the shifts of the data at which they change."""
 
 import math
-from collections.abc import Callable
 from functools import lru_cache
 
 import numpy as np
@@ -35,9 +34,6 @@ class RankSum:
         x, y = map(np.sort, self.samples)
         return _smallest_sum(x, -y[::-1], np.zeros(len(x), dtype=np.intp), rank)
 
-    def median(self) -> float:
-        return _median(self.shift, self.count)
-
 
 class SignedRank:
     """V counts the averages (x[i] + x[j]) / 2, for i <= j, that are positive. Each is a shift."""
@@ -61,12 +57,10 @@ class SignedRank:
         halves = np.sort(self.x) / 2
         return _smallest_sum(halves, halves, np.arange(len(halves)), rank)
 
-    def median(self) -> float:
-        return _median(self.shift, self.count)
 
-
-def _median(shift: Callable[[int], float], count: int) -> float:
-    return (shift((count + 1) // 2) + shift(count // 2 + 1)) / 2
+def median_shift(null: RankSum | SignedRank) -> float:
+    """The estimate of Hodges and Lehmann."""
+    return (null.shift((null.count + 1) // 2) + null.shift(null.count // 2 + 1)) / 2
 
 
 def _check_size(count: int) -> None:
@@ -92,7 +86,8 @@ def _rank_sum_distribution(m: int, n: int) -> np.ndarray:
 @lru_cache(maxsize=64)
 def _signed_rank_distribution(n: int) -> np.ndarray:
     """The distribution function of a sum to which each rank is added at the toss of a coin."""
-    chances = np.eye(1, n * (n + 1) // 2 + 1)[0]
+    chances = np.zeros(n * (n + 1) // 2 + 1)
+    chances[0] = 1
     for rank in range(1, n + 1):
         chances[rank:] += chances[:-rank].copy()
         chances /= 2
@@ -108,7 +103,8 @@ def _smallest_sum(a: np.ndarray, b: np.ndarray, first: np.ndarray, rank: int) ->
     low = first
     high = np.full(len(a), len(b))
     rng = np.random.default_rng(0)  # the choice affects only the time taken
-    while (ends := (high - low).cumsum())[-1] > _MOST_LISTED:
+    ends = (high - low).cumsum()
+    while ends[-1] > _MOST_LISTED:
         place = rng.integers(ends[-1])
         i = np.searchsorted(ends, place, "right")
         pivot = a[i] + b[high[i] - (ends[i] - place)]
@@ -122,6 +118,7 @@ def _smallest_sum(a: np.ndarray, b: np.ndarray, first: np.ndarray, rank: int) ->
             low = upto
         else:
             return float(pivot)
+        ends = (high - low).cumsum()
     sizes = high - low
     sums = np.repeat(a, sizes) + b[np.arange(ends[-1]) - np.repeat(ends - high, sizes)]
     place = rank - 1 - (low - first).sum()

@@ -6,18 +6,23 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
-from scipy import special
+from scipy import special, stats
 
 from .. import generics
-from ..correlation.significance import ALTERNATIVES
 from ..errors import SamefitError, choose, probability
+from ..inference.alternatives import (
+    choose_alternative,
+    hypothesis,
+    sided,
+    tail_chance,
+)
 from ..inference.htest import HypothesisTest
 from ..inference.table import Anova, table_of
 from ..models.protocols import Fit, adopted
 from ..recipes.recipe import Departure, Recipe
 from ..recipes.script import Script
 from .inputs import cells_of, finite_number, one_or_two, several
-from .means import hypothesis, one_way_f, plain_recipe, sided, tail_chance
+from .means import one_way_f
 from .moments import GroupMoments, group_moments
 from .samples import Samples
 
@@ -52,7 +57,7 @@ def var_test(
     >>> round(var_test("len ~ supp", dataset("ToothGrowth")).estimate, 4)
     0.6386
     """
-    alternative = choose("alternative", alternative, ALTERNATIVES)
+    alternative = choose_alternative(alternative)
     level = probability("conf_level", conf_level)
     if finite_number("ratio", ratio) <= 0:
         raise SamefitError(f"ratio must be above 0, not {ratio!r}.")
@@ -121,21 +126,17 @@ def bartlett_test(
     0.2371
     """
     samples = several(x, g, data, subset)
-    moments = _varying(samples)
-    dfs = moments.n - 1
-    df = len(dfs) - 1
-    correction = 1 + ((1 / dfs).sum() - 1 / dfs.sum()) / (3 * df)
-    # The weighted excesses add up to zero. Including them keeps the logarithms from cancelling.
-    ratios = (moments.sd / moments.pooled_sd) ** 2
-    statistic = float(dfs @ (ratios - 1 - np.log(ratios)) / correction)
+    # scipy squares what it is given, so it gets values near 1, which cannot overflow.
+    unit = _varying(samples).pooled_sd
+    test = stats.bartlett(*((sample - sample[0]) / unit for sample in samples.complete()))
     return HypothesisTest(
         method="Bartlett test of homogeneity of variances",
         data_name=samples.data_name,
         statistic_name="Bartlett's K-squared",
-        statistic=statistic,
-        p_value=float(special.chdtrc(df, statistic)),
-        parameters={"df": df},
-        r_call=partial(plain_recipe, samples, "bartlett.test", {}),
+        statistic=max(float(test.statistic), 0.0),  # rounding can take equal variances below 0
+        p_value=float(test.pvalue),
+        parameters={"df": len(samples.values) - 1},
+        r_call=partial(samples.plain_recipe, "bartlett.test", {}),
     )
 
 
@@ -176,8 +177,8 @@ def levene_test(
         raise SamefitError(f"{name} is numbers. If each value is a group, write factor({name}).")
     middle = np.median if center == "median" else np.mean
     distances = [np.abs(sample - middle(sample)) for sample in samples.complete()]
-    f, df, df_within = one_way_f(group_moments(distances), f"distances from the {center}")
-    p = special.fdtrc(df, df_within, f)
+    what = f"the groups of distances from the {center}"
+    f, df, df_within, p = one_way_f(group_moments(distances), var_equal=True, what=what)
     columns = {"Df": [df, df_within], "F value": [f, np.nan], "Pr(>F)": [p, np.nan]}
     heading = f"Levene's Test for Homogeneity of Variance (center = {center})"
     return LeveneTest(
