@@ -1,6 +1,7 @@
 """Tests on ranks: Wilcoxon's two, and Kruskal and Wallis's."""
 
 import math
+import warnings
 from collections.abc import Mapping
 from functools import partial
 
@@ -92,9 +93,10 @@ def wilcox_test(
         ranked = np.abs(shifted)
         # scipy's two-sided statistic is the smaller sum of ranks, and R's is the positive sum.
         statistic = stats.rankdata(ranked)[shifted > 0].sum()
-        p = stats.wilcoxon(
-            shifted, correction=correct, alternative=in_scipy(alternative), method="approx"
-        ).pvalue
+        with warnings.catch_warnings(action="ignore"):  # scipy 1.13 warns of a small sample
+            p = stats.wilcoxon(
+                shifted, correction=correct, alternative=in_scipy(alternative), method="approx"
+            ).pvalue
     counted = _is_counted(values, ranked, exact)
     title = f"Wilcoxon {null.name}"
     if counted:  # by our own distribution, as scipy's falls to zero in the far tail
