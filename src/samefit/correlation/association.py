@@ -28,7 +28,8 @@ class Association(NamedTuple):
 def rank_pair(values: np.ndarray, method: str) -> tuple[float, float, np.ndarray]:
     """The correlation, `product` and `tie_sums` of two columns with nothing missing."""
     n = np.array([values.shape[1]], dtype=float)
-    if method == "kendall" and (tabulated := from_cross_table(*values)):
+    tabulated = from_cross_table(*values) if method == "kendall" else None
+    if tabulated:
         product, ties = tabulated
     else:
         ranks, _ = ranks_of(values)

@@ -33,14 +33,14 @@ def concordance(x: Ranks, y: Ranks, n: np.ndarray, tie_sum: np.ndarray) -> np.nd
         return n * (n - 1) / 2 - 2 * _inversions(y_by_x)
     # Two ranks side by side in one integer sort by the first, and then by the second.
     bits = rows.bit_length()
-    second = (1 << bits) - 1
+    low_bits = (1 << bits) - 1
     keys = (x.below.astype(np.int64 if bits > 15 else np.int32) << bits) | y.below
     keys[x.upto == 0] = (rows << bits) | rows  # an unshared row is last, and so in no inversion
     keys.sort(axis=1)
     positions = np.arange(rows, dtype=keys.dtype)
     tied_in_both = (positions - run_starts(keys)).sum(axis=1) - unshared * (unshared - 1) / 2
     # The order that sorts y, leaving ties as they stand, has as many inversions as y has.
-    order = np.sort(((keys & second) << bits) | positions, axis=1) & second
+    order = np.sort(((keys & low_bits) << bits) | positions, axis=1) & low_bits
     return np.asarray((n * (n - 1) - tie_sum) / 2 + tied_in_both - 2 * _inversions(order))
 
 

@@ -9,7 +9,7 @@ import pandas as pd
 
 from ..data.partitions import Partitions
 from ..data.table import Table, is_dask
-from ..display.names import labels
+from ..display.names import labelled
 from ..errors import SamefitError, choose, listing, warn
 from . import inputs
 from .association import Association, association
@@ -95,9 +95,7 @@ def _pairs_and_part(x: object, y: object, use: str, method: str) -> tuple[Pairs,
 
 
 def _part(values: np.ndarray, names: tuple[str, ...], rows: slice, columns: slice) -> pd.DataFrame:
-    return pd.DataFrame(
-        values[rows, columns], labels(names[rows]), labels(names[columns]), copy=False
-    )
+    return labelled(values[rows, columns], names[rows], names[columns])
 
 
 @overload

@@ -78,7 +78,7 @@ def _sorted(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 def _rough_order(values: np.ndarray) -> np.ndarray:
     """The order of the values without their last bits.
 
-    numpy sorts quicker than it argsorts, so each value's position rides along in those bits.
+    numpy's sort is quicker than its argsort, so those bits are made to hold each value's position.
     """
     rows = values.shape[1]
     last_bits = (1 << rows.bit_length()) - 1

@@ -48,7 +48,7 @@ def _series(s: np.ndarray, n: int) -> np.ndarray:
 
 
 def counted_up_to(n: int) -> int:
-    """The largest S whose permutations are counted one and all."""
+    """The largest S up to which the tail is counted exactly."""
     if n < 10:
         return (n**3 - n) // 3
     if n <= 30:
@@ -75,7 +75,8 @@ def _counted(n: int) -> np.ndarray:
     """
     top = counted_up_to(n) // 2
     sets = np.zeros(1, dtype=np.int64)  # a bit for each rank that is used
-    counts = np.eye(1, top + 1)  # for each set, the ways to reach each total
+    counts = np.zeros((1, top + 1))  # for each set, the ways to reach each total
+    counts[0, 0] = 1
     ranks = np.arange(n)
     for k in range(1, n + 1):
         parents, added = np.nonzero(((sets[:, None] >> ranks) & 1) == 0)
@@ -101,9 +102,9 @@ def approximate_tail(s: np.ndarray, n: int) -> np.ndarray:
     log_tilt, energy, determinant = _generating_function(min(n, _GRID))
     u = np.linspace(log_tilt[0], log_tilt[-1], 2000)
     tilt = np.exp(u) / (n * n - 1)
-    k, slope, bend = (n * energy(u, order) + determinant(u, order) for order in range(3))
+    k, slope, curvature = (n * energy(u, order) + determinant(u, order) for order in range(3))
     mean = -slope / tilt
-    variance = (bend - slope) / tilt**2
+    variance = (curvature - slope) / tilt**2
     w = -np.sqrt(-2 * (tilt * mean + k))
     z = w + np.log(-np.sinh(tilt) * np.sqrt(np.abs(variance)) / w) / w
     # S takes even values only, and is zero for just one permutation.

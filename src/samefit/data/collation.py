@@ -19,7 +19,8 @@ def _weights(char: str) -> tuple[str, str, str]:
     """What a character adds to the three keys: its letters, its accents and its case."""
     letters = accents = case = ""
     for part in char if char.lower() in _FOLLOWERS else unicodedata.normalize("NFKD", char):
-        lower, category = part.lower(), unicodedata.category(part)
+        lower = part.lower()
+        category = unicodedata.category(part)
         if unicodedata.combining(part):
             accents += chr(2 + _MARKS.index(part)) if part in _MARKS else part
         elif category not in ("Cc", "Cf") or part in _SIGNS:
@@ -60,6 +61,7 @@ _LETTERS, _ACCENTS, _CASE = map(_Level, range(3))
 
 
 def sort_key(text: str) -> tuple[str, str, str, str]:
+    """Letters decide first, then accents, and then case."""
     return text.translate(_LETTERS), text.translate(_ACCENTS), text.translate(_CASE), text
 
 

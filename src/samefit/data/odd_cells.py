@@ -12,7 +12,7 @@ from .vector import parse_number
 _MISSING_MARK = re.compile(
     r"n[./]?[ad]\.?|nan|null|none|nil|missing|unknown|#.*|[\W_]*", re.IGNORECASE
 )
-_SPOILT_NUMBER = re.compile(r"[-+−(]?[$€£¥]? ?[-+]?\d[\d.,' \xa0\u202f]*[%$€£)]?")
+_FORMATTED_NUMBER = re.compile(r"[-+−(]?[$€£¥]? ?[-+]?\d[\d.,' \xa0\u202f]*[%$€£)]?")
 _OPEN_END = re.compile(r"[<>≤≥]=? ?-?[\d.]+|[\d.]+ ?(\+|or \w+|and \w+)")
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
 _OTHER_DATE = re.compile(r"[0-3]?\d([./-])[0-3]?\d\1\d{4}|\d{4}/[01]?\d/[0-3]?\d")
@@ -28,22 +28,22 @@ def refuse_odd_cells(
     """
     numbers = [value for value in map(parse_number, labels) if not math.isnan(value)]
     others = [label for label in labels if math.isnan(parse_number(label))]
-    spoilt = [label for label in others if _SPOILT_NUMBER.fullmatch(label.strip())]
+    formatted = [label for label in others if _FORMATTED_NUMBER.fullmatch(label.strip())]
     marks = [label for label in others if _MISSING_MARK.fullmatch(label.strip())]
     not_dates = [label for label in labels if not _is_date(label)]
     if not_dates and _are_strays(not_dates, len(labels) - len(not_dates), are_rare):
         raise _odd_cell_error(name, "dates", not_dates[0])
     if not others or not not_dates:
         return
-    if len(spoilt) + len(marks) == len(others) and len(numbers) + len(spoilt) > 1:
-        raise _odd_cell_error(name, "numbers", (spoilt or others)[0])
+    if len(formatted) + len(marks) == len(others) and len(numbers) + len(formatted) > 1:
+        raise _odd_cell_error(name, "numbers", (formatted or others)[0])
     if all(_OPEN_END.fullmatch(label.strip()) for label in others):
         # 0, 1, 2, 3+ are categories, but <0.1 among decimals is a limit of detection.
         is_odd = len(numbers) > _MOST_CATEGORIES or not all(x.is_integer() for x in numbers)
     else:
         is_odd = _are_strays(others, len(numbers), are_rare)
     if is_odd:
-        raise _odd_cell_error(name, "numbers", (spoilt or others)[0])
+        raise _odd_cell_error(name, "numbers", (formatted or others)[0])
 
 
 def refuse_converted_objects(name: str, labels: Sequence[str]) -> None:
@@ -56,11 +56,11 @@ def refuse_converted_objects(name: str, labels: Sequence[str]) -> None:
         )
 
 
-def _are_strays(odd: list[str], sound: int, are_rare: Callable[[list[str]], bool]) -> bool:
-    """Whether the `odd` labels are mistakes among a number of `sound` ones."""
-    if sound >= max(5, 3 * len(odd)):
+def _are_strays(odd: list[str], proper: int, are_rare: Callable[[list[str]], bool]) -> bool:
+    """Whether the `odd` labels are mistakes among a number of `proper` ones."""
+    if proper >= max(5, 3 * len(odd)):
         return True
-    return sound >= 2 * len(odd) and are_rare(odd)
+    return proper >= 2 * len(odd) and are_rare(odd)
 
 
 def _is_date(label: str) -> bool:

@@ -26,7 +26,9 @@ class Table:
     def __init__(self, data: object, argument: str = "data") -> None:
         columns: Data
         if isinstance(data, pd.DataFrame):
-            columns, names, index = data, data.columns.tolist(), data.index.view()
+            columns = data
+            names = data.columns.tolist()
+            index = data.index.view()
         elif isinstance(data, Mapping):
             names = list(data)
             columns, index = _from_mapping(data)
@@ -59,10 +61,8 @@ class Table:
         table.index = index.view()
         table.length = len(index)
         table._positions = {name: position for position, name in enumerate(table.names)}
-        held: list[object] = [self[name] for name in self.names]
-        table._source = Source(
-            held + list(map(own_copy, columns.values())), table.names, len(index)
-        )
+        held = [*(self[name] for name in self.names), *map(own_copy, columns.values())]
+        table._source = Source(held, table.names, len(index))
         table._rows = None
         return table
 
@@ -123,14 +123,13 @@ def check_alignment(index: object, values: object, name: str) -> None:
         return
     if len(other) != len(index) or other.equals(index):
         return
-    pairs = zip(other.tolist(), index.tolist())
-    differing = ((a, b) for a, b in pairs if a is not b and (pd.isna(a) or pd.isna(b) or a != b))
-    if pair := next(differing, None):
-        raise SamefitError(
-            f"The row labels of {name} differ from those of the other data: it has {pair[0]!r} "
-            f"where that has {pair[1]!r}. Pair the rows by label with .reindex(...) or "
-            ".align(...), or by position with .to_numpy()."
-        )
+    for theirs, ours in zip(other.tolist(), index.tolist()):
+        if theirs is not ours and (pd.isna(theirs) or pd.isna(ours) or theirs != ours):
+            raise SamefitError(
+                f"The row labels of {name} differ from those of the other data: it has {theirs!r} "
+                f"where that has {ours!r}. Pair the rows by label with .reindex(...) or "
+                ".align(...), or by position with .to_numpy()."
+            )
 
 
 def _from_mapping(data: Mapping[Hashable, object]) -> tuple[list[object], pd.Index]:

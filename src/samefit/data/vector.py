@@ -3,6 +3,7 @@
 import datetime
 import unicodedata
 from collections.abc import Iterable, Sequence
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -92,6 +93,10 @@ class Vector(NamedTuple):
             distinct = distinct.astype(np.int64)
         return codes, distinct
 
+    def level_numbers(self) -> "Vector":
+        """R's `as.integer` of a factor, which counts the levels from 1."""
+        return Vector("integer", np.where(self.data < 0, np.nan, self.data + 1.0))
+
     def lookup(self, per_label: Sequence[object] | np.ndarray, na: object) -> np.ndarray:
         """A value for each element, given one for each label."""
         return np.array([*per_label, na]).take(self.data)
@@ -111,7 +116,7 @@ class Vector(NamedTuple):
         return seen[:-1]
 
     def used_labels(self) -> list[str]:
-        return [label for label, seen in zip(self.labels, self.used()) if seen]
+        return list(compress(self.labels, self.used()))
 
     def as_text(self) -> "Vector":
         """R's `as.character`."""

@@ -16,7 +16,7 @@ from ..linalg.triangle import Block, BlockSource, Triangle, merge, triangle_of_b
 from .coding import CodedTerm, Part, check_square, width
 from .frame import Frame
 
-_BLOCK_VALUES = 96_000  # So many fit a core's own cache.
+_BLOCK_VALUES = 96_000  # This many fit in a core's own cache.
 _LONG_BLOCK_VALUES = 384_000  # Folding makes no copies, and gains from fewer calls.
 _LEAST_ROWS = 2_040  # Columns a power of two apart would evict each other from the cache.
 _MOST_ROWS = 14_000  # This keeps sums short. Refinement needs fewer than 2**16.
@@ -39,7 +39,8 @@ def blocks(terms: Sequence[CodedTerm], frame: Frame, size: int = _BLOCK_VALUES) 
     used again for the next block, and the reader may overwrite it.
     """
     check_square(terms)
-    starts, columns = term_starts(terms), _block_width(terms, frame)
+    starts = term_starts(terms)
+    columns = _block_width(terms, frame)
     step = min(max(_LEAST_ROWS, size // columns), _MOST_ROWS)
     memory = np.empty(columns * min(step, frame.length))
     for start in range(0, frame.length, step):
@@ -89,18 +90,24 @@ def fitted_blocks(
     """
     coefficients = np.zeros(len(solution.centre))
     coefficients[solution.block_columns[solution.kept]] = solution.centred_coefficients
-    narrow, multipliers, centres = [], [coefficients[:1]], [np.zeros(1)]
+    narrow = []  # the terms, with one column of effects in place of each factor's own
+    multipliers = [coefficients[:1]]
+    centres = [np.zeros(1)]
     starts = term_starts(terms)
     for term, start, end in zip(terms, starts, starts[1:]):
-        part, slopes, centre = term[0], coefficients[start:end], solution.centre[start:end]
+        part = term[0]
+        slopes = coefficients[start:end]
+        centre = solution.centre[start:end]
         if len(term) == 1 and part.matrix is not None:
             effects = _level_effects(part, slopes)
             term = (Part(part.variable, ("",), effects[None]),)
-            slopes, centre = np.ones(1), np.array([slopes @ centre])
+            centre = np.array([slopes @ centre])
+            slopes = np.ones(1)
         narrow.append(term)
         multipliers.append(slopes)
         centres.append(centre)
-    slopes, centre = np.concatenate(multipliers), np.concatenate([*centres, solution.centre[-1:]])
+    slopes = np.concatenate(multipliers)
+    centre = np.concatenate([*centres, solution.centre[-1:]])
     for span, values, _ in blocks(narrow, frame):
         values -= centre[:, None]
         yield span, blas.dgemv(1.0, values[:-1].T, slopes), values[-1]
@@ -122,7 +129,8 @@ def triangle_of(terms: Sequence[CodedTerm], frame: Frame, condensed: bool = Fals
     With `condensed`, it leaves out the cross-products of several responses' residuals.
     """
     frame = frame.with_weight
-    rows, columns = frame.length, _block_width(terms, frame)
+    rows = frame.length
+    columns = _block_width(terms, frame)
     if condensed:
         return triangle_of_blocks(_source(terms, frame), rows, columns, term_starts(terms)[-1] + 1)
     if large_factor := _with_large_factor(terms, frame):
@@ -134,7 +142,7 @@ def triangle_of(terms: Sequence[CodedTerm], frame: Frame, condensed: bool = Fals
         for part in term
         if part.matrix is not None
     }
-    # Costs are rough counts of multiplications, with filling a value and making a call priced in.
+    # A cost is a rough count of multiplications. Its constants allow for copying and for calls.
     least_cost = _folding_cost(rows, columns)
     if not levels or least_cost < 1e7:
         return triangle_of_blocks(_source(terms, frame), rows, columns)
@@ -144,7 +152,8 @@ def triangle_of(terms: Sequence[CodedTerm], frame: Frame, condensed: bool = Fals
         candidate = {factor: levels[factor] for factor in factors[:count]}
         cost = _cost_by_cell(terms, frame, candidate)
         if cost < least_cost:
-            least_cost, crossed = cost, candidate
+            least_cost = cost
+            crossed = candidate
     narrow = _block_width(_within_level(terms, factors[0]), frame)
     cost_of_a_level = 4e6 + 8 * narrow * columns**2
     if levels[factors[0]] * cost_of_a_level + rows * narrow * (narrow + 250) < least_cost:
@@ -164,8 +173,8 @@ def _with_large_factor(terms: Sequence[CodedTerm], frame: Frame) -> Triangle | N
             factor = frame.values[term[0].variable]
             others = [other for other in terms if other is not term]
             codes = frame.at_rows(factor.data).astype(np.intp, copy=False)
-            source, columns = _source(others, frame), _block_width(others, frame)
-            groups = groups_of_blocks(source, codes, len(factor.labels), columns)
+            columns = _block_width(others, frame)
+            groups = groups_of_blocks(_source(others, frame), codes, len(factor.labels), columns)
             return LargeFactorTriangle(groups, slice(start, end), partial(check_square, terms))
     return None
 
@@ -198,7 +207,8 @@ def _by_cell(terms: Sequence[CodedTerm], frame: Frame, factors: Mapping[str, int
     cell_levels = dict(zip(factors, np.unravel_index(np.arange(cells), list(factors.values()))))
     varying = np.ones(_block_width(terms, frame), bool)
     varying[0] = False
-    constant, others = [np.empty((0, cells))], []
+    constant = [np.empty((0, cells))]
+    others = []
     for term, start in zip(terms, term_starts(terms)):
         if _is_constant(term, factors):
             varying[start : start + width(term)] = False
@@ -234,7 +244,8 @@ def _sources_and_multiples(
     """For each column: the narrower design's column, and what each level multiplies that by."""
     narrow = _within_level(terms, factor)
     narrow_starts = dict(zip(map(_key, narrow), term_starts(narrow)))
-    starts, columns = term_starts(terms), _block_width(terms, frame)
+    starts = term_starts(terms)
+    columns = _block_width(terms, frame)
     sources = np.zeros(columns, np.intp)
     sources[starts[-1] :] = np.arange(starts[-1] - columns, 0)  # The responses are last in both.
     multiples = np.ones((columns, len(frame.values[factor].labels)))

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +12,7 @@ from ..data.vector import Vector
 from ..errors import SamefitError, listing, suggestion
 from ..formula.terms import Terms
 from ..linalg.large_factor import identity
-from ..rlang.contrasts import Contrast, coding, dummies
+from ..rlang.contrasts import Contrast, coding, default_contrast, dummies
 from ..rlang.deparse import label_of, quote_name
 from ..rlang.parse import parse
 
@@ -85,14 +85,12 @@ def lay_out(
     full = _full_dummies(terms, values)
     if any(value.labels for value in values.values()):
         _check_levels(terms, values, full, contrasts)
-    parts: dict[tuple[str, bool], Part] = {}
-    for term, flags in zip(terms.terms, full):
-        for key in zip(term, flags):
-            if key not in parts:
-                parts[key] = _part(*key, values[key[0]], contrasts.get(key[0]))
-    coded = tuple(
-        tuple(parts[key] for key in zip(term, flags)) for term, flags in zip(terms.terms, full)
-    )
+
+    @cache
+    def part(label: str, is_full: bool) -> Part:
+        return _part(label, is_full, values[label], contrasts.get(label))
+
+    coded = tuple(tuple(map(part, term, flags)) for term, flags in zip(terms.terms, full))
     shapes = {
         label: Vector(v.kind, np.empty((*v.data.shape[:-1], 0), int), v.labels, v.contrast)
         for label, v in values.items()
@@ -120,14 +118,16 @@ def resolve_contrasts(
 
 
 def _full_dummies(terms: Terms, values: Mapping[str, Vector]) -> list[list[bool]]:
+    """For each variable of each term: whether it has a dummy for every level."""
     full = []
-    owed = not terms.intercept  # without an intercept, the first factor takes its place
+    lacks_constant = not terms.intercept  # until the first factor's dummies stand in for it
     for term, margins in zip(terms.terms, terms.has_margin):
         flags = []
         for label, has_margin in zip(term, margins):
             is_factor = values[label].coded
-            flags.append(is_factor and (owed or not has_margin))
-            owed = owed and not is_factor
+            flags.append(is_factor and (lacks_constant or not has_margin))
+            if is_factor:
+                lacks_constant = False
         full.append(flags)
     return full
 
@@ -138,7 +138,8 @@ def _check_levels(
     full: list[list[bool]],
     contrasts: Mapping[str, object],
 ) -> None:
-    widths, large_factor = {}, 0
+    widths = {}
+    large_factor = 0  # the columns of the widest factor whose dummies are not written out
     for name, term, flags in zip(terms.labels, terms.terms, full):
         sizes = []
         for label, is_full in zip(term, flags):
@@ -148,8 +149,8 @@ def _check_levels(
                     f"{label} has only one level in the rows used ({listing(value.labels)}), "
                     "so it has no effect to estimate. Leave it out of the model."
                 )
-            has_baseline = value.coded and not is_full
-            sizes.append(len(value.labels) - 1 if has_baseline else len(value.labels) or 1)
+            size = max(len(value.labels), 1)
+            sizes.append(size - 1 if value.coded and not is_full else size)
         widths[name] = math.prod(sizes)
         value = values[term[0]]
         if len(term) == 1 and _has_many_dummies(value, flags[0], contrasts.get(term[0])):
@@ -188,7 +189,7 @@ def _has_many_dummies(value: Vector, full: bool, contrast: object) -> bool:
 def _contrast_of(value: Vector, given: object) -> object:
     if given is not None:
         return given
-    return value.contrast or ("contr.poly" if value.kind == "ordered" else "contr.treatment")
+    return value.contrast or default_contrast(value)
 
 
 def _many_dummies(label: str, suffixes: tuple[str, ...], full: bool) -> Part:

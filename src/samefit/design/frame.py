@@ -4,6 +4,7 @@ import operator
 from collections.abc import Container, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 import pandas as pd
@@ -94,11 +95,8 @@ def model_frame(scope: Scope, terms: Terms, settings: Settings) -> Frame:
         _require_columns(scope, sources, "the rows to refit")
     elif scope.mode == "fit" and terms.response and not _is_column(scope, terms.response):
         scope, sources[terms.response_label] = _with_rows_of(terms.response, scope)
-    for key, given in (
-        (WEIGHTS, settings.weights),
-        (OFFSET, settings.offset),
-        (SUBSET, settings.subset),
-    ):
+    per_row = {WEIGHTS: settings.weights, OFFSET: settings.offset, SUBSET: settings.subset}
+    for key, given in per_row.items():
         if given is not None:
             sources[key] = parse(given) if isinstance(given, str) else given
     values = _evaluate(scope, sources, used | {terms.response_label})
@@ -123,9 +121,10 @@ def model_frame(scope: Scope, terms: Terms, settings: Settings) -> Frame:
     if scope.mode == "fit" and not frame.length:
         raise no_rows_error(values, chosen)
     coded = _drop_unused(scope, frame, {label: v for label, v in values.items() if label in used})
-    response = values[terms.response_label]
+    label = terms.response_label
+    response = values[label]
     if response.coded:
-        response = _drop_unused(scope, frame, {terms.response_label: response}).popitem()[1]
+        response = _drop_unused(scope, frame, {label: response})[label]
     one_column = not response.coded and len(response.labels) <= 1
     return replace(
         frame,
@@ -138,7 +137,8 @@ def model_frame(scope: Scope, terms: Terms, settings: Settings) -> Frame:
 
 
 def _is_column(scope: Scope, node: Node) -> bool:
-    return (name := column_name(node)) is not None and scope.is_column(name)
+    name = column_name(node)
+    return name is not None and scope.is_column(name)
 
 
 def _with_rows_of(response: Node, scope: Scope) -> tuple[Scope, Vector]:
@@ -149,7 +149,9 @@ def _with_rows_of(response: Node, scope: Scope) -> tuple[Scope, Vector]:
     index = scope.row_labels(response, value.length)
     if index is None:
         index = scope.index if value.length == scope.table.length else pd.RangeIndex(value.length)
-    return (scope if index.equals(scope.index) else scope.with_index(index)), value
+    if not index.equals(scope.index):
+        scope = scope.with_index(index)
+    return scope, value
 
 
 def _require_columns(scope: Scope, sources: Mapping[str, Node | Vector], rows: str) -> None:
@@ -174,7 +176,8 @@ def follows_table(scope: Scope, node: Node) -> bool:
         return False
     if all(map(np.isscalar, outside)) or not all(name in scope.table for name in columns):
         return True  # evaluating it will tell of a column that is missing
-    # Values from elsewhere may be knots or a lookup. If they are rows, they stay when ours go.
+    # Values from outside the table may be knots, a lookup or a column of their own. Try a table
+    # with no rows: only such a column still gives values, and so fails the check of length.
     learned = Scope(scope.table, scope.env, dict(scope.memory), scope.mode)
     no_rows = Scope(scope.table.take(np.empty(0, int)), scope.env, learned.memory, "predict")
     try:
@@ -240,11 +243,12 @@ def _is_bare(node: Node) -> bool:
 
 def _numbers(label: str, value: Vector) -> np.ndarray:
     if value.coded:
+        what = "text" if value.kind == "text" else "a factor"
         odd = first_non_number(value.labels)
+        example = "" if odd is None else f", with cells such as {odd!r}"
         raise SamefitError(
-            f"{label} must be numbers, but it is {'text' if value.kind == 'text' else 'a factor'}"
-            + ("" if odd is None else f", with cells such as {odd!r}")
-            + ". Correct such cells, declare them missing (na_strings= in read), or convert the column."
+            f"{label} must be numbers, but it is {what}{example}. Correct such cells, "
+            "declare them missing (na_strings= in read), or convert the column."
         )
     return value.single_column().data
 
@@ -301,9 +305,7 @@ def _drop_unused(scope: Scope, frame: Frame, values: dict[str, Vector]) -> dict[
                 used = scope.learner(label).learn(LEVELS_IN_USE, in_use, operator.or_)
                 if not used.any():
                     raise SamefitError("No rows are left: each is missing or left out.")
-                values[label] = value.recoded(
-                    tuple(v for v, seen in zip(value.labels, used) if seen)
-                )
+                values[label] = value.recoded(tuple(compress(value.labels, used)))
             except Unlearned as unlearned:
                 shares |= unlearned.shares
     if shares:

@@ -69,36 +69,38 @@ def complete_rows(
     chosen: np.ndarray | None,
     action: str,
 ) -> np.ndarray | None:
-    doubtful = {
+    """The chosen rows in which nothing is missing; None if that is every row of the table."""
+    # Most columns are finite throughout, and only the others are read row by row.
+    unchecked = {
         label: value
         for label, value in values.items()
         if not (table.is_known_finite(value.data) or _surely_finite(value))
     }
-    if chosen is None and not doubtful:
+    if chosen is None and not unchecked:
         return None
-    sound = _finite_rows(doubtful.values(), table.length)
-    if chosen is None and sound.all():
+    is_complete = _finite_rows(unchecked.values(), table.length)
+    if chosen is None and is_complete.all():
         return None
     rows = np.arange(table.length) if chosen is None else chosen[chosen >= 0]
     if action == "fail" and chosen is not None and len(rows) < len(chosen):
         raise SamefitError(f"{SUBSET} is missing in some rows, and na_action is 'fail'.")
-    suspects = rows[~sound[rows]]
-    suspect = {label: value.take(suspects) for label, value in doubtful.items()}
-    missing = np.zeros(len(suspects), dtype=bool)
-    for label, value in suspect.items():
+    incomplete = rows[~is_complete[rows]]
+    at_incomplete = {label: value.take(incomplete) for label, value in unchecked.items()}
+    missing = np.zeros(len(incomplete), dtype=bool)
+    for label, value in at_incomplete.items():
         missing |= value.missing()
         if action == "fail" and missing.any():
-            row = table.row(suspects[missing.argmax()])
+            row = table.row(incomplete[missing.argmax()])
             raise SamefitError(f"{label} is missing in {row}, and na_action is 'fail'.")
-    for label, value in suspect.items():
+    for label, value in at_incomplete.items():
         infinite = np.atleast_2d(np.isinf(value.data)).any(axis=0) & ~missing
         if label in needed and infinite.any():
-            row = table.row(suspects[infinite.argmax()])
+            row = table.row(incomplete[infinite.argmax()])
             raise SamefitError(
                 f"{label} is infinite in {row}. Correct it, or leave it out with subset=."
             )
-    sound[suspects[~missing]] = True
-    return rows[sound[rows]]
+    is_complete[incomplete[~missing]] = True  # An infinity does no harm in an unused variable.
+    return rows[is_complete[rows]]
 
 
 def _surely_finite(value: Vector) -> bool:
@@ -109,20 +111,20 @@ def _surely_finite(value: Vector) -> bool:
 
 
 def _finite_rows(values: Iterable[Vector], length: int) -> np.ndarray:
-    sound = np.ones(length, dtype=bool)
+    is_complete = np.ones(length, dtype=bool)
     floats = []
     for value in values:
         if value.coded:
-            sound &= value.data >= 0
+            is_complete &= value.data >= 0
         elif value.data.ndim == 2:
-            sound &= np.isfinite(value.data).all(axis=0)
+            is_complete &= np.isfinite(value.data).all(axis=0)
         elif value.data.dtype.kind == "f":
             floats.append(value.data)
     for start in range(0, length, _SCAN_ROWS):
-        part = sound[start : start + _SCAN_ROWS]
+        part = is_complete[start : start + _SCAN_ROWS]
         for column in floats:
             part &= np.isfinite(column[start : start + _SCAN_ROWS])
-    return sound
+    return is_complete
 
 
 def no_rows_error(values: dict[str, Vector], chosen: np.ndarray | None) -> SamefitError:

@@ -114,7 +114,9 @@ class Rows:
         """`function` of each frame, combined. On partitions, earlier passes learn what is needed."""
         if isinstance(self.data, Table):
             return function(self.frame)
-        terms, settings = self.terms, self.settings
+        # The functions below go to Dask's workers, so they must not hold on to `self`.
+        terms = self.terms
+        settings = self.settings
         while True:
             memory = dict(self.memory)
 
@@ -127,7 +129,7 @@ class Rows:
                     return Unlearned(unlearned.shares)
 
             def gather(parts: Sequence[T | Unlearned]) -> T | Unlearned:
-                if isinstance(parts[0], Unlearned):  # and then so are all
+                if isinstance(parts[0], Unlearned):  # every partition lacks the same facts
                     return Unlearned.merged(cast(Sequence[Unlearned], parts))
                 return combine(cast(Sequence[T], parts))
 
@@ -163,11 +165,8 @@ def mentioned(terms: Terms, settings: Settings) -> list[str]:
 
 def why_rows_differ(a: Rows, b: Rows) -> str:
     """Names the variables with missing values that only one of the two has."""
-    unshared = [
-        (x, label)
-        for x, y in ((a, b), (b, a))
-        for label in x.terms.variables.keys() - y.terms.variables
-    ]
+    unshared = [(a, label) for label in a.terms.variables if label not in b.terms.variables]
+    unshared += [(b, label) for label in b.terms.variables if label not in a.terms.variables]
     if causes := sorted(label for rows, label in unshared if rows.has_missing(label)):
         return f"Values are missing in {listing(causes)}: drop those rows from the data first."
     return "Use the same data, subset and weights throughout."

@@ -3,7 +3,6 @@
 import copy
 from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,7 +13,10 @@ from ..data.table import Table, check_alignment
 from ..data.vector import Vector
 from ..errors import SamefitError, choose, probability
 
-WEIGHTS, OFFSET, SUBSET = "weights=", "offset=", "subset="
+# Their labels, in a frame's values and in messages.
+WEIGHTS = "weights="
+OFFSET = "offset="
+SUBSET = "subset="
 
 
 @dataclass(frozen=True)
@@ -30,11 +32,32 @@ class Settings:
     has_data: bool = True  # or else the variables are the caller's own
 
     def updated(self, data: Table | Partitions, given: Mapping[str, object]) -> "Settings":
-        """With these arguments of `update`. Rows to drop add to the earlier ones; None clears."""
-        checked = checked_settings(data, given)
-        if given.get("drop") is not None:
-            checked["drop"] = tuple(dict.fromkeys(self.drop + checked["drop"]))
-        return replace(self, **checked)
+        """With these arguments, checked, and copied so that later changes do not reach them."""
+        checked = {name: self._checked(name, value, data) for name, value in given.items()}
+        return replace(self, **checked)  # type: ignore[arg-type]
+
+    def _checked(self, name: str, value: object, data: Table | Partitions) -> object:
+        if name in ("contrasts", "env"):
+            if value is not None and not isinstance(value, Mapping):
+                raise SamefitError(f"{name} must be a dict, not {type(value).__name__}.")
+            kept = kept_value if name == "env" else snapshot
+            return {key: kept(item) for key, item in (value or {}).items()}
+        if name == "na_action":
+            return choose(name, str(value).removeprefix("na."), ["omit", "exclude", "fail"])
+        if name == "tol":
+            is_zero = isinstance(value, int | float) and value == 0
+            return 0.0 if is_zero else probability(name, value)
+        if name == "drop":  # Rows to drop add to the earlier ones, and None clears them all.
+            if value is None:
+                return ()
+            return tuple(dict.fromkeys(self.drop + _labels_to_drop(value, data)))
+        if isinstance(data, Table):
+            return per_row_argument(value, name, data)
+        if not isinstance(value, str | None):
+            raise SamefitError(
+                f"With a Dask frame, {name} must be a column or an expression, as a string."
+            )
+        return value
 
 
 def per_row_argument(value: object, name: str, table: Table) -> str | Vector | None:
@@ -54,8 +77,6 @@ def per_row_argument(value: object, name: str, table: Table) -> str | Vector | N
 
 
 def _labels_to_drop(value: object, data: Table | Partitions) -> tuple[Hashable, ...]:
-    if value is None:
-        return ()
     if not isinstance(data, Table):
         raise SamefitError("With a Dask frame, leave rows out with a condition in subset=.")
     is_one_label = isinstance(value, str) or (isinstance(value, tuple) and data.index.nlevels > 1)
@@ -82,32 +103,6 @@ def check_length(label: str, value: Vector, table: Table) -> None:
         raise SamefitError(
             f"{label} has {value.length} values, but the data has {table.length} rows."
         )
-
-
-def checked_settings(data: Table | Partitions, given: Mapping[str, object]) -> dict[str, Any]:
-    """Arguments of `fit`, checked, and copied so that later changes to them do not reach us."""
-    checked: dict[str, object] = {}
-    for key, value in given.items():
-        if key in ("contrasts", "env"):
-            if value is not None and not isinstance(value, Mapping):
-                raise SamefitError(f"{key} must be a dict, not {type(value).__name__}.")
-            kept = kept_value if key == "env" else snapshot
-            value = {name: kept(item) for name, item in (value or {}).items()}
-        elif key == "na_action":
-            value = choose(key, str(value).removeprefix("na."), ["omit", "exclude", "fail"])
-        elif key == "tol":
-            is_zero = isinstance(value, int | float) and value == 0
-            value = 0.0 if is_zero else probability(key, value)
-        elif key == "drop":
-            value = _labels_to_drop(value, data)
-        elif isinstance(data, Table):
-            value = per_row_argument(value, key, data)
-        elif not isinstance(value, str | None):
-            raise SamefitError(
-                f"With a Dask frame, {key} must be a column or an expression, as a string."
-            )
-        checked[key] = value
-    return checked
 
 
 def kept_value(item: object) -> object:

@@ -75,11 +75,14 @@ class _Extent(NamedTuple):
 def _column_facts(rows: Rows, terms: Sequence[CodedTerm]) -> ColumnFacts:
     numeric = {part.variable for term in terms for part in term if part.matrix is None}
     extents = rows.reduce(partial(_extents, numeric), _widest)
-    exact, relative_range = [np.ones(1, bool)], [np.ones(1)]
+    exact = [np.ones(1, bool)]
+    relative_range = [np.ones(1)]
     for term in terms:
-        term_exact, term_range = np.ones(1, bool), np.ones(1)
+        term_exact = np.ones(1, bool)
+        term_range = np.ones(1)
         for part in term:
-            part_exact, part_range = np.ones(len(part.suffixes), bool), np.ones(len(part.suffixes))
+            part_exact = np.ones(len(part.suffixes), bool)
+            part_range = np.ones(len(part.suffixes))
             if part.matrix is None:
                 low, high, part_exact = extents[part.variable]
                 np.divide(high - low, np.maximum(high, -low), out=part_range, where=high > low)

@@ -8,7 +8,7 @@ from ..data.table import Table
 from ..data.vector import Vector
 from ..design.blocks import triangle_of
 from ..design.frame import Frame
-from ..design.settings import Settings, checked_settings
+from ..design.settings import Settings
 from ..errors import SamefitError
 from ..formula.terms import expand, parse_formula, sides
 from ..linalg.least_squares import AliasingRule, Solution, solve
@@ -39,7 +39,7 @@ class VarianceFormula:
     ) -> None:
         self.model, self.argument = m, argument
         table = m.frame.table
-        self.env = checked_settings(table, {"env": env})["env"]
+        self.env = Settings().updated(table, {"env": env}).env
         right = sides(parse_formula(formula, argument))[1]
         assert m.terms.response is not None
         # With the response on the left, a dot stands for the other columns.

@@ -46,7 +46,7 @@ def coefficient_table(table: pd.DataFrame, digits: int = 4) -> list[str]:
     """
     values = table.to_numpy(float)
     has_p_values = is_p_value(table.columns[-1])
-    statistic = table.shape[1] - 1 - has_p_values
+    statistic = table.shape[1] - (2 if has_p_values else 1)  # its column
     cells = np.empty(values.shape, dtype=object)
     cells[:, :statistic] = _format_estimates(values[:, :statistic], digits)
     cells[:, statistic] = format_statistics(values[:, statistic], digits)

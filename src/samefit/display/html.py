@@ -56,7 +56,9 @@ def table(
         values = ["…"] * len(shown) if j is None else frame.iloc[shown, j].tolist()
         head += _cell("th", name, rule)
         for i, text in zip(shown, _column_texts(name, values, blank, digits)):
-            text, style = decorate(i, j, text) if decorate and j is not None else (text, "")
+            style = ""
+            if decorate and j is not None:
+                text, style = decorate(i, j, text)
             body[i] += _cell("td", text, style)
         if is_p_value(name):
             head += _cell("th", "", rule)

@@ -3,7 +3,9 @@
 import re
 import string
 from collections import Counter
+from collections.abc import Sequence
 
+import numpy as np
 import pandas as pd
 
 _VOWELS = "aeiouàáâãäåèéêëìíîïòóôõöøùúûü"
@@ -57,6 +59,11 @@ def syntactic(names: list[str]) -> list[str]:
     return unique
 
 
-def labels(names: tuple[str, ...]) -> pd.Index:
+def labels(names: Sequence[str]) -> pd.Index:
     """A new index each time, so that no two results share one."""
     return pd.Index(list(names))
+
+
+def labelled(values: np.ndarray, rows: Sequence[str], columns: Sequence[str]) -> pd.DataFrame:
+    """A matrix with the names of its rows and columns. The values are not copied."""
+    return pd.DataFrame(values, labels(rows), labels(columns), copy=False)

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
+from operator import and_, or_
 
 from ..errors import SamefitError
 from ..rlang.deparse import label_of
@@ -26,10 +27,14 @@ MAX_TERMS = 5_000
 
 DOT = Name(".")
 _TERM_OPERATORS = {"+", "-", "*", "/", ":", "^", "%in%"}
-_OTHER_MODELS = dict.fromkeys(
-    ["s", "te", "ti", "lo"], "Smooth terms (use ns() or bs() for a spline)"
-)
-_OTHER_MODELS |= {"Surv": "Survival models"}
+_SMOOTH = "Smooth terms (use ns() or bs() for a spline)"
+_OTHER_MODELS = {
+    "s": _SMOOTH,
+    "te": _SMOOTH,
+    "ti": _SMOOTH,
+    "lo": _SMOOTH,
+    "Surv": "Survival models",
+}
 
 Term = tuple[str, ...]  # the labels of the variables that are multiplied
 
@@ -78,10 +83,8 @@ class Terms:
         for position, term in enumerate(self.terms):
             row = []
             for variable in term:
-                common = -1
-                for other in term:
-                    common &= -1 if other == variable else holders.get(other, 0)
-                row.append(common != 0)
+                rest = [holders.get(other, 0) for other in term if other != variable]
+                row.append(not rest or reduce(and_, rest) != 0)
             answers.append(tuple(row))
             for variable in term:
                 holders[variable] = holders.get(variable, 0) | 1 << position
@@ -133,11 +136,10 @@ def expand(formula: Node, columns: Sequence[str] = ()) -> Terms:
     masks = expansion.terms(right, adding=True)
     labels = list(expansion.nodes)
     offsets = [label for label in labels if _is_offset(expansion.nodes[label])]
-    dropped = sum(expansion.bits[label] for label in offsets)
+    offset_mask = sum(expansion.bits[label] for label in offsets)
     subtracted = tuple(label for label in offsets if not expansion.bits[label] & _union(masks))
-    ordered = sorted(
-        (m for m in masks if not m & dropped and m != response_mask), key=int.bit_count
-    )
+    kept = [mask for mask in masks if not mask & offset_mask and mask != response_mask]
+    ordered = sorted(kept, key=int.bit_count)  # main effects, then pairs, and so on
     terms = [tuple(labels[bit] for bit in _bits(mask)) for mask in ordered]
     error = _error_strata(terms, expansion.nodes)
     variables = {label: node for label, node in expansion.nodes.items() if not _is_error(node)}
@@ -156,7 +158,7 @@ def expand(formula: Node, columns: Sequence[str] = ()) -> Terms:
 
 
 def _names_and_fields(node: Node) -> set[str]:
-    """The y of d$y too, which R keeps out of the dot."""
+    """The names in a response, with the y of d$y: R leaves them all out of the dot."""
     fields = (part for part in node.walk() if isinstance(part, Call) and part.function == "$")
     return {*names_in(node), *(n.value for f in fields for n in f.children if isinstance(n, Text))}
 
@@ -203,21 +205,26 @@ def _is_offset(node: Node) -> bool:
 
 
 def _bits(mask: int) -> list[int]:
+    """The positions of the bits that are set, from the lowest."""
     positions = []
     while mask:
-        positions.append((mask & -mask).bit_length() - 1)
-        mask &= mask - 1
-    return positions
+        highest = mask.bit_length() - 1
+        positions.append(highest)
+        mask -= 1 << highest
+    return positions[::-1]
 
 
 class _Expansion:
-    """Terms are bit masks over the variables, which are numbered as they are met."""
+    """Multiplies out a formula. A term is a set of variables, held as an integer with a bit for each.
+
+    The first variable met is 1, the next 2, then 4, so that a:b is `a | b`.
+    """
 
     def __init__(self) -> None:
         self.nodes: dict[str, Node] = {}
         self.bits: dict[str, int] = {}
         self.intercept = True
-        self.products = 0
+        self.products = 0  # counted, since many products can give few distinct terms
 
     def variable(self, node: Node) -> int:
         label = label_of(node)
@@ -228,7 +235,8 @@ class _Expansion:
         """The terms of `node`, as the keys of a dict: an ordered set."""
         match node:
             case Number(0 | 1) | Keyword("TRUE" | "FALSE"):
-                self.intercept = (node in (Number(1), Number(1, True), Keyword("TRUE"))) == adding
+                is_one = node in (Number(1), Number(1, True), Keyword("TRUE"))
+                self.intercept = is_one if adding else not is_one
                 return {}
             case Keyword("NULL"):
                 return {}
@@ -267,7 +275,7 @@ class _Expansion:
         head = Chain(operands[: start + 1], operators[:start]) if start else operands[0]
         left = self.terms(head, adding)
         for operator, operand in zip(operators[start:], operands[start + 1 :]):
-            right = self.terms(operand, adding != (operator == "-"))
+            right = self.terms(operand, not adding if operator == "-" else adding)
             if operator == "+":
                 left |= right
             elif operator == "-":
@@ -279,7 +287,7 @@ class _Expansion:
                 left = self.product(node, left, [_union(right)])
             elif left and operator == "*":
                 left = left | right | self.product(node, left, right)
-            elif left:
+            elif left and operator == "/":
                 left |= self.product(node, [_union(left)], right)
             _check_size(node, len(left))
         return left
@@ -307,10 +315,8 @@ class _Expansion:
 
 
 def _union(terms: Iterable[int]) -> int:
-    mask = 0
-    for term in terms:
-        mask |= term
-    return mask
+    """The term that has every variable of these."""
+    return reduce(or_, terms, 0)
 
 
 def _check_size(node: Node, count: int) -> None:

@@ -42,14 +42,15 @@ class DataSummary(Result):
     @property
     def table(self) -> pd.DataFrame:
         """A column for each of the data's, and a row for each figure that any of them has."""
-        table = pd.DataFrame({name: self._values(name) for name in self.figures})
-        return table.reindex(
-            list(dict.fromkeys(key for own in self.figures.values() for key in own))
-        )
+        keys = dict.fromkeys(key for figures in self.figures.values() for key in figures)
+        return pd.DataFrame({name: self._values(name) for name in self.figures}).reindex(list(keys))
 
     def __getitem__(self, key: str) -> pd.Series | float | pd.Timestamp:
         """A table's figures for one column, or a column's one figure."""
-        return self._values(key) if self.source else self._values(*self.figures)[key]
+        if self.source is not None:
+            return self._values(key)
+        (name,) = self.figures
+        return self._values(name)[key]
 
     def _values(self, name: str) -> pd.Series:
         figures: dict[str, object] = dict(self.figures[name])
@@ -136,7 +137,8 @@ class DataSummary(Result):
             if kind in _TIMES and _MISSING in figures:
                 code = f'c({code}[1:6], "NA\'s" = sum(is.na({codes[name]})))'
             # A mean of zero has noise in proportion to the values.
-            noise = 1e-15 * np.nan_to_num(values.abs().max(), posinf=0) * (values.index == "Mean")
+            largest = np.nan_to_num(values.abs().max(), posinf=0)
+            noise = np.where(values.index == "Mean", 1e-15 * largest, 0)
             quantities[name] = Quantity(values, code, noise, itemized=True)
         if self.source is None:
             (shown,) = codes.values()

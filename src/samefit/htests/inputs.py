@@ -182,12 +182,7 @@ def _from_formula(formula: str, data: object, subset: object, crossed: bool) -> 
     scope = Scope(table, env, {}, "fit")
     subset = per_row_argument(subset, "subset", table)
     condition = parse(subset) if isinstance(subset, str) else subset
-    rows: np.ndarray | slice = slice(None)
-    if condition is not None:
-        rows = chosen_rows(
-            scope.value(condition) if isinstance(condition, Node) else condition, table
-        )
-        rows = rows[rows >= 0]
+    rows = _rows_of_subset(condition, scope)
     paired = isinstance(terms.response, Call) and terms.response.function == "Pair"
     responses = terms.response.children if paired else (terms.response,)
     if paired and (groups or len(responses) != 2):
@@ -210,6 +205,13 @@ def _from_formula(formula: str, data: object, subset: object, crossed: bool) -> 
         numeric_groups=_numeric(variables),
         departures=partial(_text_order, table, list(terms.variables.values())),
     )
+
+
+def _rows_of_subset(subset: Node | Vector | None, scope: Scope) -> np.ndarray | slice:
+    if subset is None:
+        return slice(None)
+    rows = chosen_rows(scope.value(subset) if isinstance(subset, Node) else subset, scope.table)
+    return rows[rows >= 0]
 
 
 def cells_of(m: Fit) -> Samples:

@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 from scipy import special, stats
 
-from ..display.names import labels
 from ..errors import check_flags, probability
 from ..inference.alternatives import (
     choose_alternative,
@@ -96,7 +95,7 @@ def t_test(
         if samples.groups:
             quantity += " between group {} and group {}".format(*samples.labels)
             names = [f"mean in group {label}" for label in samples.labels]
-        estimate = pd.Series(moments.means, labels(tuple(names)), copy=False)
+        estimate = pd.Series(moments.means, names)
     else:
         sample = (values[0] - moments.origin) / found.stderr
         expected = (mu - moments.origin) / found.stderr

@@ -8,7 +8,7 @@ from scipy import stats
 
 from .. import generics
 from ..display import html
-from ..display.names import labels
+from ..display.names import labelled
 from ..display.numbers import format_p_values
 from ..display.text import matrix
 from ..errors import SamefitError, check_flags, choose, listing
@@ -132,10 +132,8 @@ def pairwise_t_test(
         unadjusted = _unpaired(samples, i, j, pool_sd, alternative)
     p = np.full((count - 1, count - 1), np.nan)
     p[i - 1, j] = p_adjust(unadjusted, adjust)
-    rows = labels(tuple(samples.labels[1:]))
-    columns = labels(tuple(samples.labels[:-1]))
     return PairwiseTest(
-        p_value=pd.DataFrame(p, rows, columns, copy=False),
+        p_value=labelled(p, samples.labels[1:], samples.labels[:-1]),
         method=method,
         data_name=" and ".join([samples.response, *samples.groups]),
         p_adjust_method=adjust,

@@ -9,7 +9,7 @@ from ..data.vector import Vector
 from ..design.callers_variables import with_callers_columns
 from ..design.coding import Design, lay_out, resolve_contrasts
 from ..design.rows import Rows
-from ..design.settings import Settings, checked_settings
+from ..design.settings import Settings
 from ..errors import SamefitError, suggestion
 from ..formula.terms import Terms, parse_formula, terms_of
 from ..rlang.parse import parse
@@ -28,7 +28,7 @@ def specify(formula: str, data: object, **arguments: object) -> tuple[Node, Rows
     check_names(arguments, ARGUMENTS)
     written = parse_formula(formula)
     source = callers_table(written, arguments.get("env")) if data is None else as_data(data)
-    settings = Settings(**checked_settings(source, arguments))
+    settings = Settings().updated(source, arguments)
     return written, Rows(source, terms_of(formula, source.names), settings)
 
 

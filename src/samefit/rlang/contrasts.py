@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import patsy
 
-from ..data.vector import parse_number
+from ..data.vector import Vector, parse_number
 from ..errors import SamefitError, listing, suggestion
 
 NAMED = {
@@ -44,9 +44,13 @@ class _Level(str):
     def __eq__(self, other: object) -> bool:
         if isinstance(other, bool):
             return str(self) == str(other).upper()
-        return str(self) == other or (
-            isinstance(other, int | float) and parse_number(self) == other
-        )
+        if isinstance(other, int | float):
+            return parse_number(self) == other
+        return str(self) == other
+
+
+def default_contrast(factor: Vector) -> str:
+    return "contr.poly" if factor.kind == "ordered" else "contr.treatment"
 
 
 def dummies(levels: tuple[str, ...]) -> Coding:

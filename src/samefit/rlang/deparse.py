@@ -47,7 +47,8 @@ class _Writer:
         self.exact = exact
         self.marks_integers = marks_integers
         self.lines: list[list[str]] = [[]]
-        self.width = self.depth = 0
+        self.width = 0  # of the last line
+        self.depth = 0
 
     def lines_of(self, node: Node) -> list[str]:
         self.node(node)
@@ -84,7 +85,8 @@ class _Writer:
             case Unary(operator, operand):
                 self.write(operator)
                 self.node(operand)
-                self.write(")" if operator == "(" else "")
+                if operator == "(":
+                    self.write(")")
             case Chain(operands, operators):
                 self.node(operands[0])
                 for operator, operand in zip(operators, operands[1:]):

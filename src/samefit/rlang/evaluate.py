@@ -178,7 +178,7 @@ class Scope:
                 return result
         raise node.place.error("This has no value here.")
 
-    def mentions_column(self, node: Node) -> bool:
+    def _mentions_column(self, node: Node) -> bool:
         return any(self.is_column(name) for name in names_in(node))
 
     def is_column(self, name: str) -> bool:
@@ -189,7 +189,7 @@ class Scope:
         return name in self.table and not is_constant
 
     def _learner_at(self, node: Node) -> Learner:
-        if self.mode == "partition" and not self.mentions_column(node):
+        if self.mode == "partition" and not self._mentions_column(node):
             return Learner({}, deparse(node), "fit")  # a constant is the same in every partition
         return self.learner(deparse(node))
 
@@ -225,7 +225,7 @@ class Scope:
             else:
                 given.append(None if argument == EMPTY else inside.value(argument))
         picks_rows = isinstance(target, Labelled) and given and given[0] is not None
-        if picks_rows and self.mentions_column(node.arguments[0]):
+        if picks_rows and self._mentions_column(node.arguments[0]):
             _at(node, self._learner_at(node).works_across, self._as_vector(node, target))
         if node.function == "[":
             return _at(node, subscripts.part, target, given, drop)
@@ -285,9 +285,9 @@ class Scope:
             rows, columns = len(found.index), len(found.columns)
         else:
             columns, rows = np.atleast_2d(self._as_vector(node, found).data).shape
-        return doubles(
-            columns if node.function.endswith("ncol") else learner.total("rows", lambda: [rows])
-        )
+        if node.function.endswith("ncol"):
+            return doubles(columns)
+        return doubles(learner.total("rows", lambda: [rows]))
 
     def _why_no_function(self, name: str) -> str:
         if name in _REFUSED:

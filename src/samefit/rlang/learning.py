@@ -26,12 +26,10 @@ class Unlearned(Exception):
 
     @staticmethod
     def merged(parts: Sequence["Unlearned"]) -> "Unlearned":
-        return Unlearned(
-            {
-                key: (reduce(merge, [part.shares[key][0] for part in parts]), merge)
-                for key, (_, merge) in parts[0].shares.items()
-            }
-        )
+        shares: Shares = {}
+        for key, (_, merge) in parts[0].shares.items():
+            shares[key] = reduce(merge, [part.shares[key][0] for part in parts]), merge
+        return Unlearned(shares)
 
 
 class Learner(NamedTuple):
@@ -43,6 +41,7 @@ class Learner(NamedTuple):
     rows: int = -1  # in the table at hand
 
     def learn(self, what: str, summarize: Callable[[], T], merge: Callable[[T, T], T] | None) -> T:
+        """The fact `what`: recalled, or else computed, or else one partition's share of it."""
         key = (self.label, what)
         if key not in self.memory:
             if self.mode != "partition":
@@ -101,8 +100,8 @@ class Learner(NamedTuple):
             )
 
     def works_across(self, x: Vector) -> None:
-        """For a function that moves values between rows, unless `x` is no column but, say, levels."""
-        # Among the partitions there is always an empty one, and only there is a length telling.
+        """Note that a function moves values between rows, if `x` is as long as a column."""
+        # A constant may be as long as some partition by chance, so only the empty one is asked.
         rows = 0 if self.mode == "partition" else self.rows
         self.require_row_wise(lambda: x.length != rows)
 

@@ -31,7 +31,7 @@ class Model(Protocol):
 
 MODEL_FIELDS = ("coefficients", "residuals", "fitted.values", "df.residual", "rank")
 
-# R's functions of a model, such as `fitted`. They are defined, and added here, further up.
+# R's functions of a model, such as `fitted`. formula_functions.py adds them, as they need models.
 MODEL_FUNCTIONS: dict[str, Callable[..., object]] = {}
 
 

@@ -15,19 +15,25 @@ from .learning import Learner
 
 MAX_SEQUENCE = 100_000_000
 
-_ARITHMETIC: dict[str, Callable[..., np.ndarray]] = {"+": py.add, "-": py.sub, "*": py.mul}
-_ARITHMETIC |= {"/": py.truediv, "^": py.pow, "%%": np.mod, "%/%": np.floor_divide}
+_ARITHMETIC: dict[str, Callable[..., np.ndarray]] = {
+    "+": py.add,
+    "-": py.sub,
+    "*": py.mul,
+    "/": py.truediv,
+    "^": py.pow,
+    "%%": np.mod,
+    "%/%": np.floor_divide,
+}
 _COMPARISONS = {"==": py.eq, "!=": py.ne, "<": py.lt, ">": py.gt, "<=": py.le, ">=": py.ge}
 _WHOLE = {"integer", "logical"}
 
 
 def unary(operator: str, x: Vector) -> Vector:
     if operator == "!":
-        return Vector("logical", np.where(x.numbers() == 0, 1.0, x.numbers() * 0))
+        return Vector("logical", np.where(x.numbers() == 0, 1.0, x.numbers() * 0))  # NA stays NA
     sign = -1.0 if operator == "-" else 1.0
-    return x.with_numbers(sign * x.numbers())._replace(
-        kind="integer" if x.kind in _WHOLE else x.kind
-    )
+    kind = "integer" if x.kind in _WHOLE else x.kind
+    return x.with_numbers(sign * x.numbers())._replace(kind=kind)
 
 
 def binary(learner: Learner, operator: str, a: Vector, b: Vector) -> Vector:
@@ -43,11 +49,19 @@ def binary(learner: Learner, operator: str, a: Vector, b: Vector) -> Vector:
     if operator in _COMPARISONS:
         return _compare(operator, a.single_column(), b.single_column())
     if operator in ("&", "|"):
-        x, y = a.single_column().numbers(), b.single_column().numbers()
-        settled = (x == 0) | (y == 0) if operator == "&" else (np.abs(x) > 0) | (np.abs(y) > 0)
-        return logical(settled == (operator == "|"), ~settled & (np.isnan(x) | np.isnan(y)))
+        return _and_or(operator, a.single_column().numbers(), b.single_column().numbers())
     hint = f" Use {operator[0]} to combine columns." if operator in ("&&", "||") else ""
     raise SamefitError(f"The operator {operator} is not supported here.{hint}")
+
+
+def _and_or(operator: str, x: np.ndarray, y: np.ndarray) -> Vector:
+    """NA & FALSE is FALSE, and NA | TRUE is TRUE."""
+    missing = np.isnan(x) | np.isnan(y)
+    if operator == "&":
+        is_false = (x == 0) | (y == 0)
+        return logical(~is_false, missing & ~is_false)
+    is_true = (np.abs(x) > 0) | (np.abs(y) > 0)
+    return logical(is_true, missing & ~is_true)
 
 
 def _arithmetic(learner: Learner, operator: str, a: Vector, b: Vector) -> Vector:
@@ -65,10 +79,9 @@ def _arithmetic(learner: Learner, operator: str, a: Vector, b: Vector) -> Vector
     if {a.kind, b.kind} == {"date", "time"}:
         raise SamefitError("A date and a time cannot be combined. Convert the time with as.Date().")
     dated = [v for v in (a, b) if v.kind in ("date", "time")]
-    if len(dated) == 1 and operator in "+-":
+    if len(dated) == 1 and operator in ("+", "-"):
         return dated[0]._replace(data=data)
-    whole = {a.kind, b.kind} <= _WHOLE and operator not in "/^"
-    if whole:
+    if {a.kind, b.kind} <= _WHOLE and operator not in ("/", "^"):
         return Vector("integer", np.where(np.isinf(data), np.nan, data))
     return Vector("double", data)
 
@@ -122,11 +135,8 @@ def parse_times(
     if times.tz is None:
         times = times.tz_localize(zone or "UTC")
     seconds = (times - pd.Timestamp(0, tz="UTC")).total_seconds().to_numpy()
-    return Vector(
-        kind,
-        text.lookup(seconds // SECONDS_PER_DAY if kind == "date" else seconds, np.nan),
-        zone=zone,
-    )
+    values = seconds // SECONDS_PER_DAY if kind == "date" else seconds
+    return Vector(kind, text.lookup(values, np.nan), zone=zone)
 
 
 def _member(learner: Learner, x: Vector, choices: Vector) -> Vector:

@@ -96,6 +96,7 @@ class _Parser:
         return Place(self.source, start, self.end)
 
     def binding(self) -> int:
+        """The strength of the operator ahead; 0 if there is none."""
         token = self.ahead
         return strength(token.text) if token.kind == "symbol" and token.text != "%" else 0
 
@@ -107,6 +108,7 @@ class _Parser:
             )
 
     def expression(self, floor: int, depth: int) -> Node:
+        """Reads on for as long as the operators bind more strongly than `floor`."""
         self.check_depth(depth)
         start = self.ahead.place.start
         node = self.operand(depth)

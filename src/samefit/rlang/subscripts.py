@@ -42,7 +42,8 @@ def _place_of(name: str, names: Sequence[str], what: str) -> int:
 
 def element(target: Object, subscripts: Sequence[Subscript]) -> Object:
     """`target[[subscript]]`."""
-    if len(subscripts) != 1 or (chosen := subscripts[0]) is None or chosen.length != 1:
+    chosen = subscripts[0] if len(subscripts) == 1 else None
+    if chosen is None or chosen.length != 1:
         raise SamefitError("[[ takes one name or one number.")
     if isinstance(target, Labelled):
         return part(target, subscripts, drop=True)
@@ -120,9 +121,8 @@ def positions(subscript: Vector, length: int, names: Iterable[object] | None) ->
         chosen = np.flatnonzero(truth)
         return chosen if truth.dtype == bool else np.where(np.isnan(truth[chosen]), -1, chosen)
     if subscript.coded:  # a factor counts by its codes
-        numbers = np.where(subscript.missing(), np.nan, subscript.data + 1.0)
-    else:
-        numbers = np.trunc(subscript.numbers())
+        subscript = subscript.level_numbers()
+    numbers = np.trunc(subscript.numbers())
     if len(numbers) and not numbers.any():
         raise SamefitError("A formula counts from 1, as R does, so 0 chooses nothing.")
     numbers = numbers[numbers != 0]

@@ -65,12 +65,13 @@ def _poly(
     columns = [column for v in (x, *others) for column in np.atleast_2d(v.numbers())]
     if math.comb(top + len(columns), top) > MAX_KNOTS or (top + 1) ** len(columns) > 10**6:
         raise SamefitError(f"This polynomial has more than the limit of {MAX_KNOTS:,} columns.")
-    bases = [
-        [column**power for power in range(top + 1)]
-        if is_raw
-        else _orthogonal(learner._replace(label=f"{learner.label} [{j + 1}]"), column, top)
-        for j, column in enumerate(columns)
-    ]
+    bases = []
+    for j, column in enumerate(columns):
+        if is_raw:
+            bases.append([column**power for power in range(top + 1)])
+        else:
+            own = learner._replace(label=f"{learner.label} [{j + 1}]")
+            bases.append(_orthogonal(own, column, top))
     grid = (powers[::-1] for powers in itertools.product(range(top + 1), repeat=len(columns)))
     chosen = [powers for powers in grid if 0 < sum(powers) <= top]
     products = [math.prod(basis[power] for basis, power in zip(bases, powers)) for powers in chosen]
@@ -84,7 +85,8 @@ def _orthogonal(learner: Learner, x: np.ndarray, degree: int) -> list[np.ndarray
     centred = x - learner.mean(x)
     low, high = learner.extent(centred)
     u = centred / max(high, -low)
-    previous, current = np.zeros_like(u), np.ones_like(u)
+    previous = np.zeros_like(u)
+    current = np.ones_like(u)
     basis = [current]
     for power in range(degree + 1):
         squares, moment = learner.total(f"degree {power}", lambda p=current: [p * p, u * p * p])  # type: ignore[misc]
@@ -94,7 +96,7 @@ def _orthogonal(learner: Learner, x: np.ndarray, degree: int) -> list[np.ndarray
         current = current / norm
         basis.append(current)
         previous, current = current, (u - moment / squares) * current - norm * previous
-    return [basis[0], *basis[2:]]
+    return [basis[0], *basis[2:]]  # the constant stays 1, and is not normalized
 
 
 def _knots(
@@ -113,9 +115,8 @@ def _knots(
         return inner, low, high
     if wanted <= 0:
         return np.empty(0), low, high
-    inner = learner.quantiles(
-        x[(x >= low) & (x <= high)], np.linspace(0, 1, wanted + 2)[1:-1]
-    ).copy()
+    probabilities = np.linspace(0, 1, wanted + 2)[1:-1]
+    inner = learner.quantiles(x[(x >= low) & (x <= high)], probabilities).copy()
     for end, inward in ((low, inner > low), (high, inner < high)):
         if not inward.any():
             raise SamefitError("Too many values are tied for a spline. Give the knots yourself.")

@@ -29,7 +29,7 @@ def with_contrast(
     """R's `C`, and patsy's. Its arguments come unevaluated, as `sum` here is no function."""
     x = factors.as_factor(learner, value_of(object))
     width = None if how_many is None else count(value_of(how_many), 1, "how.many", len(x.labels))
-    contrast: contrasts.Contrast = "contr.poly" if x.kind == "ordered" else "contr.treatment"
+    contrast: contrasts.Contrast = contrasts.default_contrast(x)
     match contr:
         case None:
             pass

@@ -34,18 +34,21 @@ def cut(
     closed_end = flag(include_lowest, False, "include.lowest")
     bins = len(edges) - 1
     codes = np.searchsorted(edges, values, "left" if closed_right else "right") - 1
-    if closed_end:
-        codes[values == edges[0 if closed_right else -1]] = 0 if closed_right else bins - 1
+    if closed_end and closed_right:
+        codes[values == edges[0]] = 0
+    elif closed_end:
+        codes[values == edges[-1]] = bins - 1
     codes[codes == bins] = -1
     if labels is None:
         names = _interval_names(edges, count(dig_lab, 3, "dig.lab", 17), closed_right, closed_end)
     elif labels.kind == "logical" and not flag(labels, False, "labels"):
-        return Vector("integer", np.where(codes < 0, np.nan, codes + 1.0))
-    elif len(names := [str(name) for name in strings(labels)]) != bins:
+        return Vector("factor", codes).level_numbers()
+    else:
+        names = [str(name) for name in strings(labels)]
+    if len(names) != bins:
         raise SamefitError(f"There are {len(names)} labels for {bins} intervals.")
-    return coded(
-        "ordered" if flag(ordered_result, False, "ordered_result") else "factor", codes, names
-    )
+    kind = "ordered" if flag(ordered_result, False, "ordered_result") else "factor"
+    return coded(kind, codes, names)
 
 
 def _even_edges(low: float, high: float, bins: int) -> np.ndarray:

@@ -69,7 +69,9 @@ def _round(learner: Learner, x: Vector, digits: Vector | None = None) -> Vector:
 def _signif(learner: Learner, x: Vector, digits: Vector | None = None) -> Vector:
     values = x.numbers()
     places = max(1, round(number(digits, 6, "digits"))) - 1 - np.floor(np.log10(np.abs(values)))
-    up, down = 10 ** np.maximum(places, 0), 10 ** np.maximum(-places, 0)
+    # A power of ten is exact and its reciprocal is not, so one of these two is always 1.
+    up = 10 ** np.maximum(places, 0)
+    down = 10 ** np.maximum(-places, 0)
     rounded = np.rint(values * up / down) * down / up
     return x.with_numbers(np.where(np.isfinite(rounded), rounded, values))
 
@@ -88,7 +90,7 @@ def _ifelse(learner: Learner, test: Vector, yes: Vector, no: Vector) -> Vector:
     test, yes, no = (v.single_column() for v in (test, yes, no))
     common_length(test, yes, no)
     # As in R, a factor gives its codes and a date its number.
-    yes, no = (v if v.kind in ("text", "logical") else _codes(learner, v) for v in (yes, no))
+    yes, no = (v if v.kind in ("text", "logical") else _codes(v) for v in (yes, no))
     condition = test.numbers()
     if not (yes.coded or no.coded):
         data = np.where(np.isnan(condition), np.nan, np.where(condition != 0, yes.data, no.data))
@@ -99,15 +101,15 @@ def _ifelse(learner: Learner, test: Vector, yes: Vector, no: Vector) -> Vector:
     return Vector("text", np.where(np.isnan(condition), -1, codes), labels)
 
 
-def _codes(learner: Learner, x: Vector) -> Vector:
+def _codes(x: Vector) -> Vector:
     if x.coded:
-        return Vector("integer", np.where(x.data < 0, np.nan, x.data + 1.0))
+        return x.level_numbers()
     return x if x.kind == "integer" else Vector("double", x.numbers())
 
 
 def _as_numeric(learner: Learner, x: Vector) -> Vector:
     if x.kind != "text":
-        return Vector("double", _codes(learner, x).numbers().ravel())
+        return Vector("double", _codes(x).numbers().ravel())
     if (odd := first_non_number(x.used_labels())) is not None:
         warn(f"{learner.label} makes NA of text that is not a number, such as {odd!r}.")
     return Vector("double", x.lookup([parse_number(label) for label in x.labels], np.nan))
@@ -128,7 +130,7 @@ def _as_logical(learner: Learner, x: Vector) -> Vector:
 
 
 def _unclass(learner: Learner, x: Vector) -> Vector:
-    return _codes(learner, x) if x.kind in ("factor", "ordered", "date", "time") else x
+    return _codes(x) if x.kind in ("factor", "ordered", "date", "time") else x
 
 
 def _logit(learner: Learner, p: Vector) -> Vector:
@@ -163,7 +165,7 @@ def _paste(separator: str) -> Function:
     def apply(learner: Learner, x: Vector, *others: Vector, sep: Vector | None = None) -> Vector:
         length = common_length(x, *others)
         glue = string(sep, separator, "sep")
-        parts = [strings(part) * (length if part.length == 1 else 1) for part in (x, *others)]
+        parts = [np.broadcast_to(np.array(strings(v), object), length) for v in (x, *others)]
         return texts([glue.join("NA" if t is None else t for t in row) for row in zip(*parts)])
 
     return apply

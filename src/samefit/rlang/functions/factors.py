@@ -43,7 +43,8 @@ def conform(label: str, x: Vector, levels: tuple[str, ...]) -> Vector:
     if x.labels == levels:
         return x
     known = set(levels)
-    if not known.issuperset(x.labels) and (new := [v for v in x.used_labels() if v not in known]):
+    new = [] if known.issuperset(x.labels) else [v for v in x.used_labels() if v not in known]
+    if new:
         raise SamefitError(
             f"{label} has a level that the model was not fitted with: {listing(new)}. "
             f"Its levels are {listing(levels)}."

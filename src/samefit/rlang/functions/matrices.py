@@ -42,7 +42,8 @@ def _matrix(
     learner.works_across(data)
     values = data.numbers().ravel()
     size = len(values)
-    width = count(ncol, 1 if nrow is None else size // count(nrow, 1, "nrow", size), "ncol", size)
+    implied_width = 1 if nrow is None else size // count(nrow, 1, "nrow", size)
+    width = count(ncol, implied_width, "ncol", size)
     if count(nrow, size // width, "nrow", size) * width != size:
         raise SamefitError(f"{size} values do not fill a matrix of that shape.")
     if width > MAX_WIDTH:

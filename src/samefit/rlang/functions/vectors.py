@@ -37,8 +37,10 @@ def _seq(
     length_out: Vector | None = None,
     along_with: Vector | None = None,
 ) -> Vector:
-    if from_ is not None and from_.length != 1 and to is by is length_out is None:
-        from_, along_with = None, from_
+    is_alone = to is None and by is None and length_out is None
+    if from_ is not None and from_.length != 1 and is_alone:  # seq(x) is seq_along(x)
+        along_with = from_
+        from_ = None
     if along_with is not None:
         learner.works_across(along_with)
         length_out = doubles(along_with.length)
@@ -49,7 +51,9 @@ def _seq(
         if from_ is None and to is not None:
             first = number(to, 1, "to") - span
         return doubles(np.linspace(first, number(to, first + span, "to"), size))
-    first, last = (1, first) if to is None else (first, number(to, 1, "to"))
+    last = number(to, first, "to")
+    if to is None:  # seq(n) counts from 1
+        first = 1
     step = number(by, 1 if last >= first else -1, "by")
     data = first + step * steps(np.divide(last - first, step))
     return doubles(np.minimum(data, last) if step > 0 else np.maximum(data, last))
