@@ -1,8 +1,10 @@
 """Each error names the cause and the fix."""
 
+import nbformat
 import numpy as np
 import pandas as pd
 import pytest
+from nbclient import NotebookClient
 
 import samefit as sf
 
@@ -182,3 +184,26 @@ def test_a_message_names_a_row_by_its_label():
 def test_text_or_a_list_is_not_taken_for_true(call, value):
     with pytest.raises(sf.SamefitError, match="must be True or False"):
         call(sf.dataset("mtcars"), value)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    ("function", "formula"),
+    [
+        (sf.fit, "I(mpg * 1e200) ~ I(wt * 1e-200)"),
+        (sf.fit, "I(mpg * 1e200) ~ 0 + hp + I(wt * 1e-200)"),
+        (sf.fit, "cbind(hp, mpg * 1e200) ~ I(wt * 1e-200)"),
+        (sf.glm, "I(mpg * 1e120) ~ I(wt * 1e-200)"),
+    ],
+)
+def test_a_coefficient_that_overflows(function, formula):
+    with pytest.raises(sf.SamefitError, match=r"coefficient overflows.*Rescale"):
+        function(formula, CARS)
+
+
+def test_a_notebook_shows_the_message_without_a_traceback():
+    cell = nbformat.v4.new_code_cell('import samefit as sf; sf.fit("y ~ z", {"y": [1], "x": [2]})')
+    NotebookClient(nbformat.v4.new_notebook(cells=[cell]), allow_errors=True).execute()
+    with pytest.raises(sf.SamefitError) as caught:
+        sf.fit("y ~ z", {"y": [1], "x": [2]})
+    assert "\n".join(cell.outputs[-1].traceback) == f"SamefitError: {caught.value}"

@@ -279,3 +279,13 @@ def test_numeric_terms_are_left_out_with_a_warning(function):
 def test_refusals(call, message):
     with pytest.raises(sf.SamefitError, match=message):
         call()
+
+
+@pytest.mark.live_r
+def test_an_aov_leaves_aliased_coefficients_out_of_intervals_and_covariance():
+    data = sf.dataset("mtcars")
+    m, in_r = sf.aov("mpg ~ wt + I(2 * wt) + hp", data), "aov(mpg ~ wt + I(2 * wt) + hp, data)"
+    assert_same(sf.confint(m), live(f"confint({in_r})", data=data))
+    assert_same(sf.confint(m, 3), live(f"confint({in_r}, 3)", data=data))
+    assert_same(sf.vcov(m), live(f"vcov({in_r})", data=data))
+    assert sf.verify(m).ok

@@ -281,3 +281,12 @@ def test_tidy_coeftest_is_brooms(r):
 def test_bad_input(call, message):
     with pytest.raises(sf.SamefitError, match=message):
         call(sf.fit("mpg ~ wt + hp + factor(am)", CARS))
+
+
+@pytest.mark.parametrize("family", [None, "poisson"])
+@pytest.mark.parametrize("cluster", ["~carb", " ~ carb + gear"])
+def test_any_vcov_argument_takes_a_formula_of_clusters(family, cluster):
+    m = sf.glm("hp ~ wt + qsec", CARS, family) if family else sf.fit("hp ~ wt + qsec", CARS)
+    matrix = sf.vcov(m, cluster=cluster)
+    for verb in (sf.summary, sf.confint, sf.coeftest, sf.waldtest, sf.tidy):
+        assert repr(verb(m, vcov=cluster)) == repr(verb(m, vcov=matrix)) != repr(verb(m))

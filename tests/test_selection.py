@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from awkward import AWKWARD, awkward_fit, cars
+from generate import random_case
 from oracle import assert_same
 from recipes import check_result
 
@@ -438,3 +439,13 @@ def test_ties_go_to_the_earlier_term():
 def test_r_confirms_that_its_add1_starts_from_another_model(formula):
     result = sf.add1(sf.fit(formula, cars()), "~ . + qsec")
     assert "another model" in str(check_result(result, SAME_OR_KNOWN))
+
+
+@pytest.mark.live_r
+@pytest.mark.filterwarnings("ignore::samefit.SamefitWarning")
+@pytest.mark.parametrize(
+    "seed", [65, 79], ids=["R misjudges what is estimable", "excluded rows and zero weights"]
+)
+def test_r_confirms_the_cross_validation_of_aliased_fits(seed):
+    formula, data, options = random_case(seed)
+    assert sf.verify(sf.cross_validate(sf.fit(formula, data, **options))).ok

@@ -14,6 +14,10 @@ _PACKAGE = os.path.dirname(__file__) + os.sep
 class SamefitError(ValueError):
     """Input that samefit cannot use. The message names the cause and the fix."""
 
+    def _render_traceback_(self) -> list[str]:
+        """IPython shows these lines in place of a traceback through the package."""
+        return f"{type(self).__name__}: {self}".splitlines()
+
 
 class SamefitWarning(UserWarning):
     """A result that needs a second look."""

@@ -12,9 +12,11 @@ from ..design.rows import Rows
 from ..display import html
 from ..errors import SamefitError, check_flags
 from ..generics import method
+from ..inference.intervals import positions_of, wald_intervals
 from ..inference.manova import Manova
 from ..inference.summary import Summary
 from ..inference.sums import dropped_lines
+from ..models.estimators import chosen_covariance, labelled
 from ..models.lm import LinearModel
 from ..models.mlm import MultivariateModel, has_several_responses
 from ..models.protocols import Fit, require
@@ -164,10 +166,23 @@ def summary_aov(m: LinearModel | MultivariateModel) -> AovSummary:
 method(generics.summary, AovModel)(AovModel.summary)
 
 
+# In these three, R leaves out an aov's aliased coefficients.
 @method(generics.coef, AovModel)
 def _coef(m: AovModel) -> pd.Series:
-    """R leaves out an aov's aliased coefficients."""
     return m.coefficients.iloc[m.kept]
+
+
+@method(generics.vcov, AovModel)
+def _vcov(m: AovModel, type: str | None = None, cluster: object = None) -> pd.DataFrame:
+    return labelled(m, chosen_covariance(m, type, cluster), complete=False)
+
+
+@method(generics.confint, AovModel)
+def _confint(
+    m: AovModel, parm: object = None, level: float = 0.95, vcov: object = None
+) -> pd.DataFrame:
+    table = wald_intervals(m, level=level, vcov=vcov).iloc[m.kept]
+    return table if parm is None else table.iloc[positions_of(list(table.index), parm)]
 
 
 @method(generics.tidy, AovModel)

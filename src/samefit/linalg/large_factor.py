@@ -124,6 +124,8 @@ def solve_within_levels(triangle: Triangle, intercept: bool, tol: float) -> Solu
     combinations[varying] = -np.eye(len(within))
     combined = combinations[block_columns] @ inverse
     coefficients = combined[:, -1].copy()
+    if not np.isfinite(coefficients).all():
+        return None
     unit_errors = np.hypot(mean_errors[block_columns], norms(combined[:, :-1], axis=1))
 
     lengths = np.full(len(varying), math.sqrt(triangle.total_weight))

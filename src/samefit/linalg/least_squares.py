@@ -8,6 +8,7 @@ from functools import cached_property
 import numpy as np
 from scipy.linalg import blas, lapack
 
+from ..errors import SamefitError
 from .aliasing import AliasingRule, Offered, choose_columns
 from .lengths import EPSILON, NOISE, norms
 from .triangle import Triangle, triangulate
@@ -122,6 +123,14 @@ class Solution:
         return np.asarray(~(gaps > slack[:, None] + row_slack).any(axis=0))
 
 
+def check_coefficients(coefficients: np.ndarray) -> None:
+    if np.isinf(coefficients).any():
+        raise SamefitError(
+            "A coefficient overflows, as the response is so large beside a predictor. "
+            "Rescale the variables."
+        )
+
+
 def solve(
     triangle: Triangle,
     intercept: bool,
@@ -152,6 +161,7 @@ def solve(
     choice = choose_columns(offered, rule)
     rank = len(choice.kept)
     centred = lapack.dtrtrs(choice.r, choice.projections[:, -1])[0] if rank else np.empty(0)
+    check_coefficients(centred)
     coefficients = centred.copy()
     if intercept:
         coefficients[0] += centre[-1] - centre[block_columns[choice.kept]] @ centred

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import blas
 
-from .least_squares import Solution
+from .least_squares import Solution, check_coefficients
 from .lengths import NOISE, norms
 from .triangle import Triangle, triangulate
 
@@ -56,6 +56,7 @@ def solve_responses(triangle: Triangle, shared: Solution) -> Solutions:
     if not shared.df_residual:
         residual_root[:] = 0
     centred = blas.dtrsm(1.0, r[:rank, :rank], effects) if rank else effects.copy()
+    check_coefficients(centred)
     coefficients = centred.copy()
     if shared.intercept:
         coefficients[0] += centre - shared.kept_centre @ centred

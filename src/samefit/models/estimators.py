@@ -245,13 +245,15 @@ class Supplied(Estimator):
 
 
 def covariance_of(m: Model, vcov: object) -> Covariance:
-    """What a `vcov=` argument stands for: None, a name such as "HC3", a matrix, or a function
-    of the model that gives one, such as `newey_west`.
+    """What a `vcov=` argument stands for: None, a name such as "HC3", clusters such as "~firm",
+    a matrix, or a function of the model that gives one, such as `newey_west`.
     """
     if vcov is None:
         return m.covariance
     if isinstance(vcov, Estimator):
         return vcov.covariance(m)
+    if isinstance(vcov, str) and vcov.lstrip().startswith("~"):
+        return Clustered(_ways(m, vcov), m.default_cluster_type).covariance(m)
     if isinstance(vcov, str):
         kind = choose("The covariance type", "HC0" if vcov == "HC" else vcov, TYPES)
         return m.covariance if kind == "const" else Sandwich(kind).covariance(m)
@@ -286,19 +288,24 @@ def _checked_matrix(m: Model, vcov: object) -> np.ndarray:
     return matrix
 
 
-def labelled(m: Model, covariance: Covariance) -> CovarianceMatrix:
-    """As in R, the classical matrix has NaN for aliased columns, and a robust one leaves them out."""
+def labelled(m: Model, covariance: Covariance, complete: bool = True) -> CovarianceMatrix:
+    """As in R, a `complete` classical matrix has NaN for aliased columns. Others leave them out."""
     matrix, names = covariance.matrix(), m.kept_names
-    if covariance.estimator is None:
+    if complete and covariance.estimator is None:
         matrix, names = m.with_aliased(m.with_aliased(matrix).T), m.names
     table = CovarianceMatrix(matrix, names, names.view())
     table.covariance = covariance
     return table
 
 
+def chosen_covariance(m: Model, type: str | None, cluster: object) -> Covariance:
+    """From the arguments of `vcov`."""
+    if cluster is None:
+        return covariance_of(m, type)
+    kind = choose("With cluster, type", type or m.default_cluster_type, ["HC0", "HC1"])
+    return Clustered(_ways(m, cluster), kind).covariance(m)
+
+
 @method(generics.vcov, Model)
 def _vcov(m: Model, type: str | None = None, cluster: object = None) -> pd.DataFrame:
-    if cluster is None:
-        return labelled(m, covariance_of(m, type))
-    kind = choose("With cluster, type", type or m.default_cluster_type, ["HC0", "HC1"])
-    return labelled(m, Clustered(_ways(m, cluster), kind).covariance(m))
+    return labelled(m, chosen_covariance(m, type, cluster))

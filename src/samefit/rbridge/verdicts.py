@@ -3,11 +3,13 @@
 import contextlib
 import warnings
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from ..errors import SamefitError
+from ..experiments.aov import AovModel
 from ..models.protocols import TriangleModel
 from ..recipes.checks import MODEL_CHECKS
 from ..recipes.recipe import Recipe
@@ -144,6 +146,8 @@ def _recipe(m: Repeatable, script: Script) -> Recipe:
     """A model is fitted under its own name, and what is made from it is checked too."""
     if not isinstance(m, TriangleModel):
         return m.recipe(script)
+    if isinstance(m, AovModel):  # the script holds it as an lm
+        m = replace(m.as_lm, path=m.path)
     name = script.name(m)
     quantities = dict(next(own for key, own in script.assignments if key == name).quantities)
     departures = []

@@ -102,8 +102,7 @@ def _summary(m: object, vcov: object) -> ModelSummary:
     if not isinstance(m, ResultsWrapper) or vcov is not None:
         m = m.as_lm if isinstance(m, AovModel) else require(m, Model)
     if isinstance(vcov, str):
-        is_formula = vcov.lstrip().startswith("~")
-        vcov = generics.vcov(m, cluster=vcov) if is_formula else _COVARIANCES.get(vcov, vcov)
+        vcov = _COVARIANCES.get(vcov, vcov)
     s = generics.summary(m) if vcov is None else generics.summary(m, vcov)  # type: ignore[call-overload]
     assert isinstance(s, ModelSummary)
     return s

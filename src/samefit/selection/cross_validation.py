@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -21,7 +22,7 @@ from ..models.lm import LinearModel
 from ..models.prediction import predicted
 from ..models.protocols import TriangleModel, require
 from ..recipes import literals
-from ..recipes.recipe import Quantity, Recipe, all_values
+from ..recipes.recipe import Departure, Quantity, Recipe, all_values
 from ..recipes.script import Script
 from ..result import Result
 from ..rlang.deparse import deparse
@@ -33,13 +34,22 @@ _BY_REFITS = """local({{
   used <- {data}[{rows}, , drop = FALSE]; folds <- {folds}; error <- {response}
   for (fold in unique(folds)) {{
     others <- update({model}, data = used[folds != fold, , drop = FALSE], subset = NULL)
-    error[folds == fold] <- error[folds == fold] -
-      predict(others, used[folds == fold, , drop = FALSE], type = "response", rankdeficient = "NA")
+    held <- used[folds == fold, , drop = FALSE]
+    error[folds == fold] <- error[folds == fold] - {prediction}
   }}
   error
 }})"""
+_PREDICTION = 'predict(others, held, type = "response", rankdeficient = "NA")'
+# A row can be estimated if it adds nothing to the rank of the others' model matrix.
+_PREDICTION_BY_RANK = """local({
+  x <- model.matrix(others); if (!is.null(others$weights)) x <- x[others$weights > 0, , drop = FALSE]
+  new <- model.matrix(delete.response(terms(others)), held, others$contrasts, others$xlevels)
+  estimable <- apply(new, 1, function(row) qr(rbind(x, row))$rank <= others$rank)
+  ifelse(estimable, predict(others, held, type = "response", rankdeficient = "simple"), NA)
+})"""
+_MISJUDGES = "R misjudges which rows an aliased fit can estimate. Judged by rank, it agrees."
 _BY_LEVERAGE = """local({{
-  error <- {model}$residuals; hat <- hatvalues({model})[names(error)]
+  error <- {model}$residuals; hat <- hatvalues(replace({model}, "na.action", NULL))[names(error)]
   error / ifelse(is.na(hat), 1, ifelse(hat < 1, 1 - hat, NA))
 }})"""
 
@@ -66,7 +76,9 @@ class CrossValidation(Result):
     @property
     def table(self) -> pd.DataFrame:
         table = self.folds.to_frame("fold")
-        return table.assign(observed=_response(self.model), predicted=self.predictions.to_numpy())
+        return table.assign(
+            observed=self.model.frame.response_at_rows(), predicted=self.predictions.to_numpy()
+        )
 
     def _figures(self) -> str:
         mse, rmse = format_number(self.mse), format_number(self.rmse)
@@ -82,22 +94,23 @@ class CrossValidation(Result):
         m, model = self.model, script.name(self.model)
         is_glm = isinstance(m, GeneralizedLinearModel)
         response = f"{model}$y" if is_glm else f"model.response(model.frame({model}))"
-        if self.folds.is_unique and _needs_no_refits(m):
-            call = _BY_LEVERAGE.format(model=model)
-        else:
-            call = _BY_REFITS.format(
-                model=model,
-                data=data_of(m, script),
-                rows=literals.numbers(m.frame.positions + 1),
-                folds=literals.numbers(self.folds.to_numpy()),
-                response=response,
-            )
         quantities = {
             "mse": Quantity(self.mse, "mean(result^2)"),
             "rmse": Quantity(self.rmse, "sqrt(mean(result^2))"),
             "predictions": all_values(self.predictions, f"c({response} - result)"),
         }
-        return Recipe(call, quantities)
+        if self.folds.is_unique and _needs_no_refits(m):
+            return Recipe(_BY_LEVERAGE.format(model=model), quantities)
+        by_refits = partial(
+            _BY_REFITS.format,
+            model=model,
+            data=data_of(m, script),
+            rows=literals.numbers(m.frame.positions + 1),
+            folds=literals.numbers(self.folds.to_numpy()),
+            response=response,
+        )
+        by_rank = Departure(_MISJUDGES, None, {"result": by_refits(prediction=_PREDICTION_BY_RANK)})
+        return Recipe(by_refits(prediction=_PREDICTION), quantities, [by_rank])
 
 
 @method(generics.tidy, CrossValidation)
@@ -129,7 +142,8 @@ def cross_validate(
     10.25
     """
     m = require(m, TriangleModel)
-    frame, response = m.frame, _response(m)
+    frame = m.frame
+    response = frame.response_at_rows()
     count = frame.length
     k = count if k is None else whole_number("k", k, least=2)
     if not 2 <= k <= count:
@@ -145,12 +159,6 @@ def cross_validate(
     rmse = math.hypot(*errors.tolist()) / math.sqrt(count)  # which does not overflow
     predictions = pd.Series(response - errors, frame.index)
     return CrossValidation(rmse * rmse, rmse, predictions, pd.Series(folds + 1, frame.index), m)
-
-
-def _response(m: TriangleModel) -> np.ndarray:
-    frame = m.frame
-    assert frame.response is not None
-    return frame.at_rows(frame.response)
 
 
 def _needs_no_refits(m: TriangleModel) -> bool:
