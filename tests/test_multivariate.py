@@ -305,3 +305,8 @@ def test_the_tables_for_each_response_verify():
 def test_the_script_of_a_manova_has_only_rs_arguments(tmp_path):
     script = sf.r_script(sf.manova("cbind(mpg, hp) ~ wt", CARS), tmp_path).read_text()
     assert "manova(cbind(mpg, hp) ~ wt, data = data)" in script
+
+
+def test_fitted_values_are_those_of_fitted_where_a_level_has_no_weight():
+    m = sf.fit("cbind(mpg, hp) ~ factor(cyl)", sf.dataset("mtcars"), weights="as.numeric(cyl < 8)")
+    assert m.fitted_values.notna().all(axis=None) and m.fitted_values.equals(sf.fitted(m))

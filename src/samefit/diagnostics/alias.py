@@ -75,7 +75,8 @@ def alias(m: TriangleModel) -> Alias:
     array([[1., 2.]])
     """
     m = require(m, TriangleModel)
-    solution, aliased = m.solution, _aliased(m)
+    solution = m.solution
+    aliased = _aliased(m)
     multiples = solution.inverse @ solution.projections[:, aliased]
     if solution.intercept:  # from the columns about their centres to the columns as they are
         centres = solution.centre[solution.block_columns[aliased]]
@@ -100,7 +101,8 @@ def _noise(m: TriangleModel) -> np.ndarray:
 
 def _as_fraction(value: float) -> str:
     """The continued fraction that R prints, or decimals where that would be off by 0.1% or more."""
-    quotients, rest = [math.floor(value)], value % 1
+    quotients = [math.floor(value)]
+    rest = value % 1
     while len(quotients) <= _MOST_STEPS and rest > 1 / _LARGEST_QUOTIENT:
         quotient, rest = divmod(1 / rest, 1)
         quotients.append(int(quotient))

@@ -33,7 +33,8 @@ def _augment_lm(
     if newdata is None:
         table["_resid"] = m.predictor.residuals(m.frame)
         return table.assign(**_diagnostics(m, "deviance"))
-    given, response = Table(newdata, "newdata"), m.terms.response
+    given = Table(newdata, "newdata")
+    response = m.terms.response
     if response and all(name in given for name in names_in(response)):
         table["_resid"] = m.predictor.scope(given).variable(response).numbers() - table["_fitted"]
     return table
@@ -101,7 +102,8 @@ def _as_pandas(vectors: dict[str, Vector], index: pd.Index) -> pd.DataFrame:
 
 
 def _diagnostics(m: TriangleModel, type_residuals: str) -> dict[str, np.ndarray]:
-    rows, frame = Deletions(m), m.frame
+    rows = Deletions(m)
+    frame = m.frame
 
     def for_all_rows(values: np.ndarray, without_weight: float) -> np.ndarray:
         column = np.full(frame.length, without_weight, dtype=float)

@@ -40,8 +40,11 @@ def regress(
     m: LinearModel, response: np.ndarray, weighted: bool, added: np.ndarray | None = None
 ) -> Solution:
     """`response` on the model's columns and then on more, of which `added[j]` is column j."""
-    frame, terms, solution = m.frame.with_weight, m.design.terms, m.solution
-    table, values = frame.table, dict(frame.values)
+    frame = m.frame.with_weight
+    terms = m.design.terms
+    solution = m.solution
+    table = frame.table
+    values = dict(frame.values)
     if frame.rows is not None:
         table = table.take(frame.rows)
         values = {label: vector.take(frame.rows) for label, vector in values.items()}

@@ -126,7 +126,8 @@ def boxcox(
     powers = np.arange(-20, 21) / 10 if lambdas is None else _checked(lambdas)
     batches = np.split(powers, range(_AT_ONCE, len(powers), _AT_ONCE))
     logs = _scaled_logs(m)
-    x, y = powers, np.concatenate([_profile(m, logs, batch) for batch in batches])
+    x = powers
+    y = np.concatenate([_profile(m, logs, batch) for batch in batches])
     if not np.isfinite(y).all():
         worst = format_number(powers[~np.isfinite(y)][0])
         raise SamefitError(f"The likelihood is not finite at lambda = {worst}. Narrow lambdas.")

@@ -34,7 +34,8 @@ def vif(m: TriangleModel) -> pd.Series | pd.DataFrame:
         warn("Without an intercept, variance inflation is measured about zero and may mislead.")
     # Without the intercept's row, these are roots of the centred cross-products and of their inverse.
     slopes = slice(int(m.design.intercept), None)
-    r, inverse = m.solution.r[slopes], m.solution.inverse.T[slopes]
+    r = m.solution.r[slopes]
+    inverse = m.solution.inverse.T[slopes]
     roots = np.array([_root_gvif(r[:, columns], inverse[:, columns]) for columns in m.term_columns])
     df = np.array([len(columns) for columns in m.term_columns])
     terms = list(m.terms.labels)

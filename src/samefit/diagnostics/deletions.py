@@ -20,7 +20,8 @@ from ..models.protocols import TriangleModel, require
 
 def residuals_of(m: TriangleModel, type: str) -> np.ndarray:
     """The residuals of this `type`, for the fitted rows that have weight."""
-    values, frame = generics.residuals(m, type).to_numpy(), m.frame
+    values = generics.residuals(m, type).to_numpy()
+    frame = m.frame
     if len(values) > frame.length:  # na_action="exclude" kept the places of the dropped rows
         values = values[by_row(frame, m.settings, np.zeros(frame.length)).notna()]
     return np.asarray(values[frame.has_weight])

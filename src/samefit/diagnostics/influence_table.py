@@ -86,7 +86,8 @@ def influence_measures(m: TriangleModel) -> Influence:
     1
     """
     rows = Deletions(m)
-    m, rank = rows.model, rows.model.rank
+    m = rows.model
+    rank = rows.model.rank
     if not (rank and m.df_residual):
         raise SamefitError(
             "Influence needs a model with coefficients and residual degrees of freedom."

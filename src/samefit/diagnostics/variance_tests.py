@@ -40,7 +40,8 @@ def bptest(
     m = require(m, LinearModel)
     excess = _excess_variance(m)
     if varformula is None:
-        regressors, auxiliary = None, regress(m, excess, weighted=False)
+        regressors = None
+        auxiliary = regress(m, excess, weighted=False)
     else:
         regressors = VarianceFormula(m, varformula, env, "varformula")
         auxiliary = regressors.regress(excess)
@@ -122,7 +123,8 @@ def ncv_test(
     m = require(m, LinearModel)
     excess = _excess_variance(m)
     if var_formula is None:
-        regressors, formula = None, "fitted.values"
+        regressors = None
+        formula = "fitted.values"
         df, explained = _explained_by_fit(m, excess)
     else:
         regressors = VarianceFormula(m, var_formula, env, "var_formula")
@@ -130,7 +132,8 @@ def ncv_test(
         if not regressors.terms.intercept:
             raise SamefitError("var_formula needs its intercept, which is the constant variance.")
         auxiliary = regressors.regress(excess)
-        df, explained = auxiliary.rank - 1, auxiliary.explained_norm**2
+        df = auxiliary.rank - 1
+        explained = auxiliary.explained_norm**2
     if not df:
         raise SamefitError(f"{formula} is constant, so the variance cannot change with it.")
     return ScoreTest(
@@ -155,7 +158,8 @@ def _explained_by_fit(m: LinearModel, excess: np.ndarray) -> tuple[int, float]:
 
 
 def _ncv_recipe(m: LinearModel, regressors: VarianceFormula | None, script: Script) -> Recipe:
-    formula, columns = None, f"cbind(1, {script.name(m)}$fitted.values[used])"
+    formula = None
+    columns = f"cbind(1, {script.name(m)}$fitted.values[used])"
     if regressors is not None:
         formula, _, columns = regressors.in_r(script)
     call = script.call("car::ncvTest", m, var_formula=formula)

@@ -87,7 +87,9 @@ def _car_table(m: LinearModel, names: list[str], df: ArrayLike, roots: ArrayLike
 
 def _type_2(m: LinearModel) -> Anova:
     """Each term after all the others but those that contain it."""
-    intercept, assign, columns = m.design.intercept, m.design.assign, m.solution.block_columns
+    intercept = m.design.intercept
+    assign = m.design.assign
+    columns = m.solution.block_columns
     if not m.terms.terms and intercept:
         return replace(_type_3(m), r_call=nesting.car_call(m, 2))
     df = [len(own) for own in m.term_columns]

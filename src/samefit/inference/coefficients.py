@@ -66,7 +66,8 @@ class ModelSummary(Result):
     @np.errstate(divide="ignore", invalid="ignore")
     def correlation(self) -> pd.DataFrame:
         """Between the coefficients."""
-        unscaled, names = self.errors_from._replace(unit=1.0), self.model.kept_names
+        unscaled = self.errors_from._replace(unit=1.0)
+        names = self.model.kept_names
         directions = unscaled.root / unscaled.errors()[:, None]
         return pd.DataFrame(unscaled.matrix(directions), names, names)
 
@@ -105,7 +106,8 @@ class ModelSummary(Result):
 
     def _table_in_r(self, script: Script) -> tuple[str, dict[str, Quantity]]:
         """R's call for this summary, and the quantities of its coefficients."""
-        m, table = self.model, self.coefficients
+        m = self.model
+        table = self.coefficients
         noise = {"Estimate": coefficient_noise(m), table.columns[2]: 1e-10}
         covariance = self.errors_from.in_r(m, script)
         if covariance is None:

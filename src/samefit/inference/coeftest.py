@@ -79,9 +79,13 @@ def coeftest(m: TriangleModel, vcov: object = None, df: float | None = None) -> 
         raise SamefitError(f"df must be a positive number, or 0 for z tests, not {df!r}.")
     df = df or math.inf
     covariance = covariance_of(m, vcov)
-    values, errors, names = m.estimates, covariance.errors(), m.kept_names
+    values = m.estimates
+    errors = covariance.errors()
+    names = m.kept_names
     if covariance.estimator is None:  # as in R, only the classical table shows aliased columns
-        values, errors, names = m.with_aliased(values), m.with_aliased(errors), m.names
+        values = m.with_aliased(values)
+        errors = m.with_aliased(errors)
+        names = m.names
     with np.errstate(divide="ignore", invalid="ignore"):
         table = table_of_tests(Estimates(values, errors, df), names)
     return CoefficientTests(table, df, m, covariance)

@@ -45,16 +45,9 @@ class GlmSummary(ModelSummary):
     def iter(self) -> int:
         return self.model.iter
 
-    @property
-    def deviance_resid(self) -> pd.Series:
-        return generics.residuals(self.model, "deviance")
-
-    @property
-    def cov_scaled(self) -> pd.DataFrame:
-        return self.cov_unscaled * self.dispersion
-
     def _closing_lines(self) -> list[str]:
-        family, dispersion = self.model.family.name, format_number(self.dispersion, nan="NaN")
+        family = self.model.family.name
+        dispersion = format_number(self.dispersion, nan="NaN")
         null, residual = format_numbers([self.null_deviance, self.deviance], 5)
         df_null, df_residual = format_numbers([self.df_null, self.df_residual], fixed=True)
         return [
@@ -74,7 +67,8 @@ class GlmSummary(ModelSummary):
         return [*lines, "", *self._closing_lines(), *self._correlation_lines(), ""]
 
     def _repr_html_(self) -> str:
-        call, notes = html.code(deparse(self.model.call())), html.notes(self._closing_lines())
+        call = html.code(deparse(self.model.call()))
+        notes = html.notes(self._closing_lines())
         return html.page("Generalized linear model", call, self._html_table(), notes)
 
     def recipe(self, script: Script) -> Recipe:

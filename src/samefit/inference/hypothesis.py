@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from .. import generics
 from ..design.coding import check_square
@@ -33,7 +34,8 @@ class LinearHypothesis(Anova):
     restrictions: pd.DataFrame
 
     def recipe(self, script: Script) -> Recipe:
-        own, errors = super().recipe(script), self.restrictions["std_error"].to_numpy()
+        own = super().recipe(script)
+        errors = self.restrictions["std_error"].to_numpy()
         estimates = self.restrictions["estimate"].to_numpy()
         each = {
             "estimates": Quantity(estimates, 'c(attr(result, "value"))', 1e-12 * errors),
@@ -59,7 +61,8 @@ def linear_hypothesis(
     default = "F" if isinstance(m, LinearModel) else "Chisq"
     test = choose("test", test or default, ["F", "Chisq"])
     check_square(m.design.terms)
-    names, covariance = m.design.names, covariance_of(m, vcov)
+    names = m.design.names
+    covariance = covariance_of(m, vcov)
     matrix, values = restrictions(names, hypothesis, rhs)
     _check_testable(m, matrix)
     estimate = LinearEstimate(matrix, m, covariance, null=values, trusted=True)
@@ -74,17 +77,14 @@ def linear_hypothesis(
     if wald.problem:
         heading += [f"The test cannot be computed: {wald.problem}.", ""]
 
-    columns: dict[str, list[float]]
-    columns = {"Res.Df": [m.df_residual + wald.df, m.df_residual], "Df": [np.nan, wald.df]}
+    columns: dict[str, ArrayLike] = {"Res.Df": [m.df_residual + wald.df, m.df_residual]}
     if isinstance(m, LinearModel) and covariance.estimator is None:
         residual = m.solution.residual_norm
         added = float(norms(estimate.independent_values()))
-        columns = {
-            "Res.Df": columns["Res.Df"],
-            "RSS": squares([math.hypot(added, residual), residual]).tolist(),
-            "Df": columns["Df"],
-            "Sum of Sq": squares([np.nan, added]).tolist(),
-        }
+        columns["RSS"] = squares([math.hypot(added, residual), residual])
+        columns |= {"Df": [np.nan, wald.df], "Sum of Sq": squares([np.nan, added])}
+    else:
+        columns["Df"] = [np.nan, wald.df]
     columns |= {test: [np.nan, wald.statistic], f"Pr(>{test})": [np.nan, wald.p_value]}
     each = {
         "term": [left_side(names, weights) for weights in matrix],

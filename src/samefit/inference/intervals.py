@@ -56,7 +56,8 @@ def wald_intervals(
 
 
 def _interval_check(m: TriangleModel) -> Quantity:
-    limits, noise = generics.confint(m), m.with_aliased(coefficient_noise(m))[:, None]
+    limits = generics.confint(m)
+    noise = m.with_aliased(coefficient_noise(m))[:, None]
     withheld = limits.isna().all(axis=1).to_numpy() & m.coefficients.notna().to_numpy()
     if not m.df_residual or not withheld.any():
         return Quantity(limits, "rbind(confint(result))", noise)

@@ -42,7 +42,8 @@ class Manova(MultivariateModel):
 
     def _lines(self) -> list[str]:
         first, *rest = deparse_lines(self._shown_call())
-        table, shared = self._sums(), self.solutions.shared
+        table = self._sums()
+        shared = self.solutions.shared
         terms = sums_lines(table.iloc[:-1], table.iloc[-1], self.sigma.tolist(), shared)
         return ["Call:", f"   {first}", *rest, "", *terms, *dropped_lines(self)]
 

@@ -62,13 +62,15 @@ def _tidy(a: MultivariateTests) -> pd.DataFrame:
 @np.errstate(all="ignore")
 def _test_row(test: str, eigenvalues: np.ndarray, p: int, q: int, df_residual: int) -> list[float]:
     """The statistic, F, its two df and its p-value, for `p` responses and a term with `q` df."""
-    s, larger = np.float64(min(p, q)), max(p, q)
+    s = np.float64(min(p, q))
+    larger = max(p, q)
     df: tuple[float, float]
     if test == "Pillai":
         statistic = (eigenvalues / (1 + eigenvalues)).sum()
         # This is s less the statistic, which would lose its digits for a very large effect.
         shortfall = (1 / (1 + eigenvalues)).sum() - (len(eigenvalues) - s)
-        ratio, df = statistic / shortfall, (s * larger, s * (df_residual - p + s))
+        ratio = statistic / shortfall
+        df = (s * larger, s * (df_residual - p + s))
     elif test == "Wilks":
         statistic = np.prod(1 / (1 + eigenvalues))
         t = np.sqrt((p**2 * q**2 - 4) / (p**2 + q**2 - 5)) if p**2 + q**2 > 5 else 1.0
@@ -76,10 +78,12 @@ def _test_row(test: str, eigenvalues: np.ndarray, p: int, q: int, df_residual: i
         df = (p * q, (df_residual - (p - q + 1) / 2) * t - (p * q - 2) / 2)
     elif test == "Hotelling-Lawley":
         statistic = eigenvalues.sum()
-        ratio, df = statistic / s, (s * larger, s * (df_residual - p - 1) + 2)
+        ratio = statistic / s
+        df = (s * larger, s * (df_residual - p - 1) + 2)
     else:
         statistic = eigenvalues.max()
-        ratio, df = statistic, (larger, df_residual - larger + q)
+        ratio = statistic
+        df = (larger, df_residual - larger + q)
     f = ratio * df[1] / df[0]
     return [statistic, f, *df, float(f_test(max(f, 0), *df))]
 
@@ -122,7 +126,8 @@ def term_effects(m: MultivariateModel, intercept: bool) -> dict[str, np.ndarray]
 
 def manova_table(m: MultivariateModel, test: str, intercept: bool = False) -> MultivariateTests:
     """Each term after those before it."""
-    test, root = choose("test", test, TESTS), _error_root(m)
+    test = choose("test", test, TESTS)
+    root = _error_root(m)
     rows = {}
     for name, effects in term_effects(m, intercept).items():
         eigenvalues = np.linalg.svd(_relative_to(root, effects), compute_uv=False) ** 2
@@ -171,13 +176,15 @@ def _comparison(models: Sequence[MultivariateModel], test: str) -> MultivariateT
     """Each model against the one before it, with the residuals of the largest."""
     nesting.check_comparable(models)
     largest = min(models, key=lambda m: m.df_residual)
-    root, count = _error_root(largest), len(largest.labels)
+    root = _error_root(largest)
+    count = len(largest.labels)
     relative = [_relative_to(root, m.residual_root) for m in models]
     rows = []
     for j, m in enumerate(models):
         log_determinant = 2 * np.log(np.abs(m.residual_root.diagonal())).sum()
         variance = math.exp(log_determinant / count) / m.df_residual
-        df, tests = math.nan, [math.nan] * 5
+        df = math.nan
+        tests = [math.nan] * 5
         if j:
             df = m.df_residual - models[j - 1].df_residual
             change = relative[j].T @ relative[j] - relative[j - 1].T @ relative[j - 1]

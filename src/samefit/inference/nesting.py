@@ -41,7 +41,8 @@ def response_heading(title: str, m: Fit) -> tuple[str, ...]:
 
 
 def models_heading(title: str, models: Sequence[Fit]) -> tuple[str, ...]:
-    heading, width = [title, ""], len(str(len(models)))
+    heading = [title, ""]
+    width = len(str(len(models)))
     for number, m in enumerate(models, 1):
         first, *rest = deparse_lines(m.terms.formula)
         heading += [f"Model {number:{width}}: {first}", *rest]

@@ -93,7 +93,8 @@ def _predict_glm(
         ends = np.array([fit - critical * errors, fit + critical * errors])
         if scale == "response":
             errors = errors * np.abs(family.slope(fit))
-            fit, ends = family.mean(fit), np.sort(family.mean(ends), axis=0)
+            fit = family.mean(fit)
+            ends = np.sort(family.mean(ends), axis=0)
         parts = {"fit": fit, "lwr": ends[0], "upr": ends[1], "se_fit": errors}
         return np.array([parts[name] for name in columns]).T
 
@@ -129,7 +130,8 @@ def _weights(predictor: Predictor, frame: Frame, given: object) -> np.ndarray | 
 
 def _check(m: TriangleModel) -> Quantity:
     if isinstance(m, GeneralizedLinearModel):
-        table, argument = _predict_glm(m, se_fit=True, type="response"), 'type = "response"'
+        table = _predict_glm(m, se_fit=True, type="response")
+        argument = 'type = "response"'
     else:
         table = _predict_lm(require(m, LinearModel), interval="confidence", se_fit=True)
         argument = 'interval = "confidence"'

@@ -88,7 +88,8 @@ def _profile(
     solver = _solver(np.delete(places, column))
     roots = {m.estimates[column]: 0.0}
     for sign in (-1, 1):
-        step, coefficients = sign * error * reach / _STEPS_EXPECTED, m.scores.coefficients
+        step = sign * error * reach / _STEPS_EXPECTED
+        coefficients = m.scores.coefficients
         for count in range(1, _MOST_STEPS + 1):
             fixed = np.zeros(len(coefficients))
             fixed[places[column]] = value = m.estimates[column] + count * step
@@ -101,7 +102,8 @@ def _profile(
             rise = (scores.deviance - m.deviance) / m.dispersion
             if rise < -1e-3:
                 raise SamefitError("Profiling found a better fit, so this one has not converged.")
-            roots[value], coefficients = sign * math.sqrt(max(rise, 0)), scores.coefficients
+            roots[value] = sign * math.sqrt(max(rise, 0))
+            coefficients = scores.coefficients
             if abs(roots[value]) >= reach:
                 break
     values = np.array(sorted(roots))

@@ -23,7 +23,8 @@ def restrictions(
             matrix = np.vstack([own.coefs for own in parsed])
             values = np.vstack([own.constants for own in parsed]).ravel()
         else:
-            matrix, values = np.atleast_2d(items.astype(float)), np.zeros(1)
+            matrix = np.atleast_2d(items.astype(float))
+            values = np.zeros(1)
         values = np.broadcast_to(values if rhs is None else np.array(rhs, float), len(matrix))
     except SamefitError:
         raise

@@ -82,7 +82,8 @@ class Summary(ModelSummary):
         return [*lines, *self._correlation_lines(), ""]
 
     def _residual_lines(self) -> list[str]:
-        frame, df = self.model.frame, self.df[1]
+        frame = self.model.frame
+        df = self.df[1]
         residuals = self.model.predictor.residuals(frame, weighted=True)
         uneven = frame.weights is not None and np.ptp(frame.at_rows(frame.weights)) > 0
         heading = "Weighted Residuals:" if uneven else "Residuals:"
@@ -192,7 +193,8 @@ def summarize(m: LinearModel, vcov: object = None, correlation: bool = False) ->
 
 @method(generics.glance, Summary)
 def _glance_summary(s: Summary) -> pd.DataFrame:
-    m, tested = s.model, s.f_value is not None
+    m = s.model
+    tested = s.f_value is not None
     row = {
         "r_squared": s.r_squared,
         "adj_r_squared": s.adj_r_squared,

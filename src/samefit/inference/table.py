@@ -86,7 +86,8 @@ def change_tests(
 
     A negative F, from models that are not nested, has no test.
     """
-    f, df = np.where(f < 0, np.nan, f), np.abs(df)
+    f = np.where(f < 0, np.nan, f)
+    df = np.abs(df)
     chi_squared_p = special.chdtrc(df, f * df)
     if test != "F":
         return {"Pr(>Chi)": chi_squared_p}

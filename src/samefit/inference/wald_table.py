@@ -49,10 +49,9 @@ def wald_table(given: Model, kind: str, vcov: object, test: object = None) -> An
     statistic = "F" if isinstance(given, LinearModel) else "Chisq"
     choose("With vcov, test", test or statistic, ["Wald", statistic])
     check_testable(given)
-    m, covariance, words = given, covariance_of(given, vcov), "Type II tests"
+    covariance = covariance_of(given, vcov)
     is_type_3 = kind == "3" or not given.terms.terms
-    if is_type_3:
-        m, words = nesting.for_type_3(given)
+    m, words = nesting.for_type_3(given) if is_type_3 else (given, "Type II tests")
     recoded = covariance if m is given else _recoded(covariance, m)
 
     df = m.df_residual if statistic == "F" else math.inf
@@ -120,7 +119,8 @@ def _term_test(m: Model, covariance: Covariance, term: _Term, df: float) -> Wald
         if problem := both.joint_test(df).problem:
             return WaldTest(math.nan, len(columns), math.nan, problem)
         # Take out of the term's estimates their regression on those of its relatives.
-        matrix, count = both.matrix(), len(relatives)
+        matrix = both.matrix()
+        count = len(relatives)
         slopes = np.linalg.solve(matrix[:count, :count], matrix[:count, count:])
         weights = weights - slopes.T @ others
     return LinearEstimate(weights, m, covariance).joint_test(df)

@@ -46,13 +46,15 @@ def averages(grid: Grid, kept: Sequence[str], weighting: str, nesting: Nesting) 
         groups = grid.combination_of(left)
         totals = np.bincount(groups, weights)[groups]
         weights /= np.where(totals > 0, totals, 1)
-    groups, labels = grid.combination_of(kept), grid.labels(kept)
+    groups = grid.combination_of(kept)
+    labels = grid.labels(kept)
     shares = sparse.csc_array(
         (weights, groups, np.arange(grid.size + 1)), shape=(len(labels), grid.size)
     )
     if not exists.all():
         shown = np.unique(groups[exists])
-        labels, shares = labels.iloc[shown].reset_index(drop=True), shares[shown]
+        labels = labels.iloc[shown].reset_index(drop=True)
+        shares = shares[shown]
     return Averages(labels, shares, tuple(averaged_over))
 
 

@@ -69,7 +69,9 @@ def _polynomial(levels: Sequence[str]) -> Contrasts:
     """Orthogonal polynomials in their smallest whole numbers, as in Fisher and Yates' tables."""
     count = len(levels)
     x = np.array([Fraction(2 * i - count + 1, 2) for i in range(count)])
-    before, current, rows = np.ones(count, object), x, []
+    before = np.ones(count, object)
+    current = x
+    rows = []
     for degree in range(1, min(count - 1, len(_DEGREES)) + 1):
         whole = current * math.lcm(*(value.denominator for value in current))
         rows.append(whole / math.gcd(*map(int, whole)))

@@ -208,7 +208,9 @@ def _combinations(
     also_fixed: tuple[str, ...] = (),
 ) -> Combinations:
     """The averages of the model matrix, with no offset or scale. `function` is R's."""
-    grid, found, nesting = request.grid, request.averages, request.nesting
+    grid = request.grid
+    found = request.averages
+    nesting = request.nesting
     m = grid.model
     covariance = covariance_of(m, vcov)
     messages = nesting_messages(nesting)

@@ -56,7 +56,8 @@ class Grid:
 
     def combinations(self, names: Sequence[str]) -> dict[str, np.ndarray]:
         """For each of these predictors, the place of each of their combinations among its levels."""
-        numbers, places = np.arange(self.count(names)), {}
+        numbers = np.arange(self.count(names))
+        places = {}
         for name in names:
             numbers, places[name] = np.divmod(numbers, len(self.levels[name]))
         return places
@@ -74,7 +75,8 @@ class Grid:
     @cached_property
     def cell_weights(self) -> np.ndarray:
         """For each cell, the total weight of the fitted rows that have its levels of the factors."""
-        frame, factors = self.model.frame, list(self.observed)
+        frame = self.model.frame
+        factors = list(self.observed)
         weights = prior_weights(frame)
         for places in self.observed.values():
             weights = np.where(places < 0, 0, weights)
@@ -111,7 +113,8 @@ class Grid:
 
     def offsets(self) -> np.ndarray:
         """Of each cell. As in R, the `offset=` argument is held at its mean."""
-        m, given = self.model, self.model.settings.offset
+        m = self.model
+        given = self.model.settings.offset
         offsets = np.zeros(self.size) if self.frame.offset is None else self.frame.offset
         if given is None:
             return offsets
@@ -181,7 +184,8 @@ def reference_grid(m: Model, at: object, reach: float = 0.0) -> Grid:
 
 def predictor_columns(m: Model) -> dict[str, Vector]:
     """The fitted rows of each column that the formula's right side names, apart from Error()."""
-    frame, terms = m.frame, m.terms
+    frame = m.frame
+    terms = m.terms
     scope = m.rows.scope(frame.table)
     in_terms = {label for term in terms.terms for label in term}
     left_out = {terms.response_label, *(terms.used - in_terms)}

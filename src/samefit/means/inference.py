@@ -94,7 +94,8 @@ def groups_of(labels: pd.DataFrame, by: Sequence[str]) -> list[np.ndarray]:
 
 @np.errstate(divide="ignore", invalid="ignore")
 def infer(combinations: Combinations, view: View) -> Inference:
-    estimate, df = combinations.estimate, combinations.df
+    estimate = combinations.estimate
+    df = combinations.df
     families = [_family(combinations, rows) for rows in groups_of(combinations.labels, view.by)]
     method, messages = _method(combinations, view, max(family.size for family in families))
     scale = combinations.scale if view.type == "response" else None
@@ -152,7 +153,8 @@ def _tests(
     combinations: Combinations, families: list[Family], method: str, view: View
 ) -> tuple[np.ndarray, np.ndarray]:
     """The statistics, and their adjusted p-values."""
-    estimate, df = combinations.estimate, combinations.df
+    estimate = combinations.estimate
+    df = combinations.df
     tests = Estimates(estimate.values - view.null, estimate.errors, df)
     t = np.asarray(tests.tvalues)
     p = special.stdtr(df, -view.side * t) if view.side else np.array(tests.pvalues)

@@ -51,7 +51,8 @@ class LetterDisplay(TableResult):
         return table_html("Means and their groups", self.table, self.means.by, notes)
 
     def recipe(self, script: Script) -> Recipe:
-        e, view = self.means, self.means.view
+        e = self.means
+        view = self.means.view
         own = e.combinations.r_call(script)
         shown: dict[str, object] = {
             "by": view.by or Code("NULL"),

@@ -83,7 +83,8 @@ class MultivariateModel(RankedFit):
     @cached_property
     def responses(self) -> tuple[str, ...]:
         """Their names in R's summary: if none has its own, `cbind`'s arguments; or Y and a number."""
-        node, names = self.terms.response, self.given_names
+        node = self.terms.response
+        names = self.given_names
         arguments = node.arguments if isinstance(node, Call) and node.function == "cbind" else ()
         if len(arguments) == len(names) and not any(names):
             return tuple(map(deparse, arguments))
@@ -110,7 +111,7 @@ class MultivariateModel(RankedFit):
 
     @property
     def fitted_values(self) -> pd.DataFrame:
-        return _predict(self)
+        return _fitted(self)
 
     @property
     def sigma(self) -> pd.Series:
@@ -231,7 +232,8 @@ def _folded(rows: Rows, with_cross_products: bool) -> _Folded:
 
 
 def _fold(terms: Terms, settings: Settings, with_cross_products: bool, frame: Frame) -> _Folded:
-    design, responses = design_of(terms, settings, frame.values), _responses(frame)
+    design = design_of(terms, settings, frame.values)
+    responses = _responses(frame)
     if with_cross_products and len(responses.labels) > MAX_COLUMNS:
         raise SamefitError(f"This takes at most {MAX_COLUMNS:,} responses. Choose fewer.")
     condensed = len(responses.labels) > _FEW_RESPONSES and not with_cross_products

@@ -55,7 +55,8 @@ def abline(
     named = _NUMBERED_LINE_TYPES.get(lty, lty) if isinstance(lty, int) else lty
     dashes = _LINE_TYPES[choose("lty", named, list(_LINE_TYPES))]
     line = None if a is None and b is None else _intercept_and_slope(a, b)
-    heights, sides = _positions(h, "h"), _positions(v, "v")
+    heights = _positions(h, "h")
+    sides = _positions(v, "v")
     width = 1.3 * _positions(lwd, "lwd")[0]
     if ax is None and not (pyplot.get_fignums() and pyplot.gcf().axes):
         raise SamefitError(

@@ -118,7 +118,8 @@ def emmip(
             for trace, name in enumerate(trace_names):
                 own = rows[trace_of[rows] == trace]
                 own = own[np.argsort(x[own])]
-                colour, marker = f"C{trace}", "" if is_numeric else _MARKERS[trace]
+                colour = f"C{trace}"
+                marker = "" if is_numeric else _MARKERS[trace]
                 (legend[name],) = axis.plot(x[own], estimate[own], color=colour, marker=marker)
                 if cis and is_numeric:
                     band(axis, x[own], lower[own], upper[own], colour)
@@ -160,12 +161,14 @@ def effect(m: TriangleModel, name: str, level: float, ax: Axes | None) -> Figure
         raise SamefitError(f"The effect of {name} cannot be estimated, as columns are aliased.")
     is_curve = level_of is None or (not column.coded and len(estimate) > MOST_GROUPS)
     if is_curve:
-        x, rows_x = places(as_vector(e.table[name], name)), places(column)
+        x = places(as_vector(e.table[name], name))
+        rows_x = places(column)
         rows_fit = np.interp(rows_x, x, estimate)
     else:
         assert level_of is not None
         level_of = level_of[m.frame.has_weight]
-        x, rows_x = np.arange(len(estimate)) + 0.12, level_of - 0.04 + jitter(m.nobs, 0.08)
+        x = np.arange(len(estimate)) + 0.12
+        rows_x = level_of - 0.04 + jitter(m.nobs, 0.08)
         rows_fit = estimate[level_of]
     with panel(ax) as (figure, ax):
         if isinstance(m, GeneralizedLinearModel):

@@ -50,10 +50,13 @@ def qq_plot(
     m = require(x, LinearModel) if isinstance(adopted(x), Fit) else None
     if m is None:
         name, column, index = column_of(x, "x")
-        observed, reference = column.numbers(), stats.norm()
+        observed = column.numbers()
+        reference = stats.norm()
     else:
-        name, index = "Studentized residuals", m.frame.with_weight.index
-        observed, reference = Deletions(m).studentized(), stats.t(m.df_residual - 1)
+        name = "Studentized residuals"
+        index = m.frame.with_weight.index
+        observed = Deletions(m).studentized()
+        reference = stats.t(m.df_residual - 1)
     rows = np.flatnonzero(np.isfinite(observed))
     if len(rows) < 2:
         raise SamefitError(f"qq_plot needs two or more values, and {name} has {len(rows)}.")
@@ -70,7 +73,8 @@ def qq_plot(
         straight(ax, intercept, slope, color=GUIDE)
         if envelope:
             ranks = _spread_ranks(len(rows))
-            along, shares = expected[ranks], positions[ranks]
+            along = expected[ranks]
+            shares = positions[ranks]
             if m is not None and simulate:
                 lower, upper = _simulated_envelope(m, ranks, level)
             else:  # from the standard error of an order statistic
@@ -104,7 +108,8 @@ def _huber_line(x: np.ndarray, y: np.ndarray) -> tuple[float, float]:
     for _ in range(50):
         centre = weights @ x / weights.sum()
         slope = (weights * (x - centre)) @ y / (weights @ (x - centre) ** 2)
-        previous, line = line, np.array([weights @ y / weights.sum() - slope * centre, slope])
+        previous = line
+        line = np.array([weights @ y / weights.sum() - slope * centre, slope])
         misses = np.abs(y - line[0] - slope * x)
         bend = 1.345 * np.median(misses) / 0.6745
         if not bend or np.abs(line - previous).max() < 1e-6:

@@ -66,8 +66,10 @@ def _plot_columns(
             raise SamefitError(_ONLY_POINTS)
         return _bars(levels_to_draw(across), xlab or x_name, ylab or "Count", main, ax)
     else:
-        y_name, up = x_name, across
-        x_name, across = "Position, from 0", doubles(np.arange(up.length))
+        y_name = x_name
+        up = across
+        x_name = "Position, from 0"
+        across = doubles(np.arange(up.length))
     groups = _colour_groups(col, getattr(x, "index", None), up.length)
     return _scatters([(xlab or x_name, across)], ylab or y_name, up, groups, main, ax)
 

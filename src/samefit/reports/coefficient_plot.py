@@ -19,7 +19,8 @@ if TYPE_CHECKING:
 
 @method(generics.plot, ModelTable)
 def _plot(models: ModelTable, *, ax: Axes | None = None) -> Figure:
-    options, count = models.options, len(models.summaries)
+    options = models.options
+    count = len(models.summaries)
     table = models.shown(
         {n: coefficients_of(s, options, True) for n, s in models.summaries.items()}
     )

@@ -223,7 +223,8 @@ class ModelTable(Result):
         return script.code({key: Code(code) for key, code in parts.items()})
 
     def _quantities(self, name: str, part: str) -> dict[str, Quantity]:
-        table, s = self.coefficients[name], self.summaries[name]
+        table = self.coefficients[name]
+        s = self.summaries[name]
         codes = {key: f".column({part}$coefficients, {j})" for j, key in enumerate(table, 1)}
         if "conf_low" in table:
             # Only the model's own intervals have rows for aliased coefficients.

@@ -55,7 +55,8 @@ class Bootstrap(Result):
         return html.page(f"Bootstrap of {self.method}s", table, html.notes([self._heading()]))
 
     def recipe(self, script: Script) -> Recipe:
-        m, errors = self.model, self.table["bootSE"].to_numpy()
+        m = self.model
+        errors = self.table["bootSE"].to_numpy()
         noise = coefficient_noise(m) + 1e-9 * errors
         noises = dict.fromkeys(self.table.columns[1:], noise)
         bootstrap = script.assign(
@@ -158,12 +159,10 @@ def _vcov(b: Bootstrap) -> pd.DataFrame:
 
 
 @method(generics.tidy, Bootstrap)
-def _tidy(
-    b: Bootstrap, conf_int: bool = False, conf_level: float = 0.95, conf_method: str = "perc"
-) -> pd.DataFrame:
+def _tidy(b: Bootstrap, conf_int: bool = False, conf_level: float = 0.95) -> pd.DataFrame:
     names = {"original": "statistic", "bootBias": "bias", "bootSE": "std_error"}
     table = b.table[list(names)].rename(columns=names)
     if conf_int:
-        limits = _confint(b, level=conf_level, type=conf_method)
+        limits = _confint(b, level=conf_level, type="perc")
         table[["conf_low", "conf_high"]] = limits.to_numpy()[b.model.kept]
     return table.reset_index(names="term")
