@@ -13,6 +13,7 @@ import pytest
 from oracle import assert_same
 
 import samefit as sf
+from samefit.data import source
 
 CARS = sf.dataset("mtcars").reset_index(drop=True)
 GAP = CARS.index % 7 == 3
@@ -343,3 +344,14 @@ def test_dropped_labels_add_up_and_must_be_known():
             sf.update(m, drop=labels)
     nested = sf.fit("mpg ~ wt", CARS.set_index(["gear", "carb"]))
     assert sf.nobs(sf.update(nested, drop=(4, 4))) == 28
+
+
+def test_a_call_reads_a_long_table_for_changes_only_once(monkeypatch):
+    data = pd.DataFrame(np.random.default_rng(0).normal(size=(60_000, 2)), columns=["x", "y"])
+    scanned = []
+    scan = source._scan
+    monkeypatch.setattr(source, "_scan", lambda arrays: scanned.extend(arrays) or scan(arrays))
+    m = sf.fit("y ~ x", data)
+    assert len(scanned) == 2
+    sf.augment(m)
+    assert len(scanned) == 4

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Literal, Protocol, TypeVar, overload
 
 import pandas as pd
 
+from .data.source import checks_data_once
 from .errors import SamefitError, check_flags, listing, suggestion
 
 if TYPE_CHECKING:  # for editors, so that they can complete `summary(m).r_squared`
@@ -49,6 +50,7 @@ def method(verb: Callable[..., object], *kinds: type) -> Callable[[Function], Fu
     return register
 
 
+@checks_data_once
 def _call(
     verb: str, function: Callable[..., object], /, *arguments: object, **options: object
 ) -> object:

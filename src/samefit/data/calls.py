@@ -1,21 +1,12 @@
-"""The boundary between the user's code and ours, on the call stack."""
+"""The variables of the user's code, found on the call stack."""
 
 import os
 import sys
+from collections import ChainMap
 from collections.abc import Iterable, Iterator
 from types import FrameType, ModuleType
 
 _PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
-
-
-def outermost_call() -> FrameType:
-    """The frame of the function of this package that the user called."""
-    outermost = frame = sys._getframe(1)
-    while frame.f_back:
-        frame = frame.f_back
-        if frame.f_code.co_filename.startswith(_PACKAGE):
-            outermost = frame
-    return outermost
 
 
 def callers_variables(names: Iterable[str]) -> dict[str, object]:
@@ -23,10 +14,10 @@ def callers_variables(names: Iterable[str]) -> dict[str, object]:
     frame = sys._getframe(1)
     while frame.f_back and _is_ours(frame):
         frame = frame.f_back
-    namespaces = [*(outer.f_locals for outer in _enclosing(frame)), frame.f_globals]
+    visible = ChainMap(*(outer.f_locals for outer in _enclosing(frame)), frame.f_globals)
     found = {}
     for name in names:
-        value = next((space[name] for space in namespaces if name in space), None)
+        value = visible.get(name)
         if not (value is None or callable(value) or isinstance(value, ModuleType)):
             found[name] = value
     return found

@@ -5,8 +5,10 @@ gets a checksum.
 """
 
 import math
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, TypeAlias
+from collections.abc import Callable, Sequence
+from contextvars import ContextVar
+from functools import wraps
+from typing import TYPE_CHECKING, ParamSpec, TypeAlias, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -15,19 +17,38 @@ from scipy.linalg import blas
 from xxhash import xxh3_64_intdigest
 
 from ..errors import SamefitError
-from .calls import outermost_call
 from .columns import as_vector, as_vector_or_matrix, from_narwhals, own_copy
 from .vector import Vector
 
 if TYPE_CHECKING:
     import narwhals as nw
 
+P = ParamSpec("P")
+T = TypeVar("T")
 Data: TypeAlias = "pd.DataFrame | nw.DataFrame[pa.Table] | list[object]"
 
 _COPY_ON_WRITE = int(pd.__version__.split(".")[0]) >= 3
 _MOST_CELLS_COPIED = 100_000
 _HEAD_ROWS = 100
 _SCAN_ROWS = 32_768  # few enough to be in the cache still when they are read a second time
+# Within a call that `checks_data_once`: the sources that it has checked.
+_checked: ContextVar["set[Source] | None"] = ContextVar("checked", default=None)
+
+
+def checks_data_once(function: Callable[P, T]) -> Callable[P, T]:
+    """Saves time in a function that reads the rows often: they cannot change while it runs."""
+
+    @wraps(function)
+    def call(*arguments: P.args, **options: P.kwargs) -> T:
+        if _checked.get() is not None:
+            return function(*arguments, **options)
+        token = _checked.set(set())
+        try:
+            return function(*arguments, **options)
+        finally:
+            _checked.reset(token)
+
+    return call
 
 
 class Source:
@@ -69,9 +90,8 @@ class Source:
         if self._is_short:
             return
         positions = [*self._columns]
-        # The user's code cannot run within one call of ours, so one check a call is enough.
-        checked = outermost_call().f_locals.setdefault("checked sources", set())
-        if self in checked:
+        checked = _checked.get()
+        if checked is not None and self in checked:
             positions = [position for position in positions if position not in self._checksums]
         arrays = [self._columns[position].data for position in positions]
         for position, array, (checksum, finite) in zip(positions, arrays, _scan(arrays)):
@@ -79,7 +99,8 @@ class Source:
                 raise self._changed(position)
             if finite:
                 self._finite.add(id(array))
-        checked.add(self)
+        if checked is not None:
+            checked.add(self)
 
     def is_known_finite(self, array: np.ndarray) -> bool:
         """Whether this is a column in which taking the checksum found no NaN and no Inf."""

@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
+from ..data.source import checks_data_once
 from ..errors import SamefitError, choose
 from ..models.lm import LinearModel
 from ..models.protocols import TriangleModel
@@ -18,6 +19,7 @@ from .deletions_in_r import deletion_departures, wrong_sigma
 Measure = Callable[[TriangleModel], pd.Series | pd.DataFrame]
 
 
+@checks_data_once
 def hatvalues(m: TriangleModel) -> pd.Series:
     """The leverages: how far each row's own response moves its fit.
 
@@ -30,6 +32,7 @@ def hatvalues(m: TriangleModel) -> pd.Series:
     return rows.labelled(rows.leverage, excluded=0)
 
 
+@checks_data_once
 def rstandard(m: TriangleModel, type: str | None = None) -> pd.Series:
     """The residuals over their standard errors.
 
@@ -49,6 +52,7 @@ def rstandard(m: TriangleModel, type: str | None = None) -> pd.Series:
     return rows.labelled(rows.standardized(kind))
 
 
+@checks_data_once
 def rstudent(m: TriangleModel) -> pd.Series:
     """The residuals over standard errors that are estimated without their own row.
 
@@ -61,6 +65,7 @@ def rstudent(m: TriangleModel) -> pd.Series:
     return rows.labelled(rows.studentized())
 
 
+@checks_data_once
 def cooks_distance(m: TriangleModel) -> pd.Series:
     """Cook's distances: how far the coefficients move when each row is left out.
 
@@ -73,6 +78,7 @@ def cooks_distance(m: TriangleModel) -> pd.Series:
     return rows.labelled(rows.cooks_distance())
 
 
+@checks_data_once
 def dffits(m: TriangleModel) -> pd.Series:
     """The change in each row's own fit when it is left out, in standard errors.
 
@@ -85,6 +91,7 @@ def dffits(m: TriangleModel) -> pd.Series:
     return rows.labelled(rows.dffits())
 
 
+@checks_data_once
 def covratio(m: TriangleModel) -> pd.Series:
     """The determinant of the coefficients' covariance without each row, over that with it.
 
@@ -97,6 +104,7 @@ def covratio(m: TriangleModel) -> pd.Series:
     return rows.labelled(rows.covratio())
 
 
+@checks_data_once
 def dfbeta(m: TriangleModel) -> pd.DataFrame:
     """The change that each row makes to each coefficient.
 
@@ -111,6 +119,7 @@ def dfbeta(m: TriangleModel) -> pd.DataFrame:
     return rows.labelled(changes.T, rows.model.kept_names, excluded=0)
 
 
+@checks_data_once
 def dfbetas(m: TriangleModel) -> pd.DataFrame:
     """The change that each row makes to each coefficient, in standard errors.
 

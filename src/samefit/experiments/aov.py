@@ -8,6 +8,7 @@ from typing import Self, TypeVar
 import pandas as pd
 
 from .. import generics
+from ..data.source import checks_data_once
 from ..design.rows import Rows
 from ..display import html
 from ..errors import SamefitError, check_flags
@@ -95,6 +96,7 @@ def fitted_aov(written: Node, rows: Rows) -> AovModel | StratifiedModel:
     return (StratifiedModel if rows.terms.error else AovModel).of(written, rows)
 
 
+@checks_data_once
 def aov(
     formula: str | LinearModel | StratifiedModel,
     data: object = None,

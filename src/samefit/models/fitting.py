@@ -3,11 +3,13 @@
 from collections.abc import Mapping
 from typing import cast
 
+from ..data.source import checks_data_once
 from .lm import LinearModel
 from .mlm import MultivariateModel, has_several_responses
 from .specification import check_contrasts, specify
 
 
+@checks_data_once
 def fit(
     formula: str,
     data: object = None,

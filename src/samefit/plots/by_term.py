@@ -11,6 +11,7 @@ import pandas as pd
 from numpy.polynomial import Polynomial
 
 from .. import generics
+from ..data.source import checks_data_once
 from ..data.vector import Vector, doubles
 from ..diagnostics.by_term import added_variables, variable_of
 from ..diagnostics.curvature import TUKEY, curvature_departures, curvature_tests
@@ -38,6 +39,7 @@ if TYPE_CHECKING:
 Wanted = str | Iterable[str] | None
 
 
+@checks_data_once
 def av_plots(
     m: TriangleModel, terms: Wanted = None, *, id_n: int = 2, ax: Axes | None = None
 ) -> Figure:
@@ -67,6 +69,7 @@ def av_plots(
     return figure
 
 
+@checks_data_once
 def cr_plots(
     m: TriangleModel, terms: Wanted = None, *, id_n: int = 0, ax: Axes | None = None
 ) -> Figure:
@@ -128,6 +131,7 @@ def _tidy(result: ResidualPlots) -> pd.DataFrame:
     return result.table.set_axis(["statistic", "p_value"], axis=1).reset_index(names="term")
 
 
+@checks_data_once
 def residual_plots(
     m: TriangleModel,
     terms: Wanted = None,

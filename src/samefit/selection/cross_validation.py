@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from .. import generics
+from ..data.source import checks_data_once
 from ..data.vector import Vector
 from ..design.rows import Rows
 from ..diagnostics.deletions import Deletions
@@ -129,6 +130,7 @@ def _glance(result: CrossValidation) -> pd.DataFrame:
     return pd.DataFrame([row])
 
 
+@checks_data_once
 def cross_validate(
     m: TriangleModel, k: int | None = None, seed: int | np.random.Generator | None = None
 ) -> CrossValidation:

@@ -7,6 +7,7 @@ from typing import TypeAlias
 
 import numpy as np
 
+from ..data.source import checks_data_once
 from ..design.rows import Rows
 from ..errors import SamefitError, suggestion
 from ..formula.terms import Term, Terms
@@ -58,6 +59,7 @@ def candidates_of(
     return LinearCandidates(require(m, LinearModel), upper, k, test)
 
 
+@checks_data_once
 def drop1(m: TriangleModel, scope: Scope | None = None, test: str = "none", k: float = 2) -> Anova:
     """The fit without each term in `scope`, or without each that no other contains.
 
@@ -85,6 +87,7 @@ def _own_terms(m: TriangleModel, wanted: Terms) -> list[Term]:
     return [own[frozenset(term)] for term in wanted.terms]
 
 
+@checks_data_once
 def add1(m: TriangleModel, scope: Scope, test: str = "none", k: float = 2) -> Anova:
     """The fit with each term that `scope`, such as "~ . + a + b", adds. `test` is as in `drop1`.
 

@@ -14,6 +14,7 @@ import numpy as np
 import pandas as pd
 
 from .. import generics
+from ..data.source import checks_data_once
 from ..design.rows import Rows
 from ..display import html
 from ..display.coefficients import anova_table
@@ -126,6 +127,7 @@ def _tidy(path: StepPath) -> pd.DataFrame:
     return with_broom_names(path.table.rename(columns={"Step": "term"})).reset_index(drop=True)
 
 
+@checks_data_once
 def step(
     m: Kind,
     scope: Scope | Mapping[str, Scope | None] | None = None,

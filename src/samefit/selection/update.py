@@ -1,5 +1,6 @@
 """Refitting with a changed formula or changed arguments."""
 
+from ..data.source import checks_data_once
 from ..design.rows import Rows
 from ..formula.terms import Terms, expand, parse_formula, sides, substitute
 from ..models.protocols import Fit, Kind, require
@@ -16,6 +17,7 @@ def updated(old: Terms, change: Node) -> Terms:
     return expand(expand(Chain((left, right), ("~",))).simplified())
 
 
+@checks_data_once
 def update(
     m: Kind, formula: str | None = None, *, data: object = None, **arguments: object
 ) -> Kind:

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ... import generics
+from ...data.source import checks_data_once
 from ...display import html
 from ...display.text import number_table
 from ...errors import SamefitError, choose, probability, warn, whole_number
@@ -72,6 +73,7 @@ class Bootstrap(Result):
         return Recipe(f"summary({bootstrap})", quantities)
 
 
+@checks_data_once
 def boot(
     m: TriangleModel, R: int = 999, method: str = "case", seed: int | None = None
 ) -> Bootstrap:

@@ -1,11 +1,13 @@
 """`glm`."""
 
+from ...data.source import checks_data_once
 from ..specification import check_contrasts, specify
 from .families import NAMES
 from .model import GeneralizedLinearModel
 from .options import Options
 
 
+@checks_data_once
 def glm(
     formula: str,
     data: object = None,
