@@ -12,6 +12,7 @@ from .inference import predict as _predict
 from .inference import profile as _profile
 from .inference import responses as _responses
 from .inference import summary as _summary
+from .models.glm import residuals as _glm_residuals
 from .plots import diagnostics as _panels
 from .plots import intervals as _intervals
 from .plots import scatter as _scatter

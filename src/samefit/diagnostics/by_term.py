@@ -8,7 +8,6 @@ import numpy as np
 
 from ..data.vector import Vector
 from ..errors import SamefitWarning, warn
-from ..models.glm.families import prior_weights
 from ..models.glm.model import GeneralizedLinearModel
 from ..models.predictor import design_matrix
 from ..models.protocols import TriangleModel
@@ -59,7 +58,7 @@ def glm_on_columns(m: GeneralizedLinearModel, matrix: np.ndarray) -> Generalized
     written, rows = specify(
         formula,
         {"y": frame.at_rows(frame.response), **columns},
-        weights=prior_weights(frame),
+        weights=frame.weights_at_rows(),
         offset=None if frame.offset is None else frame.at_rows(frame.offset),
     )
     with warnings.catch_warnings():  # they would name columns that the user has never seen

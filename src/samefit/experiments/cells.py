@@ -65,7 +65,7 @@ def factor_terms(m: LinearModel, wanted: str | Iterable[str] | None, most: int) 
 @np.errstate(invalid="ignore")  # an empty cell has no mean
 def cells_of(m: LinearModel, terms: dict[str, Term]) -> dict[str, Cells]:
     frame = m.frame.with_weight
-    weights = np.ones(frame.length) if frame.weights is None else frame.at_rows(frame.weights)
+    weights = frame.weights_at_rows()
     # What each term adds to each fitted value, times the row's weight.
     parts = np.empty((len(m.terms.terms), frame.length))
     for span, q, _, _ in m.orthonormal_blocks():

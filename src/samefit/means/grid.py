@@ -17,7 +17,6 @@ from ..design.frame import Frame, new_frame
 from ..errors import SamefitError, listing, suggestion
 from ..experiments.intrablock import IntrablockModel
 from ..experiments.strata import StratifiedModel
-from ..models.glm.families import prior_weights
 from ..models.protocols import Model, require
 from ..rlang.parse import parse
 from ..rlang.tree import Name, names_in
@@ -77,7 +76,7 @@ class Grid:
         """For each cell, the total weight of the fitted rows that have its levels of the factors."""
         frame = self.model.frame
         factors = list(self.observed)
-        weights = prior_weights(frame)
+        weights = frame.weights_at_rows()
         for places in self.observed.values():
             weights = np.where(places < 0, 0, weights)
         rows = self._numbered(factors, self.observed, frame.length)

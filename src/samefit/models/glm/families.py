@@ -41,7 +41,7 @@ _DISTRIBUTIONS = {  # with each one's default link
     "inverse.gaussian": (families.InverseGaussian, "1/mu^2"),
 }
 NAMES = [*_DISTRIBUTIONS, "quasibinomial", "quasipoisson"]
-_LOGIT_REACH = 30  # beyond which R's logistic curve is flat
+_LOGIT_LIMIT = 30  # beyond which R's logistic curve is flat
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,9 +85,11 @@ class Family:
         return np.maximum(slope, EPSILON) if is_bounded else slope
 
     def _flattened(self, linear: np.ndarray) -> np.ndarray:
-        if self.link_name != "logit" or not (far := np.abs(linear) > _LOGIT_REACH).any():
+        """A logit beyond the limit is moved so far out that the bounds on mean and slope apply."""
+        if self.link_name != "logit":
             return linear
-        return np.where(far, np.sign(linear) * 2 * _LOGIT_REACH, linear)
+        far = np.abs(linear) > _LOGIT_LIMIT
+        return np.where(far, np.sign(linear) * 2 * _LOGIT_LIMIT, linear) if far.any() else linear
 
     def is_valid(self, linear: np.ndarray, mean: np.ndarray) -> bool:
         """Whether these are values that the link and the distribution allow."""
@@ -101,8 +103,7 @@ class Family:
 
     def first_mean(self, frame: Frame) -> np.ndarray:
         """The response, moved off the edge of its range (McCullagh and Nelder, 1989, section 2.5)."""
-        assert frame.response is not None
-        response = frame.at_rows(frame.response)
+        response = frame.response_at_rows()
         if self.distribution == "binomial":
             trials = self.trials(frame)
             return np.asarray((trials * response + 0.5) / (trials + 1))
@@ -126,9 +127,9 @@ class Family:
 
     def check_range(self, terms: Terms, frame: Frame) -> None:
         """Refuses an `observed` frame whose response the distribution cannot have."""
-        assert frame.response is not None and frame.response_values is not None
+        assert frame.response_values is not None
         rows = frame.with_weight
-        response = rows.at_rows(frame.response)
+        response = rows.response_at_rows()
         levels = frame.response_values.labels if frame.response_values.coded else ()
         if len(levels) > 2 and isinstance(terms.response, Name):
             name = terms.response_label
@@ -145,8 +146,10 @@ class Family:
             allowed = "from 0 to 1, a factor, or cbind(successes, failures)"
         elif self.distribution == "poisson":
             wrong, allowed = response < 0, "zero or more"
+        elif self.distribution == "gaussian":
+            return
         else:
-            wrong, allowed = (response <= 0) & (self.distribution != "gaussian"), "positive"
+            wrong, allowed = response <= 0, "positive"
         if wrong.any():
             row = frame.table.row(rows.positions[wrong.argmax()])
             raise SamefitError(
@@ -160,12 +163,11 @@ class Family:
         counts = frame.response_values.data
         if counts.ndim == 2:
             return frame.at_rows(counts).sum(axis=0)
-        return prior_weights(frame)
+        return frame.weights_at_rows()
 
     def log_likelihood(self, frame: Frame, mean: np.ndarray, dispersion: float) -> float:
         """Of an `observed` frame's rows, which must all have weight."""
-        assert frame.response is not None
-        response, weights = frame.at_rows(frame.response), prior_weights(frame)
+        response, weights = frame.response_at_rows(), frame.weights_at_rows()
         family = self.statsmodels
         if self.name == "gaussian":
             return float(family.loglike(response, mean, var_weights=weights, scale=dispersion))
@@ -178,10 +180,6 @@ class Family:
             response = np.rint(trials * response) / np.maximum(family.n, 1)
             weights = weights / trials
         return float(family.loglike(response, mean, freq_weights=weights, scale=dispersion))
-
-
-def prior_weights(frame: Frame) -> np.ndarray:
-    return np.ones(frame.length) if frame.weights is None else frame.at_rows(frame.weights)
 
 
 def is_whole(values: np.ndarray) -> bool:
@@ -213,18 +211,19 @@ def family_of(given: object) -> Family:
         raise SamefitError(f"There is no family {name!r}. {suggestion(name, NAMES)}")
     distribution, default = _DISTRIBUTIONS[name.removeprefix("quasi")]
     link = choose("link", link or default, list(_LINKS))
-    own = distribution()
-    own._link = _LINKS[
-        link
-    ]()  # statsmodels' setter refuses pairs that R allows, such as Gamma and sqrt
-    return Family(name, link, written, own)
+    family = distribution()
+    # statsmodels' own setter refuses pairs that R allows, such as Gamma and sqrt.
+    family._link = _LINKS[link]()
+    return Family(name, link, written, family)
 
 
 def _as_text(family: families.Family) -> str:
-    names = {own: name for name, (own, _) in _DISTRIBUTIONS.items()}
-    link_names = {own: name for name, own in _LINKS.items()} | {links.CLogLog: "cloglog"}
-    link = next((link_names[own] for own in type(family.link).__mro__ if own in link_names), None)
-    # These two inherit from Logit.
+    names = {kind: name for name, (kind, _) in _DISTRIBUTIONS.items()}
+    link_names = {kind: name for name, kind in _LINKS.items()} | {links.CLogLog: "cloglog"}
+    link = next(
+        (link_names[kind] for kind in type(family.link).__mro__ if kind in link_names), None
+    )
+    # These two inherit from Logit, and so would pass for it.
     is_other_curve = isinstance(family.link, links.LogLog) or type(family.link) is links.CDFLink
     if type(family) not in names or link is None or is_other_curve:
         raise SamefitError(

@@ -17,7 +17,7 @@ from ...formula.terms import Terms
 from ...linalg.aliasing import AliasingRule
 from ...linalg.least_squares import Solution, solve
 from ...linalg.triangle import Triangle, merge
-from .families import Family, prior_weights
+from .families import Family
 
 _CHUNK_ROWS = 16_000  # few enough for the family's intermediate arrays to stay in the cache
 
@@ -30,7 +30,10 @@ class Control(NamedTuple):
 
 
 class Working(NamedTuple):
-    """For each row at some coefficients: the next least-squares problem. `deviance` is NaN if they are invalid."""
+    """The least-squares problem that follows from some coefficients, and their deviance.
+
+    That is NaN where they give means that the family does not allow.
+    """
 
     response: np.ndarray
     weights: np.ndarray
@@ -53,24 +56,25 @@ class Problem(NamedTuple):
 
     def linear(self, frame: Frame, coefficients: np.ndarray) -> np.ndarray:
         """Without the offset. A term of one variable needs no block of the model matrix."""
-        total, starts = np.full(frame.length, coefficients[0]), term_starts(self.terms)
+        total = np.full(frame.length, coefficients[0])
+        starts = term_starts(self.terms)
         for term, start, end in zip(self.terms, starts, starts[1:]):
-            own, variable = coefficients[start:end], frame.values[term[0].variable]
+            slopes = coefficients[start:end]
+            variable = frame.values[term[0].variable]
             if len(term) > 1 or variable.data.ndim > 1:
                 for span, values, _ in blocks((term,), frame):
-                    total[span] += own @ values[1:-1]
+                    total[span] += slopes @ values[1:-1]
             elif term[0].matrix is not None:
-                total += (own @ term[0].matrix)[frame.at_rows(variable.data)]
+                total += (slopes @ term[0].matrix)[frame.at_rows(variable.data)]
             elif frame.length:
-                total = blas.daxpy(frame.at_rows(variable.data), total, a=own[0])
+                total = blas.daxpy(frame.at_rows(variable.data), total, a=slopes[0])
         return total
 
     @np.errstate(all="ignore")
     def working(self, frame: Frame, coefficients: np.ndarray | None) -> Working:
         """For an `observed` frame. The working response includes the offset."""
-        assert frame.response is not None
-        family, deviance = self.family, 0.0
-        response, prior = frame.at_rows(frame.response), prior_weights(frame)
+        family = self.family
+        response, prior = frame.response_at_rows(), frame.weights_at_rows()
         if coefficients is None:
             linear = np.array(family.link(family.first_mean(frame)))
         else:
@@ -78,6 +82,7 @@ class Problem(NamedTuple):
             if frame.offset is not None:
                 linear += frame.at_rows(frame.offset)
         weights = np.empty(frame.length)
+        deviance = 0.0
         for start in range(0, frame.length, _CHUNK_ROWS):
             rows = slice(start, start + _CHUNK_ROWS)
             mean, slope = family.mean(linear[rows]), family.slope(linear[rows])
@@ -118,6 +123,8 @@ class Scores:
 
 
 class _Step(NamedTuple):
+    """`triangle` is a function, since that of the last step, or of an invalid one, is not needed."""
+
     deviance: float
     triangle: Callable[[], Triangle]
 
@@ -135,24 +142,31 @@ def fisher_scoring(
     def step_at(coefficients: np.ndarray | None) -> _Step:
         return rows.reduce(partial(_step, problem, coefficients, rows.in_memory), _merge)
 
-    current, step, at_boundary = start, step_at(start), False
+    current = start
+    step = step_at(current)
     if not np.isfinite(step.deviance):
         raise _no_valid_start(problem.family)
     lowest = np.inf
+    at_boundary = False
     for iteration in range(1, control.maxit + 1):  # noqa: B007
-        previous, previous_deviance, triangle = current, step.deviance, step.triangle()
+        previous, previous_deviance = current, step.deviance
+        triangle = step.triangle()
         solution = solver(triangle if fixed is None else _less_fixed(triangle, fixed))
         current = np.zeros(len(triangle.centre) - 1) if fixed is None else fixed.copy()
         current[solution.block_columns[solution.kept]] = solution.coefficients
-        step, halvings = step_at(current), 0
+        step = step_at(current)
+        halvings = 0
         while not np.isfinite(step.deviance):  # the step went too far
-            if previous is None or (halvings := halvings + 1) > control.maxit:
+            if previous is None or halvings == control.maxit:
                 raise _no_valid_start(problem.family)
-            current, at_boundary = (current + previous) / 2, True
+            current = (current + previous) / 2
+            halvings += 1
+            at_boundary = True
             step = step_at(current)
         lowest = min(lowest, step.deviance)
         change = abs(step.deviance - previous_deviance) / (abs(step.deviance) + 0.1)
-        if converged := change < control.epsilon:
+        converged = change < control.epsilon
+        if converged:
             break
     assert current is not None
     return Scores(
@@ -175,7 +189,7 @@ def plain_solver(intercept: bool, rule: AliasingRule) -> Callable[[Triangle], So
 def _step(
     problem: Problem, coefficients: np.ndarray | None, in_memory: bool, frame: Frame
 ) -> _Step:
-    """In memory the triangle waits until it is needed. A partition is at hand only now."""
+    """A Dask partition will be gone later, so its triangle is made at once."""
     frame = problem.observed(frame).with_weight
     response, weights, deviance = problem.working(frame, coefficients)
     triangle = partial(_checked_triangle, problem.terms, with_working(frame, response, weights))

@@ -72,8 +72,8 @@ def _separates(rows: Rows, problem: Problem, scores: Scores, direction: np.ndarr
 def _moves(problem: Problem, direction: np.ndarray, frame: Frame) -> np.ndarray:
     """How far each row moves towards its response. Any move of a row inside the range is away."""
     frame = problem.observed(frame).with_weight
-    assert frame.response is not None
-    change, response = problem.linear(frame, direction), frame.at_rows(frame.response)
+    change = problem.linear(frame, direction)
+    response = frame.response_at_rows()
     at_top = (response == 1) & (problem.family.link_name != "log")
     return np.where(response == 0, -change, np.where(at_top, change, -np.abs(change)))
 
@@ -82,13 +82,14 @@ def _terms_along(rows: Rows, problem: Problem, direction: np.ndarray) -> list[st
     """Those that make up more than a trace of the direction; or the intercept, if that is all."""
     starts = term_starts(problem.terms)
 
-    def reaches(frame: Frame) -> np.ndarray:
-        frame, sizes = problem.observed(frame).with_weight, [abs(direction[0])]
+    def largest_parts(frame: Frame) -> np.ndarray:
+        frame = problem.observed(frame).with_weight
+        sizes = [abs(direction[0])]
         for term, start, end in zip(problem.terms, starts, starts[1:]):
             part = problem._replace(terms=(term,)).linear(frame, np.append(0, direction[start:end]))
             sizes.append(np.abs(part).max(initial=0))
         return np.array(sizes)
 
-    sizes = rows.reduce(reaches, partial(np.max, axis=0))
+    sizes = rows.reduce(largest_parts, partial(np.max, axis=0))
     labels = [name for name, size in zip(rows.terms.labels, sizes[1:]) if size > sizes.max() / 300]
     return labels or ["(Intercept)"]

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ...design.frame import Frame
-from .families import Family, prior_weights
+from .families import Family
 from .scoring import Problem, with_working
 
 
@@ -13,7 +13,7 @@ def working_frame(
     """As in R, the weights are those of the last step, and the residuals those after it."""
     response = problem.working(frame, coefficients).response
     weights = problem.working(frame, previous).weights
-    return with_working(frame, response, np.where(prior_weights(frame), weights, 0))
+    return with_working(frame, response, np.where(frame.weights_at_rows(), weights, 0))
 
 
 def _linear(problem: Problem, coefficients: np.ndarray, frame: Frame) -> np.ndarray:
@@ -25,18 +25,16 @@ def pearson_statistic(
     problem: Problem, coefficients: np.ndarray, previous: np.ndarray | None, frame: Frame
 ) -> float:
     frame = problem.observed(frame).with_weight
-    residuals = residuals_at(
-        problem.family, "working", _linear(problem, coefficients, frame), frame
-    )
+    linear = _linear(problem, coefficients, frame)
+    residuals = residuals_at(problem.family, "working", linear, frame)
     return float(problem.working(frame, previous).weights @ residuals**2)
 
 
 def totals(problem: Problem, frame: Frame) -> np.ndarray:
     """The weighted sum of the response, and the sum of the weights."""
     frame = problem.observed(frame).with_weight
-    assert frame.response is not None
-    weights = prior_weights(frame)
-    return np.array([weights @ frame.at_rows(frame.response), weights.sum()])
+    weights = frame.weights_at_rows()
+    return np.array([weights @ frame.response_at_rows(), weights.sum()])
 
 
 def deviance_at(problem: Problem, coefficients: np.ndarray, frame: Frame) -> float:
@@ -54,11 +52,10 @@ def log_likelihood_at(
 
 @np.errstate(all="ignore")
 def residuals_at(family: Family, kind: str, linear: np.ndarray, frame: Frame) -> np.ndarray:
-    assert frame.response is not None
-    response, mean = frame.at_rows(frame.response), family.mean(linear)
+    response, mean = frame.response_at_rows(), family.mean(linear)
     if kind == "deviance":
-        return np.asarray(family.statsmodels.resid_dev(response, mean, prior_weights(frame)))
+        return np.asarray(family.statsmodels.resid_dev(response, mean, frame.weights_at_rows()))
     residuals = response - mean
     if kind == "pearson":
-        residuals *= np.sqrt(prior_weights(frame) / family.statsmodels.variance(mean))
+        residuals *= np.sqrt(frame.weights_at_rows() / family.statsmodels.variance(mean))
     return residuals / family.slope(linear) if kind == "working" else residuals
