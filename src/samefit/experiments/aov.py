@@ -91,9 +91,11 @@ def _as(kind: type[Kind], m: LinearModel) -> Kind:
 
 
 def fitted_aov(written: Node, rows: Rows) -> AovModel | StratifiedModel:
-    if not rows.terms.error and has_several_responses(rows):
+    if rows.terms.error:
+        return StratifiedModel.of(written, rows)
+    if has_several_responses(rows):
         return MultivariateAov.of(written, rows)  # type: ignore[return-value]
-    return (StratifiedModel if rows.terms.error else AovModel).of(written, rows)
+    return AovModel.of(written, rows)
 
 
 @checks_data_once

@@ -35,8 +35,8 @@ def factor_terms(m: LinearModel, wanted: str | Iterable[str] | None, most: int) 
     variables = m.design.variables
     terms = {
         label: term
-        for label, term, own in zip(m.terms.labels, m.terms.terms, m.term_columns)
-        if len(own)
+        for label, term, columns in zip(m.terms.labels, m.terms.terms, m.term_columns)
+        if len(columns)
     }
     if wanted is not None:
         labels = [wanted] if isinstance(wanted, str) or not np.iterable(wanted) else list(wanted)
@@ -69,8 +69,8 @@ def cells_of(m: LinearModel, terms: dict[str, Term]) -> dict[str, Cells]:
     # What each term adds to each fitted value, times the row's weight.
     parts = np.empty((len(m.terms.terms), frame.length))
     for span, q, _, _ in m.orthonormal_blocks():
-        for part, own in zip(parts, m.term_columns):
-            part[span] = m.solution.effects[own] @ q[own]
+        for part, columns in zip(parts, m.term_columns):
+            part[span] = m.solution.effects[columns] @ q[columns]
     parts *= np.sqrt(weights)
     found = {}
     for label, term in terms.items():

@@ -38,6 +38,7 @@ class IntrablockModel(Model):
             raise SamefitError("With Error(), this needs a model that has an intercept.")
         if changed := sum_to_zero(m):
             m = with_settings(m, contrasts={**m.settings.contrasts, **changed})
+        # The grand mean comes first, and then what each stratum adds, from the last one back.
         columns = [0]
         values = [m.strata[0].solution.coefficients[0]]
         roots = [np.array([[_sigma(m.error_strata[0]) / np.sqrt(m.nobs)]])]

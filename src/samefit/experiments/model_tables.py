@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 
 from .. import generics
-from ..design.frame import numeric_response
 from ..display import html
 from ..display.numbers import format_number, format_numbers, zap_small
 from ..display.text import matrix, named_vector, pad, text_width
@@ -74,9 +73,8 @@ class ModelTables(Result):
         for term, values in self.tables.items():
             name = quote_text(term)
             quantities[term] = Quantity(values.to_numpy(), f"c(result$tables[[{name}]])", noise)
-            counts = (
-                f"rep_len(c(result$n[[{name}]]), {len(values)})"  # one number, if they are equal
-            )
+            # R gives one number for counts that are all equal.
+            counts = f"rep_len(c(result$n[[{name}]]), {len(values)})"
             quantities[f"{term} rep"] = Quantity(self.n[term].to_numpy(), counts)
         call = script.call("model.tables", aov_in_r(self.model, script), self.type)
         return Recipe(call, quantities)
@@ -107,7 +105,8 @@ def _array_lines(names: list[str], levels: list[list[str]], cells: np.ndarray) -
     level_width = max(map(text_width, levels[0]))
     stub_width = max(level_width + 2, text_width(names[0]))
     rows = [" " * (stub_width - level_width) + level for level in levels[0]]
-    slices = (own[::-1] for own in itertools.product(*levels[:1:-1]))
+    # The third factor varies fastest, where `product` varies its last one.
+    slices = (chosen[::-1] for chosen in itertools.product(*reversed(levels[2:])))
     for others, columns in zip(slices, cells):
         if others:
             yield ", , " + ", ".join(f"{name} = {level}" for name, level in zip(names[2:], others))
@@ -147,7 +146,7 @@ def model_tables(
     if type == "means" and linear.design.intercept:
         frame = linear.frame
         offset = 0 if frame.offset is None else frame.at_rows(frame.offset)
-        grand_mean = float(np.mean(frame.at_rows(numeric_response(m.terms, frame)) - offset))
+        grand_mean = float(np.mean(frame.response_at_rows() - offset))
     elif type == "means" and not all(set(m.terms.terms[0]) <= set(term) for term in terms.values()):
         raise SamefitError("These means need a model with an intercept. Leave out the 0 or -1.")
     tables, counts = {}, {}
@@ -157,23 +156,26 @@ def model_tables(
         values = cells.effects if type == "effects" else cells.means + (grand_mean or 0)
         tables[label] = pd.Series(values, index)
         counts[label] = pd.Series(cells.counts.astype(int), index)
-    return ModelTables(
-        tables, counts, grand_mean, type, m if isinstance(m, StratifiedModel) else linear
-    )
+    model = m if isinstance(m, StratifiedModel) else linear
+    return ModelTables(tables, counts, grand_mean, type, model)
 
 
 def _orthogonal(m: StratifiedModel) -> LinearModel:
     """The fit without strata. It has the same effects, where each term lies wholly in one stratum."""
     pooled = m.without_strata
-    own, theirs = m.summary().table, aov(pooled).summary().table
-    own = own.droplevel("stratum").drop(RESIDUALS, errors="ignore")["Sum Sq"].sort_index()
-    theirs = theirs.drop(RESIDUALS, errors="ignore")["Sum Sq"].sort_index()
-    if not (own.index.equals(theirs.index) and np.allclose(own, theirs, 1e-9, 1e-12 * own.max())):
+    in_strata = _term_sums(m.summary().table.droplevel("stratum"))
+    overall = _term_sums(aov(pooled).summary().table)
+    has_same_terms = in_strata.index.equals(overall.index)
+    if not (has_same_terms and np.allclose(in_strata, overall, 1e-9, 1e-12 * in_strata.max())):
         raise SamefitError(
             "The design is unbalanced, or a term is estimated in several strata, so these tables "
             "are undefined. Use emmeans(m, ...)."
         )
     return pooled
+
+
+def _term_sums(table: pd.DataFrame) -> pd.Series:
+    return table.drop(RESIDUALS, errors="ignore")["Sum Sq"].sort_index()
 
 
 @method(generics.tidy, ModelTables)

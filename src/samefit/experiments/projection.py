@@ -17,7 +17,8 @@ from ..design.coding import INTERCEPT, MAX_COLUMNS, lay_out
 from ..design.frame import Frame
 from ..errors import SamefitError, warn
 from ..formula.terms import Term, Terms
-from ..linalg.least_squares import AliasingRule, solve
+from ..linalg.aliasing import AliasingRule
+from ..linalg.least_squares import solve
 from ..models.predictor import design_matrix
 
 WITHIN = "Within"
@@ -65,7 +66,8 @@ def _column_count(error: Terms, frame: Frame) -> int:
             variable = frame.values[label]
             by_contrasts = variable.coded and has_margin and not replaces_intercept
             replaces_intercept = replaces_intercept and not variable.coded
-            sizes.append(max(1, len(variable.labels) - by_contrasts))
+            levels = len(variable.labels)
+            sizes.append(max(1, levels - 1 if by_contrasts else levels))
         count += math.prod(sizes)
     return count
 
@@ -76,8 +78,8 @@ def _by_matrix(error: Terms, frame: Frame, values: np.ndarray) -> Iterator[tuple
     kept = solve(triangle_of(design.terms, frame), design.intercept, AliasingRule(1e-7)).kept
     basis = np.linalg.qr(design_matrix(design, frame)[:, kept]).Q
     for position in range(len(design.terms)):
-        own = basis[:, design.assign[kept] <= position]
-        yield own.shape[1], values - own @ (own.T @ values)
+        so_far = basis[:, design.assign[kept] <= position]
+        yield so_far.shape[1], values - so_far @ (so_far.T @ values)
 
 
 def _by_cell_means(
@@ -148,10 +150,10 @@ def _pseudo_inverse(products: sparse.csr_array) -> tuple[int, sparse.csr_array]:
         members = in_order[sizes[block_of[in_order]] == size].reshape(-1, size)
         rows = np.repeat(members, size, axis=1).ravel()
         columns = np.tile(members, size).ravel()
-        roots, vectors = np.linalg.eigh(products[rows, columns].reshape(-1, size, size))
-        # The entries are made of counts, so a root is either far above this or rounding.
-        is_real = roots > 1e-11 * np.maximum(roots[:, -1:], 1000)
-        blocks = vectors / np.where(is_real, roots, np.inf)[:, None] @ vectors.mT
+        eigenvalues, vectors = np.linalg.eigh(products[rows, columns].reshape(-1, size, size))
+        # The entries are made of counts, so an eigenvalue is either far above this or rounding.
+        is_real = eigenvalues > 1e-11 * np.maximum(eigenvalues[:, -1:], 1000)
+        blocks = vectors / np.where(is_real, eigenvalues, np.inf)[:, None] @ vectors.mT
         inverse += sparse.csr_array((blocks.ravel(), (rows, columns)), products.shape)
         rank += int(is_real.sum())
     return rank, inverse

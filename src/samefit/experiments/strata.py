@@ -19,7 +19,9 @@ from ..display.numbers import format_number
 from ..errors import SamefitError, warn
 from ..formula.terms import Terms, expand
 from ..generics import method
-from ..linalg.least_squares import AliasingRule, Solution, norms, solve
+from ..linalg.aliasing import AliasingRule
+from ..linalg.least_squares import Solution, solve
+from ..linalg.lengths import norms
 from ..linalg.triangle import Triangle, triangulate
 from ..models.call_in_r import data_of, fitting_call
 from ..models.lm import LinearModel
@@ -36,7 +38,7 @@ from .tables import AovSummary, flat, terms_lines, tidy_summary, variance_quanti
 
 ARGUMENT_ORDER = ("formula", "data", "contrasts")
 # R was seen to leave a column out of a stratum in which its sum of squares is under this.
-_LEAST_SQUARES = 1e-5
+_SMALLEST_SUM_OF_SQUARES = 1e-5
 
 
 class Stratum(NamedTuple):
@@ -74,9 +76,9 @@ class StratifiedModel(Fit):
             warn(f"{terms.response_label} is constant, so the tests are undefined.")
         design = design_of(terms, rows.settings, frame.values)
         values = np.column_stack([design_matrix(design, frame), response])
-        least = _least_norms(values[:, :-1])
+        thresholds = _thresholds(values[:, :-1])
         strata = tuple(
-            _fitted_stratum(projection, least, rows.settings.tol)
+            _fitted_stratum(projection, thresholds, rows.settings.tol)
             for projection in projections(_error_terms(terms, frame), frame, values)
         )
         return cls(written, rows, design, frame.dropped, strata)
@@ -137,7 +139,7 @@ class StratifiedModel(Fit):
         call, departures = fitting_call(self, script)
         departures += [*_missing_predictors(self, call), *_small_units(self, script)]
         quantities = variance_quantities(self.summary().table, "summary(result)")
-        response = self.frame.at_rows(numeric_response(self.terms, self.frame))
+        response = self.frame.response_at_rows()
         for stratum in self.strata:
             solution = stratum.solution
             quantities[f"coef in {stratum.name}"] = Quantity(
@@ -168,19 +170,21 @@ def _error_terms(terms: Terms, frame: Frame) -> Terms:
     return error
 
 
-def _least_norms(columns: np.ndarray) -> np.ndarray:
+def _thresholds(columns: np.ndarray) -> np.ndarray:
     """The length that each column's part must pass, for the column to count in a stratum.
 
     R's bound ignores units, and so drops a column of small numbers from every stratum. Ours shrinks
     with such a column, and stays above the rounding in a column of large ones.
     """
     spreads = norms(columns - columns.mean(axis=0))
-    return np.maximum(_LEAST_SQUARES**0.5 * np.minimum(spreads, 1), 1e-13 * norms(columns))
+    return np.maximum(
+        _SMALLEST_SUM_OF_SQUARES**0.5 * np.minimum(spreads, 1), 1e-13 * norms(columns)
+    )
 
 
-def _fitted_stratum(projection: Projection, least: np.ndarray, tol: float) -> Stratum:
+def _fitted_stratum(projection: Projection, thresholds: np.ndarray, tol: float) -> Stratum:
     values = projection.values
-    columns = np.flatnonzero(norms(values[:, :-1]) > least)
+    columns = np.flatnonzero(norms(values[:, :-1]) > thresholds)
     if projection.name == INTERCEPT:
         columns = columns[:1]  # its one degree of freedom goes to the grand mean
     # A triangle begins with a column for the intercept, which no stratum has.
@@ -199,7 +203,7 @@ def _missing_predictors(m: StratifiedModel, call: str) -> Iterator[Departure]:
 
 
 def _small_units(m: StratifiedModel, script: Script) -> Iterator[Departure]:
-    """It is confirmed in the tables, which the columns' units do not change."""
+    """For each variable of small spread. A change of its units leaves the tables as they are."""
     data = data_of(m, script)
     steps = []
     for label in sorted(m.terms.used):
@@ -215,9 +219,7 @@ def _small_units(m: StratifiedModel, script: Script) -> Iterator[Departure]:
         yield Departure(reason, None, {quote_name(data): f"{{ {'; '.join(steps)}; {data} }}"})
 
 
-@method(generics.summary, StratifiedModel)
-def _summary(m: StratifiedModel) -> AovSummary:
-    return m.summary()
+method(generics.summary, StratifiedModel)(StratifiedModel.summary)
 
 
 @method(generics.coef, StratifiedModel)
@@ -237,15 +239,6 @@ def _refuse(m: StratifiedModel, *arguments: object, **options: object) -> None:
     )
 
 
-for _verb in (
-    "anova",
-    "augment",
-    "confint",
-    "fitted",
-    "glance",
-    "plot",
-    "predict",
-    "residuals",
-    "vcov",
-):
+_UNDEFINED = "anova augment confint fitted glance plot predict residuals vcov"
+for _verb in _UNDEFINED.split():
     method(getattr(generics, _verb), StratifiedModel)(_refuse)

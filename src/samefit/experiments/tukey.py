@@ -108,12 +108,16 @@ class TukeyHSD(Result):
         for term, table in self.tables.items():
             # Even the plain range has only seven digits in R, or fewer beyond 20 means.
             precision = 1e-7 * max(1, len(table) / 150)
-            reach = (table["upr"] - table["diff"]).to_numpy()
-            noise = {"diff": 1e-12 * reach, "lwr": precision * reach, "upr": precision * reach}
-            own = table_quantities(
+            half_width = (table["upr"] - table["diff"]).to_numpy()
+            noise = {
+                "diff": 1e-12 * half_width,
+                "lwr": precision * half_width,
+                "upr": precision * half_width,
+            }
+            columns = table_quantities(
                 table, f"result[[{quote_text(term)}]]", noise | {"p adj": precision}
             )
-            quantities |= {f"{term} {name}": quantity for name, quantity in own.items()}
+            quantities |= {f"{term} {name}": quantity for name, quantity in columns.items()}
         return Recipe(call, quantities, [self._departure(script, list(quantities))])
 
     def _departure(self, script: Script, names: list[str]) -> Departure:
@@ -175,11 +179,11 @@ def _differences(m: LinearModel, cells: Cells, level: float, ordered: bool) -> p
     first, second = order[np.array(np.triu_indices(count, 1))]
     differences = cells.means[second] - cells.means[first]
     errors = m.sigma * np.sqrt((1 / cells.counts[first] + 1 / cells.counts[second]) / 2)
-    reach = studentized_range.quantile(level, count, m.df_residual) * errors
+    half_width = studentized_range.quantile(level, count, m.df_residual) * errors
     columns = {
         "diff": differences,
-        "lwr": differences - reach,
-        "upr": differences + reach,
+        "lwr": differences - half_width,
+        "upr": differences + half_width,
         "p adj": studentized_range.survival(np.abs(differences) / errors, count, m.df_residual),
     }
     names = [":".join(levels) for levels in cells.labels()]

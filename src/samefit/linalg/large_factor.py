@@ -20,6 +20,7 @@ from .triangle import Triangle, triangulate
 
 def identity(size: int) -> np.ndarray:
     """A read-only identity matrix that takes the memory of two of its rows."""
+    # Each row is a window on one array, which has a single 1 in its middle.
     impulse = np.zeros(2 * size - 1)
     impulse[size - 1] = 1
     return np.lib.stride_tricks.sliding_window_view(impulse, size)[::-1]

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from functools import partial, singledispatch
+from functools import singledispatch
 from typing import overload
 
 import pandas as pd
@@ -156,7 +156,7 @@ model_check("model_matrix", lambda m: all_values(model_matrix(m), "model.matrix(
 model_check("sigma", lambda m: Quantity(sigma(m), "sigma(result)"))
 model_check("nobs", lambda m: Quantity(nobs(m), "nobs(result)"))
 model_check("deviance", lambda m: Quantity(deviance(m), "deviance(result)", _noise(m)))
-_ZERO_WEIGHTS = partial(zero_weights, touches=None)  # a glm's likelihood counts those rows
-model_check("log_lik", lambda m: Quantity(log_lik(m), "c(logLik(result))"), _ZERO_WEIGHTS)
-model_check("aic", lambda m: Quantity(aic(m), "AIC(result)"), _ZERO_WEIGHTS)
-model_check("bic", lambda m: Quantity(bic(m), "BIC(result)"), _ZERO_WEIGHTS)
+# R's likelihood of a glm counts the rows of zero weight.
+model_check("log_lik", lambda m: Quantity(log_lik(m), "c(logLik(result))"), zero_weights)
+model_check("aic", lambda m: Quantity(aic(m), "AIC(result)"), zero_weights)
+model_check("bic", lambda m: Quantity(bic(m), "BIC(result)"), zero_weights)

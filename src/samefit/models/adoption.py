@@ -164,7 +164,8 @@ def _on_r_view(
 ) -> object:
     m = _adopted(results)
     if verb.__name__ in _TAKE_A_COVARIANCE and not arguments and "vcov" not in options:
-        options["vcov"] = vcov = robust_covariance(results, m)
+        vcov = robust_covariance(results, m)
+        options["vcov"] = vcov
         if isinstance(vcov, str) and not vcov.startswith("HC"):
             raise SamefitError(
                 f"This fit's {vcov} covariance has no exact counterpart in R. "

@@ -83,7 +83,8 @@ class LinearEstimate:
 
         It is an F test on `df`, by default the model's, and a chi-squared test if that is infinite.
         """
-        count, covariance = len(self.values), self.covariance
+        count = len(self.values)
+        covariance = self.covariance
         basis = self._orthonormal[0]
         gaps = self.independent_values() / np.float64(covariance.unit)
         precision = np.eye(count)

@@ -38,7 +38,7 @@ def sandwich_recipe(m: Model, script: Script, call: str, *departures: Departure)
     errors = f"na.omit(sqrt(diag(vcov({script.name(m)}))))"
     without_noise = f"replace(result, abs(result) < 1e-13 * outer({errors}, {errors}), 0)"
     zero_variance = Departure(reason, None, {"result": without_noise})
-    return Recipe(call, {}, [*departures, *zero_weights(m, script, None), zero_variance], rounding)
+    return Recipe(call, {}, [*departures, *zero_weights(m, script), zero_variance], rounding)
 
 
 def scores(m: TriangleModel) -> tuple[np.ndarray, float]:
@@ -76,14 +76,16 @@ class Sandwich(Estimator):
         largest = 0.0
         if self.type == "HC5":
             largest = max(block.leverage.max() for block in m.orthonormal_blocks())
-        for _, q, residuals, leverage in m.orthonormal_blocks() if m.rank else ():
+        if not m.rank:
+            return Covariance(m.solution.cov_root, unit, meat, self)
+        mean = m.rank / m.nobs
+        for _, q, residuals, leverage in m.orthonormal_blocks():
             if self.type not in ("HC0", "HC1") and leverage.max() == 1:
                 warn(
                     f"{self.type} is undefined, since a row has leverage 1. HC0 and HC1 are defined."
                 )
                 meat += np.nan
                 break
-            mean = m.rank / m.nobs
             power = self._power(leverage / mean, largest / mean)
             q *= residuals / unit / (1 - leverage) ** (power / 2)
             meat = blas.dsyrk(1.0, q.T, 1.0, meat, trans=1, overwrite_c=1)
@@ -137,6 +139,7 @@ class Clustered(Estimator):
         ways = [_cluster_codes(m, name, way) for name, way in self.ways.items()]
         values, unit = scores(m)
         meat = np.zeros((m.rank, m.rank))
+        # Each way is added, the crossing of each two subtracted, and that of three added again.
         for size in range(1, len(ways) + 1):
             for codes, *others in itertools.combinations(ways, size):
                 for other in others:
@@ -163,7 +166,8 @@ class Clustered(Estimator):
 
     def _column_in_r(self, m: Model, script: Script, name: str) -> str:
         """sandwich takes columns and no expressions, so anything else is added to the data."""
-        way, frame = self.ways[name], m.frame
+        way = self.ways[name]
+        frame = m.frame
         if isinstance(way, Name) and way.name in frame.table:
             data_of(m, script, [way.name])
             return way.name
@@ -263,9 +267,10 @@ def covariance_of(m: Model, vcov: object) -> Covariance:
     known = vcov.covariance if isinstance(vcov, CovarianceMatrix) else None
     # It keeps its name only for the model that it came from, and only while its numbers stand.
     if known and np.array_equal(known.root, m.covariance.root):
-        own = covariance_of(m, known.estimator) if known.root is not m.covariance.root else known
-        if np.array_equal(own.matrix(), matrix, equal_nan=True):
-            return own
+        if known.root is not m.covariance.root:
+            known = covariance_of(m, known.estimator)
+        if np.array_equal(known.matrix(), matrix, equal_nan=True):
+            return known
     return Supplied(matrix).covariance(m)
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -10,7 +9,6 @@ from typing import TYPE_CHECKING, ClassVar, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
 from statsmodels.regression.linear_model import RegressionResultsWrapper
 
 from .. import generics
@@ -140,16 +138,7 @@ def _merge(parts: Sequence[_Folded]) -> _Folded:
 
 
 def _log_weights(frame: Frame) -> float:
-    assert frame.weights is not None
-    return float(np.log(frame.with_weight.at_rows(frame.weights)).sum())
-
-
-def information(residual_norm: ArrayLike, rank: ArrayLike, nobs: int, k: float) -> np.ndarray:
-    """n log(RSS / n) + k rank, the AIC that `step` uses, from the root of the RSS."""
-    with np.errstate(divide="ignore"):
-        return np.asarray(
-            nobs * (2 * np.log(residual_norm) - math.log(nobs)) + k * np.asarray(rank)
-        )
+    return float(np.log(frame.with_weight.weights_at_rows()).sum())
 
 
 @method(generics.fitted, LinearModel)

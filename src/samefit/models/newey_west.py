@@ -112,8 +112,8 @@ def _automatic_lag(m: TriangleModel, series: np.ndarray, is_prewhitened: bool) -
     # In the model's own columns, the scores are `series` times the inverse of the root.
     direction = linalg.solve_triangular(m.solution.cov_root, _counted_columns(m))
     combined = direction / np.abs(direction).max() @ series
-    reach = math.floor((3 if is_prewhitened else 4) * (m.nobs / 100) ** (2 / 9))
-    lags = np.arange(1, reach + 1)
+    pilot_lag = math.floor((3 if is_prewhitened else 4) * (m.nobs / 100) ** (2 / 9))
+    lags = np.arange(1, pilot_lag + 1)
     autocovariances = np.array([combined[lag:] @ combined[:-lag] for lag in lags])
     s0 = combined @ combined + 2 * autocovariances.sum()
     s1 = 2 * lags @ autocovariances

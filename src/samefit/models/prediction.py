@@ -33,7 +33,8 @@ def predicted(
             fit[span], errors[span] = estimate.values, estimate.errors
             if not trusted:
                 unknown[span] = ~predictor.estimable(rows)
-                unknown[span] &= True if weights is None else weights == 0
+                if weights is not None:
+                    unknown[span] &= weights == 0
                 # A value missing from an aliased column is in no product with a coefficient.
                 fit[span][np.isnan(rows).any(axis=1)] = np.nan
         if frame.offset is not None:
@@ -57,8 +58,8 @@ def term_effects(m: TriangleModel, newdata: object = None) -> pd.DataFrame:
         values = np.empty((frame.length, len(term_columns)))
         for span, block, _ in predictor.centred_blocks(frame):
             columns = solution.kept_columns(block)
-            for j, own in enumerate(term_columns):
-                values[span, j] = solution.centred_coefficients[own] @ columns[own]
+            for j, places in enumerate(term_columns):
+                values[span, j] = solution.centred_coefficients[places] @ columns[places]
         return values
 
     means, constant = np.zeros(len(term_columns)), 0.0

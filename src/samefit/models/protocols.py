@@ -23,7 +23,8 @@ from ..design.settings import Settings
 from ..display.names import labels
 from ..errors import SamefitError
 from ..formula.terms import Terms
-from ..linalg.least_squares import EPSILON, Solution, norms
+from ..linalg.least_squares import Solution
+from ..linalg.lengths import EPSILON, norms
 from ..linalg.triangle import Triangle
 from ..result import Result
 from ..rlang.deparse import deparse
@@ -274,6 +275,7 @@ class TriangleModel(Model):
         return self.predictor.estimable(weights)
 
     def orthonormal_blocks(self) -> Iterator[Orthonormal]:
+        """The Q of the weighted model matrix's QR decomposition, a block of rows at a time."""
         solution = self.solution
         conditioning = norms(solution.r) @ norms(solution.inverse, axis=1)
         nearly_one = 1 - 4 * EPSILON * (conditioning + 16 * np.sqrt(solution.nobs))
@@ -287,7 +289,9 @@ class TriangleModel(Model):
             # The fit passes through these rows, whatever their response.
             exact = leverage > nearly_one
             leverage[exact] = 1
-            residuals[exact | (not solution.residual_norm)] = 0
+            residuals[exact] = 0
+            if not solution.residual_norm:
+                residuals[:] = 0
             yield Orthonormal(span, q, residuals, leverage)
 
 
@@ -302,7 +306,9 @@ def adopted(m: object) -> object:
 
 def require(m: object, kind: type[Kind]) -> Kind:
     """`m` as a model of this kind, or an error that says what is needed."""
-    if isinstance(m, kind) or isinstance(m := adopted(m), kind):
+    if not isinstance(m, kind):
+        m = adopted(m)
+    if isinstance(m, kind):
         return m
     given = f"this {m.call().function}() model" if isinstance(m, Fit) else type(m).__name__
     hint = " Choose one response with m.for_response(name)." if hasattr(m, "for_response") else ""

@@ -1,7 +1,6 @@
 """From the arguments of `fit`, `glm` and `aov` to the rows to fit, and back to R's call."""
 
 from collections.abc import Mapping, Sequence
-from functools import partial
 
 from ..data.partitions import Partitions
 from ..data.table import Table, is_dask
@@ -62,12 +61,9 @@ def shown_call(
     arguments = {"formula": written, "data": Name("data"), **own, **_shown_settings(settings)}
     if not settings.has_data:
         del arguments["data"]
-    names = sorted(arguments, key=partial(_place, order))
+    names = [name for name in order if name in arguments]
+    names += [name for name in arguments if name not in order]
     return Call(function, tuple(arguments[name] for name in names), tuple(names))
-
-
-def _place(order: Sequence[str], name: str) -> int:
-    return order.index(name) if name in order else len(order)
 
 
 def _shown_settings(settings: Settings) -> dict[str, Node]:

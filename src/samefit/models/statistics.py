@@ -31,12 +31,12 @@ class Estimates(RegressionResults):
 
     def interval(self, level: float) -> tuple[np.ndarray, np.ndarray]:
         with np.errstate(invalid="ignore"):
-            reach = critical_value(self.df_resid, level) * self.bse
-            return self.params - reach, self.params + reach
+            half_width = critical_value(self.df_resid, level) * self.bse
+            return self.params - half_width, self.params + half_width
 
 
 def critical_value(df: float | np.ndarray, level: float) -> np.ndarray:
-    """The end of an interval about 0 with error 1. `conf_int` is too slow for a million of them."""
+    """The quantile of t or z, taken once from `conf_int`, which is slow for a million estimates."""
     count = np.size(df)
     return np.asarray(Estimates(np.zeros(count), np.ones(count), df).conf_int(1 - level))[:, 1]
 

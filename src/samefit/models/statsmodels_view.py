@@ -18,7 +18,7 @@ from statsmodels.regression._prediction import PredictionResults
 from ..data.table import Table
 from ..design.frame import Frame
 from ..errors import SamefitError
-from ..linalg.least_squares import norms
+from ..linalg.lengths import norms
 from .design_info import design_info
 from .estimators import Sandwich, covariance_of
 from .prediction import predicted
@@ -53,9 +53,8 @@ class FitData(PandasData):
     @cached_property
     def endog(self) -> np.ndarray:
         frame = self.fit.frame.with_weight
-        assert frame.response is not None
-        offset = 0.0 if frame.offset is None else frame.offset
-        return np.asarray(frame.at_rows(frame.response - offset), float)
+        offset = 0.0 if frame.offset is None else frame.at_rows(frame.offset)
+        return np.asarray(frame.response_at_rows() - offset, float)
 
     @cached_property
     def orig_exog(self) -> pd.DataFrame:
@@ -113,10 +112,7 @@ class _Solved(sm.WLS):
 
     @cached_property
     def weights(self) -> np.ndarray:
-        frame = self.data.fit.frame.with_weight
-        if frame.weights is None:
-            return np.ones(frame.length)
-        return np.array(frame.at_rows(frame.weights))
+        return self.data.fit.frame.with_weight.weights_at_rows().copy()
 
     @cached_property
     def wexog(self) -> np.ndarray:

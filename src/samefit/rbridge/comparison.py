@@ -63,8 +63,11 @@ def _excess(ours: np.ndarray, theirs: np.ndarray, quantity: Quantity) -> np.ndar
 
 def _label_mismatch(ours: object, theirs: object, renamed: Mapping[str, str]) -> Pair | None:
     """The number of our values, beside the number that R has in the same place under the same name."""
-    ours_size, theirs_size = np.size(ours), 0 if theirs is None else np.size(theirs)  # type: ignore[arg-type]
-    matching = min(ours_size, theirs_size) - (theirs_size > ours_size)
+    ours_size = np.size(ours)  # type: ignore[arg-type]
+    theirs_size = 0 if theirs is None else np.size(theirs)  # type: ignore[arg-type]
+    matching = min(ours_size, theirs_size)
+    if theirs_size > ours_size:  # R's further values count as a mismatch too
+        matching -= 1
     if isinstance(ours, pd.Series | pd.DataFrame) and isinstance(theirs, pd.Series | pd.DataFrame):
         for own, other in zip(ours.axes, theirs.axes):
             # R has no labels where its axis is a plain range, and makes repeated ones unique.

@@ -40,13 +40,13 @@ class StatsmodelsFit:
         statistics = f"abs(coef({model}) / {errors})"
         on_t = f"2 * pt(-{statistics}, df.residual({model}))"
         on_z = f"2 * pnorm(-{statistics})"
-        noise = (
-            self.by_r_name(1e-8 * results.bse)
-            if self.is_glm
-            else coefficient_noise(m).max(initial=0)
-        )
+        noise = coefficient_noise(m).max(initial=0)
+        if self.is_glm:
+            noise = self.by_r_name(1e-8 * results.bse)
         quantities = {
-            "Estimate": Quantity(self.by_r_name(results.params), f"coef({model})", noise, True),
+            "Estimate": Quantity(
+                self.by_r_name(results.params), f"coef({model})", noise, itemized=True
+            ),
             "Std. Error": Quantity(self.by_r_name(results.bse), errors, itemized=True),
             "p": Quantity(
                 self.by_r_name(results.pvalues),
@@ -70,9 +70,8 @@ class StatsmodelsFit:
                 "That changes no estimate, but does change a sequential anova."
             )
             matched = f"match({script.code(self.names)}, names(coef({model})))"
-            departures.append(
-                Departure(reason, ["order of terms"], {}, {"order of terms": matched})
-            )
+            instead = {"order of terms": matched}
+            departures.append(Departure(reason, list(instead), instead=instead))
         return Recipe(model, quantities, [*departures, *self._causes()])
 
     def _errors_in_r(self, script: Script) -> str:
@@ -130,7 +129,7 @@ class StatsmodelsFit:
             return
         reasons = list(_other_references(results, m))
         if m.aliased:
-            aliased = ", ".join(m.names.delete(m.kept))
+            aliased = ", ".join(m.aliased_names)
             reasons.append(
                 f"The columns are collinear. R leaves out {aliased}; statsmodels spreads the effect "
                 "over them all, so its estimates for those columns mean nothing by themselves."
@@ -155,7 +154,7 @@ def _r_names(results: ResultsWrapper, m: TriangleModel) -> list[str]:
     probe = np.random.default_rng(0).uniform(1, 2, len(ours))  # equal columns have equal products
     free = [(name, value) for name, value in zip(m.design.names, probe @ ours) if name not in names]
     for j, value in enumerate(probe @ theirs):
-        twins = [own for own in free if np.isclose(value, own[1], rtol=1e-10, atol=0)]
+        twins = [column for column in free if np.isclose(value, column[1], rtol=1e-10, atol=0)]
         if names[j] not in m.design.names and twins:
             names[j] = twins[0][0]
             free.remove(twins[0])

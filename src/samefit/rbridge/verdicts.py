@@ -30,6 +30,14 @@ class Verdict(NamedTuple):
     reason: str
 
 
+class _Confirmation(NamedTuple):
+    """A quantity's pairs once R's script is amended for a `reason`, and R's `rounding` there."""
+
+    reason: str
+    pairs: dict[str, Pair]
+    rounding: float
+
+
 def verdicts(result: Repeatable) -> list[Verdict]:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # the user had them when the result was made
@@ -37,6 +45,8 @@ def verdicts(result: Repeatable) -> list[Verdict]:
 
 
 class _Judge:
+    """Runs the script in R as it stands, and again with departures only where numbers differ."""
+
     def __init__(self, result: Repeatable) -> None:
         self.script = script = Script()
         recipe = _recipe(result, script)
@@ -82,35 +92,39 @@ class _Judge:
                     confirmations = confirmations or list(self.confirmations(name))
                     verdict, reason = self.judged(label, pair, failure, confirmations)
                 if verdict == DIFFERENT:
-                    reason = " ".join(own.reason for own in self.causes if own.applies_to(name))
+                    reason = " ".join(c.reason for c in self.causes if c.applies_to(name))
                 title = f"{name}: {label}" if label else name
                 yield Verdict(
                     title, pair.ours, pair.theirs, digits_in_common(pair), verdict, reason
                 )
 
-    def confirmations(self, name: str) -> Iterator[tuple[str, dict[str, Pair], float]]:
-        """Each departure that touches `name`, then all together: the reason, pairs and R's rounding."""
+    def confirmations(self, name: str) -> Iterator[_Confirmation]:
+        """Under each departure that touches `name`, and then under all of them together."""
         touching = [
             position
             for position, (_, departure) in enumerate(self.departures)
             if departure.applies_to(name)
         ]
         choices = [[position] for position in touching]
-        for chosen in [*choices, touching] if len(touching) > 1 else choices:
-            if not isinstance(pairs := self.pairs(name, chosen), Failure):
-                reasons = dict.fromkeys(self.departures[j].departure.reason for j in chosen)
-                slack = max(TOLERANCE, *(self.departures[j].departure.tolerance for j in chosen))
-                scaled = {
-                    k: p._replace(excess=p.excess * TOLERANCE / slack) for k, p in pairs.items()
-                }
-                yield " ".join(reasons), scaled, self.answers(chosen).rounding
+        if len(touching) > 1:
+            choices.append(touching)
+        for chosen in choices:
+            pairs = self.pairs(name, chosen)
+            if isinstance(pairs, Failure):
+                continue
+            departures = [self.departures[position].departure for position in chosen]
+            reason = " ".join(dict.fromkeys(departure.reason for departure in departures))
+            tolerance = max(TOLERANCE, *(departure.tolerance for departure in departures))
+            for label, pair in pairs.items():
+                pairs[label] = pair._replace(excess=pair.excess * TOLERANCE / tolerance)
+            yield _Confirmation(reason, pairs, self.answers(chosen).rounding)
 
     def judged(
         self,
         label: str,
         pair: Pair,
         failure: Failure | None,
-        confirmations: list[tuple[str, dict[str, Pair], float]],
+        confirmations: list[_Confirmation],
     ) -> tuple[str, str]:
         """The verdict and reason for a pair that does not agree as it stands."""
         attempts = [
@@ -124,10 +138,8 @@ class _Judge:
             attempts.insert(0, ("", pair.excess, self.answers().rounding))
         for reason, excess, rounding in attempts:
             if excess * TOLERANCE <= rounding <= _COARSEST:
-                return (
-                    KNOWN,
-                    reason or f"R's own rounding, up to {rounding:.0e} in this fit, shows.",
-                )
+                shows = f"R's own rounding, up to {rounding:.0e} in this fit, shows."
+                return KNOWN, reason or shows
         for reason, excess, rounding in attempts:
             names_differ = label == LABELS and not reason  # rounding alone cannot change a name
             if not names_differ and (excess * TOLERANCE <= rounding or rounding >= 1):

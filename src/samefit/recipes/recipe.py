@@ -31,11 +31,13 @@ class Quantity(NamedTuple):
 class Departure(NamedTuple):
     """A known reason for R's numbers to differ from ours, and the way to confirm it in R.
 
-    It excuses a number only if R gives that number once the script is amended. `amendments` has
-    new code for "result", the recipe's own value, or for another variable of the script; the code
-    may use the old value. `instead` has new code for quantities. `touches` names the quantities that may differ.
-    A model or covariance that R sees differently touches whatever is computed from it, and has None.
-    With `in_script`, `r_script` writes the amended "result", so that the script gives our numbers.
+    It excuses a number only if R gives that number once the script is amended.
+
+    touches: the quantities that may differ. None is all, as for a model that R sees differently.
+    amendments: new code for "result", which is the recipe's value, or for another variable of the
+        script. The code may use the old value.
+    instead: new code for quantities.
+    in_script: whether `r_script` writes the amended "result", and so gives our numbers.
     """
 
     reason: str

@@ -36,9 +36,9 @@ def code_of(name: str, value: object, parts: Sequence[Node], script: Script) -> 
     if not (is_frame(value) or isinstance(value, Table)):
         return _vector(value, name)
     table = value if isinstance(value, Table) else Table(value, name)
-    names = [
-        n for n in table.names if not (fields and only_by_field) or n.startswith(tuple(fields))
-    ]
+    names = list(table.names)
+    if fields and only_by_field:  # R's $ completes a name
+        names = [column for column in names if column.startswith(tuple(fields))]
     frame = f"{script.table(table, names)}[{literals.strings(names)}]"
     table.check_unchanged()
     # Named bare, a table of numbers stands for a matrix.

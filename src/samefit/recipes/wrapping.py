@@ -11,7 +11,8 @@ WIDTH = 88
 # Quoted text and comments are matched whole, so that nothing inside them counts.
 _QUOTED = "|".join(rf"{mark}(?:\\.|[^{mark}\\])*{mark}" for mark in "\"'`")
 _SIGNS = re.compile(rf"{_QUOTED}|#.*|\[\w*, \w*\]|[][()]|[,;] | \+ ")
-_PREFERENCE = {"; ": -100, ", ": 0, " + ": 1}
+# The cost of a break at each sign, beside 2 for each bracket that is open there.
+_COSTS = {"; ": -100, ", ": 0, " + ": 1}
 
 
 class _Break(NamedTuple):
@@ -40,7 +41,7 @@ def _breaks(line: str) -> Iterator[_Break]:
             depth += 1
         elif sign[0] in (")", "]"):
             depth -= 1
-        elif sign[0] in _PREFERENCE:
+        elif sign[0] in _COSTS:
             yield _Break(sign.end(), depth, sign[0])
 
 
@@ -51,7 +52,7 @@ def _parts(line: str) -> Iterator[str]:
     passed: list[_Break] = []
     for ahead in [*_breaks(line), _Break(len(line), 0, "; ")]:
         while passed and len(indent) + ahead.position - start > WIDTH:
-            best = min(reversed(passed), key=lambda own: 2 * own.depth + _PREFERENCE[own.sign])
+            best = min(reversed(passed), key=lambda at: 2 * at.depth + _COSTS[at.sign])
             yield indent + line[start : best.position].rstrip("; ")
             start, indent = best.position, " " * (margin + 2 * max(1, best.depth))
             passed = passed[passed.index(best) + 1 :]

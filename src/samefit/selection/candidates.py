@@ -4,6 +4,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from functools import partial
+from operator import itemgetter
 from typing import ClassVar, Generic, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
@@ -58,9 +59,8 @@ class Candidates(ABC, Generic[Kind]):
         if upper and not upper.used <= model.design.variables.keys():
             nodes = [term_node(upper, term) for term in upper.terms]
             self.rows = self.same_rows(with_terms(model.terms, "+", nodes, simplify=False))
-            self.widest = self.rows.reduce(
-                partial(_design, self.rows.terms, model.settings), _first
-            )
+            design = partial(_design, self.rows.terms, model.settings)
+            self.widest = self.rows.reduce(design, itemgetter(0))  # all partitions have the same
 
     @abstractmethod
     def standing(self, terms: Terms) -> Standing: ...
@@ -77,10 +77,10 @@ class Candidates(ABC, Generic[Kind]):
 
     def same_rows(self, terms: Terms) -> Rows:
         """The rows of a model with these terms. Missing values must not make them differ."""
-        own = self.model.rows
-        rows = Rows(own.data, terms, own.settings)
-        if rows.total(_length) != own.total(_length):
-            why = why_rows_differ(own, rows)
+        fitted = self.model.rows
+        rows = Rows(fitted.data, terms, fitted.settings)
+        if rows.total(_length) != fitted.total(_length):
+            why = why_rows_differ(fitted, rows)
             raise SamefitError(f"The models to compare would be fitted to different rows. {why}")
         return rows
 
@@ -93,10 +93,10 @@ class Candidates(ABC, Generic[Kind]):
     def larger(self, terms: Terms, upper: Terms, candidates: Sequence[Term]) -> Larger:
         """As in R, each candidate has the columns that it would have with all of them added."""
         nodes = [term_node(upper, term) for term in candidates]
-        own = self.coded(terms)
-        base = list(own.values())
+        current = self.coded(terms)
+        base = list(current.values())
         with_all = self.coded(with_terms(terms, "+", nodes))
-        if all(coding_of(with_all[term]) == coding_of(own[term]) for term in own):
+        if all(coding_of(with_all[term]) == coding_of(current[term]) for term in current):
             models = [[*base, with_all[frozenset(term)]] for term in candidates]
             return Larger(base, models, nested=True)
         # Adding recodes the terms that are in, so each model is coded by itself.
@@ -120,7 +120,3 @@ def _length(frame: Frame) -> int:
 
 def _design(terms: Terms, settings: Settings, frame: Frame) -> Design:
     return design_of(terms, settings, frame.values)
-
-
-def _first(designs: Sequence[Design]) -> Design:
-    return designs[0]

@@ -11,7 +11,8 @@ from ..design.frame import Frame
 from ..errors import warn
 from ..formula.terms import Term, Terms
 from ..inference.table import f_test
-from ..linalg.least_squares import AliasingRule, solve
+from ..linalg.aliasing import AliasingRule
+from ..linalg.least_squares import solve
 from ..linalg.triangle import Triangle, merge
 from ..models.glm.model import GeneralizedLinearModel
 from ..models.glm.scoring import Problem, Scores, with_working
@@ -39,17 +40,19 @@ class GlmCandidates(Candidates[GeneralizedLinearModel]):
         return Standing(m.df_residual, m.deviance, m.aic + (self.k - 2) * m.rank)
 
     def deletions(self, terms: Terms, candidates: Sequence[Term]) -> Columns:
-        m, coded = self.refit(terms), self.coded(terms)
+        m = self.refit(terms)
+        coded = self.coded(terms)
         fits, score_tests = [], []
         for term in map(frozenset, candidates):
-            smaller = [own for other, own in coded.items() if other != term]
+            smaller = [columns for other, columns in coded.items() if other != term]
             fits.append(m.scores_of(smaller, m.rows))
             if self.test == "Rao":
                 score_tests.append(self._score_test(smaller, fits[-1], m.design.terms))
         return self._columns(terms, fits, score_tests, adding=False)
 
     def additions(self, terms: Terms, upper: Terms, candidates: Sequence[Term]) -> Columns:
-        m, larger = self.refit(terms), self.larger(terms, upper, candidates).models
+        m = self.refit(terms)
+        larger = self.larger(terms, upper, candidates).models
         fits = [m.scores_of(model, self.rows) for model in larger]
         score_tests = []
         if self.test == "Rao":
@@ -69,7 +72,8 @@ class GlmCandidates(Candidates[GeneralizedLinearModel]):
     def _columns(
         self, terms: Terms, fits: list[Scores], score_tests: list[float], adding: bool
     ) -> Columns:
-        m, family = self.refit(terms), self.model.family
+        m = self.refit(terms)
+        family = m.family
         sign = 1 if adding else -1
         ranks = np.array([m.rank, *(fit.rank for fit in fits)])
         deviances = np.array([m.deviance, *(fit.deviance for fit in fits)])
@@ -105,8 +109,7 @@ def _residual_triangle(
     """Of these terms and the fit's working residuals, with the weights of its last step."""
     frame = problem.observed(frame).with_weight
     response = problem.working(frame, fit.coefficients).response
-    residuals = response - problem.linear(
-        frame, fit.coefficients
-    )  # a triangle takes off the offset
+    # The offset is still in these, as a triangle takes it off.
+    residuals = response - problem.linear(frame, fit.coefficients)
     weights = problem.working(frame, fit.previous).weights
     return triangle_of(terms, with_working(frame, residuals, weights))

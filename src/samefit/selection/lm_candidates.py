@@ -1,9 +1,11 @@
 """The linear models near a given one, all solved from one triangle."""
 
+import math
 from collections.abc import Collection, Sequence
 from functools import partial
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..design.blocks import term_starts, triangle_of
 from ..design.coding import CodedTerm, width
@@ -13,7 +15,7 @@ from ..inference.table import f_columns, squares
 from ..linalg.least_squares import Solution, solve
 from ..linalg.nested import gain, gain_within, loss_norms
 from ..linalg.triangle import merge
-from ..models.lm import LinearModel, information
+from ..models.lm import LinearModel
 from .candidates import Candidates, Columns, Standing, chisq_test, coding_of
 
 
@@ -52,7 +54,7 @@ class LinearCandidates(Candidates[LinearModel]):
     def standing(self, terms: Terms) -> Standing:
         is_start = terms is self.model.terms
         solution = self.model.solution if is_start else self._solve(self.coded(terms).values())
-        aic = information(solution.residual_norm, solution.rank, solution.nobs, self.k)
+        aic = _criterion(solution.residual_norm, solution.rank, solution.nobs, self.k)
         return Standing(solution.df_residual, solution.rss, float(aic))
 
     def deletions(self, terms: Terms, candidates: Sequence[Term]) -> Columns:
@@ -63,51 +65,67 @@ class LinearCandidates(Candidates[LinearModel]):
             places = dict(zip(coded, map(np.arange, starts, starts[1:])))
             groups = [places[frozenset(term)] for term in candidates]
             df = np.array([len(group) for group in groups])
-            roots = loss_norms(base, groups)
-        else:
+            change_norms = loss_norms(base, groups)
+        else:  # aliased columns may come back, so each term is solved for in the last place
             losses = []
             for term in candidates:
-                own = coded[frozenset(term)]
-                last = self._solve([*(other for other in coded.values() if other is not own), own])
-                losses.append(gain_within(base, last, len(last.block_columns) - width(own)))
-            df, roots = np.reshape(losses, (-1, 2)).T
-        return self._columns(base, -df, roots, np.hypot(base.residual_norm, roots), adding=False)
+                leaving = coded[frozenset(term)]
+                others = [other for other in coded.values() if other is not leaving]
+                last = self._solve([*others, leaving])
+                losses.append(gain_within(base, last, len(last.block_columns) - width(leaving)))
+            df, change_norms = np.reshape(losses, (-1, 2)).T
+        return self._columns(
+            base, -df, change_norms, np.hypot(base.residual_norm, change_norms), adding=False
+        )
 
     def additions(self, terms: Terms, upper: Terms, candidates: Sequence[Term]) -> Columns:
         larger = self.larger(terms, upper, candidates)
         self._hold([term for model in larger.models for term in model])  # in one pass
         base = self._solve(larger.base)
         solutions = [self._solve(model) for model in larger.models]
-        norms = np.array([solution.residual_norm for solution in solutions])
+        residual_norms = np.array([solution.residual_norm for solution in solutions])
         if larger.nested:
-            df, roots = np.array([gain(own, len(base.block_columns)) for own in solutions]).T
+            df, change_norms = np.array([gain(fit, len(base.block_columns)) for fit in solutions]).T
         else:
             df = np.array([solution.rank - base.rank for solution in solutions])
-            gaps = (base.residual_norm - norms).clip(0)
-            roots = np.sqrt(gaps) * np.sqrt(base.residual_norm + norms)
-        return self._columns(base, df, roots, norms, adding=True)
+            gaps = (base.residual_norm - residual_norms).clip(0)
+            change_norms = np.sqrt(gaps) * np.sqrt(base.residual_norm + residual_norms)
+        return self._columns(base, df, change_norms, residual_norms, adding=True)
 
     @np.errstate(invalid="ignore")  # perfect fits have no ratio
     def _columns(
-        self, base: Solution, gained: np.ndarray, roots: np.ndarray, norms: np.ndarray, adding: bool
+        self,
+        base: Solution,
+        gained: np.ndarray,
+        change_norms: np.ndarray,
+        residual_norms: np.ndarray,
+        adding: bool,
     ) -> Columns:
-        """From each candidate's change of rank, and the roots of its change of RSS and of its RSS."""
+        """From the rank that each candidate `gained`. A norm is the root of a sum of squares."""
         ranks = base.rank + np.append(0, gained)
         df = np.append(np.nan, gained if adding else -gained)
-        roots = np.append(np.nan, roots)
-        norms = np.append(base.residual_norm, norms)
+        change_norms = np.append(np.nan, change_norms)
+        residual_norms = np.append(base.residual_norm, residual_norms)
         columns = {
             "Df": df,
-            "Sum of Sq": squares(roots),
-            "RSS": squares(norms),
-            "AIC": information(norms, ranks, base.nobs, self.k),
+            "Sum of Sq": squares(change_norms),
+            "RSS": squares(residual_norms),
+            "AIC": _criterion(residual_norms, ranks, base.nobs, self.k),
         }
         if self.test == "F":  # the error is that of the larger of the two models
             df_error = base.nobs - np.maximum(ranks, base.rank)
-            error_norms = norms if adding else base.residual_norm
+            error_norms = residual_norms if adding else base.residual_norm
             sigma = error_norms / np.sqrt(np.where(df_error > 0, df_error, np.nan))
-            columns |= f_columns(roots, df, sigma, df_error)
+            columns |= f_columns(change_norms, df, sigma, df_error)
         elif self.test == "Chisq":
-            fits = information(norms, 0, base.nobs, 0)
+            fits = _criterion(residual_norms, 0, base.nobs, 0)
             columns["Pr(>Chi)"] = chisq_test(np.abs(fits - fits[0]), df)
         return columns
+
+
+def _criterion(residual_norm: ArrayLike, rank: ArrayLike, nobs: int, k: float) -> np.ndarray:
+    """n log(RSS / n) + k rank, the AIC that `step` uses, from the root of the RSS."""
+    with np.errstate(divide="ignore"):
+        return np.asarray(
+            nobs * (2 * np.log(residual_norm) - math.log(nobs)) + k * np.asarray(rank)
+        )

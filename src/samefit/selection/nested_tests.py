@@ -58,10 +58,10 @@ def waldtest(m: TriangleModel, *others: object, vcov: object = None, test: str =
     columns: dict[str, ArrayLike] = {
         "Res.Df": df_residual,
         "Df": falls(df_residual),
-        test: [np.nan, *(own.statistic for own in tests)],
-        f"Pr(>{test})": [np.nan, *(own.p_value for own in tests)],
+        test: [np.nan, *(wald.statistic for wald in tests)],
+        f"Pr(>{test})": [np.nan, *(wald.p_value for wald in tests)],
     }
-    notes = [note for _, own in covariances for note in covariance_notes(own, tests)]
+    notes = [note for _, used in covariances for note in covariance_notes(used, tests)]
     recipe = partial(_wald_recipe, models, covariances, test)
     table = nesting.comparison_table("Wald test", models, columns, recipe)
     return replace(table, heading=(*table.heading, *dict.fromkeys(notes)))
@@ -86,7 +86,7 @@ def _wald_recipe(
     test: str,
     script: Script,
 ) -> Recipe:
-    matrices = [name for m, own in covariances if (name := own.in_r(m, script))]
+    matrices = [name for m, used in covariances if (name := used.in_r(m, script))]
     vcov = None
     if matrices:
         vcov = Code(matrices[0] if len(matrices) == 1 else _BY_NAMES.format(", ".join(matrices)))
@@ -141,7 +141,7 @@ def _changed(m: TriangleModel, change: object) -> TriangleModel:
         terms = updated(m.terms, parse_formula(change))
     else:
         listed = change if isinstance(change, list | tuple | range) else [change]
-        removed = "".join(f" - ({_term(m, own)})" for own in listed)
+        removed = "".join(f" - ({_term(m, term)})" for term in listed)
         terms = updated(m.terms, parse_formula(". ~ ." + removed))
     changed = m.refit(terms)
     if changed.dropped < m.dropped and m.rows.in_memory:  # it has regained rows with missing values

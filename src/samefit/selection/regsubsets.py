@@ -158,7 +158,7 @@ def regsubsets(
 def _check_searchable(m: LinearModel, nvmax: int) -> None:
     if m.aliased:
         raise SamefitError(
-            f"{listing(m.names.delete(m.kept))} cannot be estimated beside the columns before: "
+            f"{listing(m.aliased_names)} cannot be estimated beside the columns before: "
             "it is redundant, or there are too few rows. Leave it out of the formula."
         )
     count = m.rank - m.design.intercept

@@ -71,20 +71,20 @@ def drop1(m: TriangleModel, scope: Scope | None = None, test: str = "none", k: f
     {'<none>': 63.8, 'wt': 88.4, 'hp': 73.2}
     """
     m = require(m, TriangleModel)
-    terms = droppable(m.terms) if scope is None else _own_terms(m, scope_terms(m, scope))
+    terms = droppable(m.terms) if scope is None else _as_in_model(m, scope_terms(m, scope))
     candidates = candidates_of(m, None, k, test)
     recipe = partial(_drop1_recipe, m, None if scope is None else terms, _options(candidates))
     return _table("Single term deletions", m, candidates.deletions(m.terms, terms), terms, recipe)
 
 
-def _own_terms(m: TriangleModel, wanted: Terms) -> list[Term]:
-    """With their variables in the model's order."""
+def _as_in_model(m: TriangleModel, wanted: Terms) -> list[Term]:
+    """The `wanted` terms, with their variables in the model's order."""
     if unknown := lacking(m.terms, wanted):
         label = ":".join(unknown[0])
         hint = suggestion(label, m.terms.labels)
         raise SamefitError(f"{label!r} is not a term of the model. {hint}")
-    own = {frozenset(term): term for term in m.terms.terms}
-    return [own[frozenset(term)] for term in wanted.terms]
+    by_variables = {frozenset(term): term for term in m.terms.terms}
+    return [by_variables[frozenset(term)] for term in wanted.terms]
 
 
 @checks_data_once
@@ -127,7 +127,7 @@ def _drop1_recipe(
 ) -> Recipe:
     scope = None if terms is None else [":".join(term) for term in terms]
     call = script.call("drop1", m, scope=scope, **options)
-    departures = [*zero_weights(m, script, None), *_score_tests(m, options, "-", script)]
+    departures = [*zero_weights(m, script), *_score_tests(m, options, "-", script)]
     if may_forget_offset(m):
         mended = script.call(f"({DROP1_WITH_OFFSET})", m, scope=scope, **options)
         departures.append(Departure(FORGETS_OFFSET, None, {"result": mended}))
@@ -139,9 +139,8 @@ def _add1_recipe(
 ) -> Recipe:
     provide_variables(m, rows, script)
     call = script.call("add1", m, [":".join(term) for term in terms], **options)
-    departures = [*zero_weights(m, script, None), *_score_tests(m, options, "+", script)]
-    departures.append(starts_elsewhere(m, script))
-    return Recipe(call, departures=departures)
+    departures = [*zero_weights(m, script), *_score_tests(m, options, "+", script)]
+    return Recipe(call, departures=[*departures, starts_elsewhere(m, script)])
 
 
 def _score_tests(
@@ -200,8 +199,4 @@ def extract_aic(m: TriangleModel, k: float = 2) -> tuple[int, float]:
     return candidates.model.rank, candidates.standing(candidates.model.terms).aic
 
 
-model_check(
-    "extract_aic",
-    lambda m: Quantity(extract_aic(m), "extractAIC(result)"),
-    lambda m, script: zero_weights(m, script, None),
-)
+model_check("extract_aic", lambda m: Quantity(extract_aic(m), "extractAIC(result)"), zero_weights)

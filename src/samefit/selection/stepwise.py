@@ -46,6 +46,7 @@ from .single_terms import (
 Kind = TypeVar("Kind", bound=TriangleModel)
 
 _TIE_DECIMALS = 9  # AICs that agree this far differ only by rounding
+_TIES = "Where AICs tie, rounding decides R's order. With that mended it agrees."
 # R's own step, given a drop1 and an add1 in whose tables rounding breaks no ties.
 _WITH_TIES = """`environment<-`(step, list2env(parent = environment(step), lapply(
   list(drop1 = {drop1}, add1 = add1), function(f) function(object, ...) {{
@@ -97,15 +98,14 @@ class StepPath(Result):
         return html.page("Stepwise search", html.code(self.start.formula), html.table(self.table))
 
     def recipe(self, script: Script) -> Recipe:
-        m, (lower, upper, direction) = self.start, self.bounds
+        m = self.start
+        lower, upper, direction = self.bounds
         provide_variables(m, self.rows, script)
         ends = {"lower": lower, "upper": upper}
         scope = {name: terms.formula for name, terms in ends.items() if terms is not None}
         options = {"scope": scope, "direction": direction, "k": self.k, "steps": self.steps}
-        departures = zero_weights(m, script, None)
-        mended = {
-            "Where AICs tie, rounding decides R's order. With that mended it agrees.": "drop1"
-        }
+        departures = zero_weights(m, script)
+        mended = {_TIES: "drop1"}
         if may_forget_offset(m):
             mended[FORGETS_OFFSET] = DROP1_WITH_OFFSET
         for reason, drop1 in mended.items():
@@ -240,15 +240,13 @@ def _best_move(candidates: AnyCandidates, terms: Terms, bounds: Bounds, trace: b
         if idle:  # terms that add no column go first, from the right
             return Move("-", idle[-1])
         moves += [Move("-", term) for term in leaving]
-    if (
-        bounds.direction != "backward"
-        and bounds.upper
-        and (joining := addable(terms, bounds.upper))
-    ):
-        tables.append(candidates.additions(terms, bounds.upper, joining))
+    upper = None if bounds.direction == "backward" else bounds.upper
+    if upper and (joining := addable(terms, upper)):
+        tables.append(candidates.additions(terms, upper, joining))
         moves += [Move("+", term) for term in joining]
     if not moves:
         return None
+    # Each table begins with a row for the model as it is, which is kept only once.
     columns = {
         name: np.concatenate([first[:1], *(table[name][1:] for table in tables)])
         for name, first in tables[0].items()

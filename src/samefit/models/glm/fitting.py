@@ -32,7 +32,9 @@ def glm(
     [12.04, -4.024]
     """
     if isinstance(data, str) and data.partition("(")[0] in NAMES:
-        data, family = None if isinstance(family, str) else family, data  # R's own order
+        data, family = family, data  # they were given in R's order
+        if isinstance(data, str):  # only the default family: there is no data
+            data = None
     options = Options.checked(family, start, epsilon, maxit)
     m = GeneralizedLinearModel.of(*specify(formula, data, **arguments), options)
     check_contrasts(m.settings, m.design)
