@@ -12,7 +12,9 @@ from ..display import html
 from ..display.names import labels
 from ..display.text import number_table
 from ..errors import SamefitError, choose, listing
-from ..linalg.least_squares import AliasingRule, Solution, norms, solve
+from ..linalg.aliasing import AliasingRule
+from ..linalg.least_squares import Solution, solve
+from ..linalg.lengths import norms
 from ..linalg.triangle import Block, Triangle, triangle_of_blocks
 from ..recipes.recipe import Departure, Quantity, Recipe
 from ..recipes.script import Script

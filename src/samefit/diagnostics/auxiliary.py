@@ -10,7 +10,8 @@ from ..design.blocks import triangle_of
 from ..design.coding import Part
 from ..design.frame import Frame
 from ..errors import SamefitError
-from ..linalg.least_squares import AliasingRule, Solution, solve
+from ..linalg.aliasing import AliasingRule
+from ..linalg.least_squares import Solution, solve
 from ..models.lm import LinearModel
 from ..recipes.recipe import Departure
 from ..recipes.script import Script

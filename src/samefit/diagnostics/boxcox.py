@@ -154,8 +154,7 @@ def _checked(lambdas: Iterable[float]) -> np.ndarray:
 def _scaled_logs(m: LinearModel) -> np.ndarray:
     """Of the response over its geometric mean, which makes the powers' fits comparable."""
     frame = m.frame.with_weight
-    assert frame.response is not None
-    response = frame.at_rows(frame.response).astype(float)
+    response = frame.response_at_rows().astype(float)
     if m.has_offset:
         raise SamefitError("An offset is in the response's units, which a power changes. Drop it.")
     if (response <= 0).any():

@@ -52,12 +52,11 @@ def added_variables(m: TriangleModel, columns: Sequence[int]) -> Iterator[AddedV
 def glm_on_columns(m: GeneralizedLinearModel, matrix: np.ndarray) -> GeneralizedLinearModel:
     """The fit of another model matrix to the rows that have weight. Any intercept stays first."""
     frame = m.frame.with_weight
-    assert frame.response is not None
     columns = {f"x{j}": matrix[:, j] for j in range(m.terms.intercept, matrix.shape[1])}
     formula = " + ".join([f"y ~ {int(m.terms.intercept)}", *columns])
     written, rows = specify(
         formula,
-        {"y": frame.at_rows(frame.response), **columns},
+        {"y": frame.response_at_rows(), **columns},
         weights=frame.weights_at_rows(),
         offset=None if frame.offset is None else frame.at_rows(frame.offset),
     )

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from ..errors import SamefitError, listing, warn
-from ..linalg.least_squares import norms
+from ..linalg.lengths import norms
 from ..linalg.triangle import triangulate
 from ..models.protocols import TriangleModel, require
 from ..recipes.checks import model_check

@@ -13,7 +13,7 @@ from ..recipes.script import Code, Script
 def root_weights(m: TriangleModel) -> np.ndarray:
     """For each row that has weight, the root of its weight in the least-squares problem."""
     frame = m.working(m.frame).with_weight
-    return np.ones(frame.length) if frame.weights is None else np.sqrt(frame.at_rows(frame.weights))
+    return np.sqrt(frame.weights_at_rows())
 
 
 def unexplained(

@@ -11,7 +11,8 @@ from scipy import special
 from ..errors import SamefitError, choose, whole_number
 from ..inference.htest import HypothesisTest
 from ..inference.table import f_columns
-from ..linalg.least_squares import Solution, norms
+from ..linalg.least_squares import Solution
+from ..linalg.lengths import norms
 from ..linalg.nested import gain
 from ..models.lm import LinearModel
 from ..models.protocols import require

@@ -11,7 +11,8 @@ from ..design.frame import Frame
 from ..design.settings import Settings
 from ..errors import SamefitError
 from ..formula.terms import expand, parse_formula, sides
-from ..linalg.least_squares import AliasingRule, Solution, solve
+from ..linalg.aliasing import AliasingRule
+from ..linalg.least_squares import Solution, solve
 from ..models.call_in_r import data_of, define_names
 from ..models.lm import LinearModel
 from ..models.specification import design_of

@@ -10,7 +10,7 @@ from scipy import special
 from ..display.numbers import format_number, format_p_values
 from ..errors import SamefitError, check_flags
 from ..inference.htest import HypothesisTest
-from ..linalg.least_squares import norms
+from ..linalg.lengths import norms
 from ..models.lm import LinearModel
 from ..models.protocols import require
 from ..recipes.recipe import Quantity, Recipe

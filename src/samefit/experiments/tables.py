@@ -12,7 +12,8 @@ from ..display.coefficients import anova_table
 from ..generics import method
 from ..inference.sums import dropped_lines, sums_lines
 from ..inference.table import f_columns, squares, table_of
-from ..linalg.least_squares import Solution, norms
+from ..linalg.least_squares import Solution
+from ..linalg.lengths import norms
 from ..models.protocols import Fit
 from ..recipes.recipe import Quantity, Recipe, table_quantities
 from ..recipes.script import Code, Script

@@ -109,14 +109,9 @@ class TukeyHSD(Result):
             # Even the plain range has only seven digits in R, or fewer beyond 20 means.
             precision = 1e-7 * max(1, len(table) / 150)
             half_width = (table["upr"] - table["diff"]).to_numpy()
-            noise = {
-                "diff": 1e-12 * half_width,
-                "lwr": precision * half_width,
-                "upr": precision * half_width,
-            }
-            columns = table_quantities(
-                table, f"result[[{quote_text(term)}]]", noise | {"p adj": precision}
-            )
+            limit = precision * half_width
+            noise = {"diff": 1e-12 * half_width, "lwr": limit, "upr": limit, "p adj": precision}
+            columns = table_quantities(table, f"result[[{quote_text(term)}]]", noise)
             quantities |= {f"{term} {name}": quantity for name, quantity in columns.items()}
         return Recipe(call, quantities, [self._departure(script, list(quantities))])
 

@@ -12,7 +12,9 @@ from .. import generics
 from ..design.solving import aliasing_rule
 from ..errors import choose
 from ..generics import method
-from ..linalg.least_squares import AliasingRule, norms, solve
+from ..linalg.aliasing import AliasingRule
+from ..linalg.least_squares import solve
+from ..linalg.lengths import norms
 from ..linalg.nested import gain_within, loss_norms
 from ..models.lm import LinearModel
 from ..models.protocols import require

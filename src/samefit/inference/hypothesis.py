@@ -12,7 +12,7 @@ from .. import generics
 from ..design.coding import check_square
 from ..errors import SamefitError, choose, listing
 from ..generics import method
-from ..linalg.least_squares import norms
+from ..linalg.lengths import norms
 from ..models.covariance import Covariance
 from ..models.estimate import LinearEstimate
 from ..models.estimators import covariance_of

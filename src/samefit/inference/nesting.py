@@ -154,4 +154,4 @@ def _response(frame: Frame) -> np.ndarray:
 
 
 def _weights(frame: Frame) -> np.ndarray:
-    return np.ones(frame.length) if frame.weights is None else frame.at_rows(frame.weights)
+    return frame.weights_at_rows()

@@ -10,10 +10,8 @@ from scipy.linalg import blas, lapack
 
 from ..errors import SamefitError
 from .aliasing import AliasingRule, Offered, choose_columns
-from .lengths import EPSILON, NOISE, norms
+from .lengths import NOISE, norms
 from .triangle import Triangle, triangulate
-
-__all__ = ["EPSILON", "AliasingRule", "Solution", "norms", "solve"]
 
 
 @dataclass(frozen=True, eq=False)

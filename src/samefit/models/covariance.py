@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, ClassVar, NamedTuple
 import numpy as np
 import pandas as pd
 
-from ..linalg.least_squares import Solution, norms
-from ..linalg.lengths import NOISE
+from ..linalg.least_squares import Solution
+from ..linalg.lengths import NOISE, norms
 from ..recipes.recipe import Recipe
 from ..recipes.script import Script
 

@@ -59,8 +59,7 @@ def plot_fit(
     if x is not None:
         return effect(m, x, level, ax)
     frame = m.frame.with_weight
-    assert frame.response is not None
-    response = frame.at_rows(frame.response).astype(float)
+    response = frame.response_at_rows().astype(float)
     view = _view_of(m)
     with panel(ax) as (figure, ax):
         if view is None:

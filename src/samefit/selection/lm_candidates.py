@@ -74,9 +74,8 @@ class LinearCandidates(Candidates[LinearModel]):
                 last = self._solve([*others, leaving])
                 losses.append(gain_within(base, last, len(last.block_columns) - width(leaving)))
             df, change_norms = np.reshape(losses, (-1, 2)).T
-        return self._columns(
-            base, -df, change_norms, np.hypot(base.residual_norm, change_norms), adding=False
-        )
+        residual_norms = np.hypot(base.residual_norm, change_norms)
+        return self._columns(base, -df, change_norms, residual_norms, adding=False)
 
     def additions(self, terms: Terms, upper: Terms, candidates: Sequence[Term]) -> Columns:
         larger = self.larger(terms, upper, candidates)
@@ -123,9 +122,7 @@ class LinearCandidates(Candidates[LinearModel]):
         return columns
 
 
+@np.errstate(divide="ignore")
 def _criterion(residual_norm: ArrayLike, rank: ArrayLike, nobs: int, k: float) -> np.ndarray:
     """n log(RSS / n) + k rank, the AIC that `step` uses, from the root of the RSS."""
-    with np.errstate(divide="ignore"):
-        return np.asarray(
-            nobs * (2 * np.log(residual_norm) - math.log(nobs)) + k * np.asarray(rank)
-        )
+    return np.asarray(nobs * (2 * np.log(residual_norm) - math.log(nobs)) + k * np.asarray(rank))

@@ -12,7 +12,9 @@ from ..display import html
 from ..display.progress import progress_bar
 from ..display.text import matrix
 from ..errors import SamefitError, choose, listing, whole_number
-from ..linalg.least_squares import AliasingRule, norms, solve
+from ..linalg.aliasing import AliasingRule
+from ..linalg.least_squares import solve
+from ..linalg.lengths import norms
 from ..linalg.subsets import best_subsets
 from ..models.call_in_r import data_of, fitting_call
 from ..models.lm import LinearModel
