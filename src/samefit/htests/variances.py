@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
-from scipy import special, stats
+from scipy import special
 
 from .. import generics
 from ..errors import SamefitError, choose, probability
@@ -126,16 +126,21 @@ def bartlett_test(
     0.2371
     """
     samples = several(x, g, data, subset)
-    # scipy squares what it is given, so it gets values near 1, which cannot overflow.
-    unit = _varying(samples).pooled_sd
-    test = stats.bartlett(*((sample - sample[0]) / unit for sample in samples.complete()))
+    # Not scipy's test, which takes three times as long as R's on a small sample.
+    moments = _varying(samples)
+    dfs = moments.n - 1
+    df = len(dfs) - 1
+    correction = 1 + ((1 / dfs).sum() - 1 / dfs.sum()) / (3 * df)
+    # The terms `ratios - 1` add up to zero. Including them keeps the logarithms from cancelling.
+    ratios = (moments.sd / moments.pooled_sd) ** 2
+    statistic = float(dfs @ (ratios - 1 - np.log(ratios)) / correction)
     return HypothesisTest(
         method="Bartlett test of homogeneity of variances",
         data_name=samples.data_name,
         statistic_name="Bartlett's K-squared",
-        statistic=max(float(test.statistic), 0.0),  # rounding can take equal variances below 0
-        p_value=float(test.pvalue),
-        parameters={"df": len(samples.values) - 1},
+        statistic=statistic,
+        p_value=float(special.chdtrc(df, statistic)),
+        parameters={"df": df},
         r_call=partial(samples.plain_recipe, "bartlett.test", {}),
     )
 
