@@ -137,7 +137,7 @@ def _sameness(a: Fit, b: Fit) -> tuple[bool, bool]:
         first, second = a.frame.with_weight, b.frame.with_weight
         return (
             np.array_equal(_response(first), _response(second)),
-            np.array_equal(_weights(first), _weights(second)),
+            np.array_equal(first.weights_at_rows(), second.weights_at_rows()),
         )
     totals = [m.rows.total(_response_total) for m in (a, b)]
     same_rows = a.nobs == b.nobs and math.isclose(*totals, rel_tol=1e-12)
@@ -151,7 +151,3 @@ def _response_total(frame: Frame) -> float:
 def _response(frame: Frame) -> np.ndarray:
     assert frame.response_values is not None
     return frame.at_rows(frame.response_values.data)
-
-
-def _weights(frame: Frame) -> np.ndarray:
-    return frame.weights_at_rows()
