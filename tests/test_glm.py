@@ -1,6 +1,7 @@
 """Generalized linear models against R's glm."""
 
 import pickle
+import tracemalloc
 import warnings
 
 import checks
@@ -317,3 +318,15 @@ def test_a_small_cloglog_probability_keeps_its_digits(r):
         'unname(predict(glm(am ~ wt, binomial("cloglog"), mtcars), list(wt = 12), "response"))'
     )
     assert_same(sf.predict(m, {"wt": [12]}, type="response"), theirs, floor=0)
+
+
+def test_a_large_glm_holds_no_model_matrix():
+    rng = np.random.default_rng(0)
+    d = pd.DataFrame(rng.normal(size=(200_000, 40))).add_prefix("x")
+    d["y"] = 1.0 * (d.x0 + rng.logistic(size=len(d)) > 0)
+    is_shared = int(pd.__version__.split(".")[0]) >= 3  # pandas 2 has to copy the table
+    tracemalloc.start()
+    str(sf.summary(sf.glm("y ~ .", d, "binomial")))
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak / d.memory_usage().sum() < (0.5 if is_shared else 1.5)

@@ -36,7 +36,9 @@ def is_finished(kind):
     return is_ours and not inspect.isabstract(kind) and kind._lines is not Result._lines
 
 
-@pytest.mark.parametrize("kind", filter(is_finished, descendants(Result)), ids=lambda k: k.__name__)
+@pytest.mark.parametrize(
+    "kind", [*filter(is_finished, descendants(Result))], ids=lambda k: k.__name__
+)
 def test_every_result_has_a_recipe_a_view_and_a_tidy_frame(kind):
     assert kind.recipe is not Result.recipe or kind is Verification
     assert kind._repr_html_ is not Result._repr_html_

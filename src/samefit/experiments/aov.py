@@ -16,7 +16,7 @@ from ..generics import method
 from ..inference.intervals import positions_of, wald_intervals
 from ..inference.manova import Manova
 from ..inference.summary import Summary
-from ..inference.sums import dropped_lines
+from ..models.by_row import dropped_lines
 from ..models.estimators import chosen_covariance, labelled
 from ..models.lm import LinearModel
 from ..models.mlm import MultivariateModel, has_several_responses
@@ -67,7 +67,7 @@ class AovModel(LinearModel):
         first, *rest = deparse_lines(self.call())
         terms = terms_lines(self._table(), self.solution)
         if self.rank > self.design.intercept:  # R says nothing of missing rows without a term
-            terms += dropped_lines(self)
+            terms += dropped_lines(self, layout="{}")
         return ["Call:", f"   {first}", *rest, "", *terms]
 
     def _repr_html_(self) -> str:

@@ -10,10 +10,11 @@ from .. import generics
 from ..display import html
 from ..display.coefficients import anova_table
 from ..generics import method
-from ..inference.sums import dropped_lines, sums_lines
+from ..inference.sums import sums_lines
 from ..inference.table import f_columns, squares, table_of
 from ..linalg.least_squares import Solution
 from ..linalg.lengths import norms
+from ..models.by_row import dropped_lines
 from ..models.protocols import Fit
 from ..recipes.recipe import Quantity, Recipe, table_quantities
 from ..recipes.script import Code, Script
@@ -104,13 +105,13 @@ class AovSummary(TableResult):
                 table.rename(index=lambda name: name.ljust(width)), 5 if heading else 4
             )
             lines += [heading, *own, ""] if heading else own
-        return [*lines, *dropped_lines(self.model)]
+        return [*lines, *dropped_lines(self.model, layout="{}")]
 
     def _repr_html_(self) -> str:
         parts = [
             html.notes([heading]) + html.table(table, digits=4) for heading, table in self.strata()
         ]
-        notes = html.notes(dropped_lines(self.model))
+        notes = html.notes(dropped_lines(self.model, layout="{}"))
         return html.page("Analysis of variance", html.code(self.model.formula), *parts, notes)
 
     def recipe(self, script: Script) -> Recipe:

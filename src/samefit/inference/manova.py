@@ -9,12 +9,13 @@ from ..display import html
 from ..errors import SamefitError
 from ..generics import method
 from ..linalg.lengths import norms
+from ..models.by_row import dropped_lines
 from ..models.mlm import MultivariateModel, has_several_responses
 from ..models.specification import check_contrasts, specify
 from ..rlang.deparse import deparse_lines
 from ..rlang.tree import Call
 from .multivariate_tests import MultivariateTests, manova_table, term_effects
-from .sums import dropped_lines, sums_lines
+from .sums import sums_lines
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -45,7 +46,7 @@ class Manova(MultivariateModel):
         table = self._sums()
         shared = self.solutions.shared
         terms = sums_lines(table.iloc[:-1], table.iloc[-1], self.sigma.tolist(), shared)
-        return ["Call:", f"   {first}", *rest, "", *terms, *dropped_lines(self)]
+        return ["Call:", f"   {first}", *rest, "", *terms, *dropped_lines(self, layout="{}")]
 
     def _repr_html_(self) -> str:
         call = html.code(" ".join(deparse_lines(self._shown_call())))

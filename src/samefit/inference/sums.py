@@ -8,7 +8,6 @@ import pandas as pd
 from ..display.numbers import format_number, format_numbers, zap_small
 from ..display.text import matrix
 from ..linalg.least_squares import Solution
-from ..models.protocols import Fit
 
 
 def sums_lines(
@@ -34,8 +33,3 @@ def sums_lines(
 def _is_orthogonal(solution: Solution) -> bool:
     directions = solution.cov_root / solution.unit_errors[:, None]
     return bool(np.abs(np.triu(directions, 1)).max() < 1e-8)
-
-
-def dropped_lines(m: Fit) -> list[str]:
-    noun = "observation" if m.dropped == 1 else "observations"
-    return [f"{m.dropped} {noun} deleted due to missingness"] if m.dropped else []

@@ -98,9 +98,9 @@ def _empty(columns: Names) -> pd.Series | pd.DataFrame:
     return pd.Series(dtype=float) if columns is None else pd.DataFrame(columns=columns, dtype=float)
 
 
-def dropped_lines(m: Fit) -> list[str]:
-    """R's note on the rows with missing values, if there were any."""
+def dropped_lines(m: Fit, layout: str = "  ({})") -> list[str]:
+    """R's note on the rows with missing values, if there were any. An `aov` prints it bare."""
     if not m.dropped:
         return []
     noun = "observation" if m.dropped == 1 else "observations"
-    return [f"  ({m.dropped} {noun} deleted due to missingness)"]
+    return [layout.format(f"{m.dropped} {noun} deleted due to missingness")]
