@@ -57,6 +57,7 @@ def ten_million():
     table(large)
     share = tracemalloc.get_traced_memory()[1] / large.memory_usage().sum()
     tracemalloc.stop()
+    yield "\n### Very large fits"
     yield f"\n10,000,000 × 20: {shown(times[1])}, {times[1] / times[0]:.1f} times 1,000,000."
     yield f"Extra peak memory: {share:.1%} of the data."
 

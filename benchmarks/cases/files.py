@@ -1,4 +1,7 @@
-"""`read` on clean files, beside the libraries when they are told the separator, mark and types."""
+"""Reading files.
+
+The peers are told the separator, the decimal mark and the types.
+"""
 
 import tempfile
 from functools import partial
