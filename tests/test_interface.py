@@ -166,3 +166,11 @@ def test_the_summarys_view_has_rs_columns_first():
 def test_an_r_habit_gets_our_way(call, hint):
     with pytest.raises(sf.SamefitError, match=hint):
         call(sf.glm("am ~ wt", CARS, "binomial"))
+
+
+def test_a_verbs_first_argument_may_be_given_by_name():
+    m = awkward_fit("plain")
+    assert str(sf.summary(m=m)) == str(sf.summary(m)) and sf.sigma(m=m) == sf.sigma(m)
+    assert sf.tidy(x=m, conf_int=True).equals(sf.tidy(m, True))
+    assert sf.pairs(data=CARS[["mpg", "wt"]]).axes
+    pyplot.close("all")

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Callable, Iterable
-from functools import partial, singledispatch
+from functools import partial, singledispatch, wraps
 from typing import TYPE_CHECKING, Literal, Protocol, TypeVar, overload
 
 import pandas as pd
@@ -37,6 +37,28 @@ _INSTEAD = {
 
 class _HasSummary(Protocol[SummaryKind]):
     def summary(self) -> SummaryKind: ...
+
+
+def _generic(default: Callable[..., object]) -> Callable[..., object]:
+    """`singledispatch`, but the first argument may be given by name too, as in `summary(m=model)`."""
+    dispatch = singledispatch(default)
+    first = next(iter(inspect.signature(default).parameters))
+
+    @wraps(default)
+    def verb(*arguments: object, **options: object) -> object:
+        if not arguments:
+            arguments = (options.pop(first, None),)
+        return dispatch(*arguments, **options)
+
+    vars(verb).update(register=dispatch.register, dispatch=dispatch.dispatch)
+    return verb
+
+
+# Editors follow a verb's overloads through `singledispatch`, but not through a wrapper of ours.
+if TYPE_CHECKING:
+    generic = singledispatch
+else:
+    generic = _generic
 
 
 def method(verb: Callable[..., object], *kinds: type) -> Callable[[Function], Function]:
@@ -98,7 +120,7 @@ def summary(
 def summary(m: _HasSummary[SummaryKind], *arguments: object, **options: object) -> SummaryKind: ...
 @overload
 def summary(m: pd.DataFrame | pd.Series | Result, vcov: object = None) -> Result: ...
-@singledispatch
+@generic
 def summary(m: object, vcov: object = None, correlation: bool = False, **options: object) -> object:
     """A model's coefficient table and overall tests, or a description of a table's columns.
 
@@ -113,7 +135,7 @@ def summary(m: object, vcov: object = None, correlation: bool = False, **options
     raise _refusal("summary", m, "a model from fit(), or a table")
 
 
-@singledispatch
+@generic
 def anova(
     m: object, *others: object, type: int | str = 1, test: str = "F", vcov: object = None
 ) -> Anova:
@@ -135,7 +157,7 @@ def coef(m: Model) -> pd.Series: ...
 def coef(m: Summary) -> pd.DataFrame: ...
 @overload
 def coef(m: object, id: int | None = None) -> pd.Series | pd.DataFrame: ...
-@singledispatch
+@generic
 def coef(m: object, id: int | None = None) -> pd.Series | pd.DataFrame:
     """A model's coefficients, NaN if aliased; a summary's table; or those of subset number `id`.
 
@@ -147,7 +169,7 @@ def coef(m: object, id: int | None = None) -> pd.Series | pd.DataFrame:
     raise _refusal("coef", m, "a model from fit(), or its summary")
 
 
-@singledispatch
+@generic
 def vcov(m: object, type: str | None = None, cluster: object = None) -> pd.DataFrame:
     """The coefficients' covariance: classical, `type="HC0"` to `"HC5"`, or clustered.
 
@@ -161,7 +183,7 @@ def vcov(m: object, type: str | None = None, cluster: object = None) -> pd.DataF
     raise _refusal("vcov", m, "a model from fit()")
 
 
-@singledispatch
+@generic
 def confint(
     m: object, parm: object = None, level: float = 0.95, vcov: object = None
 ) -> pd.DataFrame:
@@ -194,7 +216,7 @@ def predict(
     type: str = ...,
     vcov: object = None,
 ) -> pd.DataFrame: ...
-@singledispatch
+@generic
 def predict(
     m: object,
     newdata: object = None,
@@ -219,7 +241,7 @@ def predict(
     raise _refusal("predict", m, "a model from fit()")
 
 
-@singledispatch
+@generic
 def fitted(m: object) -> pd.Series:
     """The fitted values, with any offset.
 
@@ -235,7 +257,7 @@ def fitted(m: object) -> pd.Series:
 def residuals(m: Model, type: Literal["partial"]) -> pd.DataFrame: ...
 @overload
 def residuals(m: object, type: str = ...) -> pd.Series: ...
-@singledispatch
+@generic
 def residuals(m: object, type: str = "working") -> pd.Series | pd.DataFrame:
     """Residuals of `type` "working", "response", "deviance", "pearson" or "partial".
 
@@ -253,7 +275,7 @@ def residuals(m: object, type: str = "working") -> pd.Series | pd.DataFrame:
 resid = residuals
 
 
-@singledispatch
+@generic
 def tidy(
     x: object,
     conf_int: bool = False,
@@ -271,7 +293,7 @@ def tidy(
     raise _refusal("tidy", x, "a model, a summary, a table of tests or a test")
 
 
-@singledispatch
+@generic
 def glance(m: object) -> pd.DataFrame:
     """One row that sums up a model or a test.
 
@@ -283,7 +305,7 @@ def glance(m: object) -> pd.DataFrame:
     raise _refusal("glance", m, "a model or a single test (for a table, use tidy)")
 
 
-@singledispatch
+@generic
 def augment(
     m: object,
     newdata: object = None,
@@ -302,7 +324,7 @@ def augment(
     raise _refusal("augment", m, "a model from fit()")
 
 
-@singledispatch
+@generic
 def plot(x: object, *arguments: object, **options: object) -> Figure:
     """A model's diagnostic panels, or the usual picture of another result, as a matplotlib Figure.
 
@@ -319,12 +341,12 @@ def plot(x: object, *arguments: object, **options: object) -> Figure:
 
 @overload
 def pairs(  # type: ignore[overload-overlap]
-    x: MarginalMeans, adjust: str | None = None, **options: object
+    data: MarginalMeans, adjust: str | None = None, **options: object
 ) -> MarginalMeans: ...
 @overload
-def pairs(x: object) -> Figure: ...
-@singledispatch
-def pairs(x: object, adjust: str | None = None, **options: object) -> object:
+def pairs(data: object) -> Figure: ...
+@generic
+def pairs(data: object, adjust: str | None = None, **options: object) -> object:
     """The differences between every pair of marginal means, or a table's scatter-plot matrix.
 
     Means take Tukey's adjustment unless `adjust` names another; `reverse=True` subtracts the other
@@ -337,4 +359,4 @@ def pairs(x: object, adjust: str | None = None, **options: object) -> object:
     [0.391, 0.198, 0.012]
     >>> figure = pairs(dataset("trees"))
     """
-    raise _refusal("pairs", x, "marginal means or a table")
+    raise _refusal("pairs", data, "marginal means or a table")

@@ -2,14 +2,13 @@
 
 import math
 from collections.abc import Callable
-from functools import singledispatch
 from typing import overload
 
 import pandas as pd
 
 from .. import generics
 from ..errors import warn
-from ..generics import method
+from ..generics import generic, method
 from ..recipes.checks import model_check
 from ..recipes.recipe import Quantity, all_values
 from .in_r import zero_weights
@@ -22,7 +21,7 @@ def _coef(m: Model) -> pd.Series:
     return m.coefficients
 
 
-@singledispatch
+@generic
 def deviance(m: TriangleModel) -> float:
     """The deviance, which for least squares is the weighted residual sum of squares.
 
@@ -34,7 +33,7 @@ def deviance(m: TriangleModel) -> float:
     return require(m, TriangleModel).deviance
 
 
-@singledispatch
+@generic
 def sigma(m: TriangleModel) -> float:
     """The residual standard error.
 
@@ -57,7 +56,7 @@ def nobs(m: Fit) -> int:
     return require(m, Fit).nobs
 
 
-@singledispatch
+@generic
 def df_residual(m: Model) -> int:
     """The residual degrees of freedom.
 
