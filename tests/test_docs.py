@@ -110,6 +110,10 @@ def test_the_documented_defaults_are_the_real_ones():
     assert checked > 150
 
 
+def is_only_for_types(statement):
+    return isinstance(statement, ast.If) and ast.unparse(statement.test) == "TYPE_CHECKING"
+
+
 def test_imports_point_one_way():
     layers = re.findall(
         r"`(\w+)(?:/|\.py)`", "".join(re.findall(r"^\| (`.*?) \|", text_of("internals.md"), re.M))
@@ -117,8 +121,9 @@ def test_imports_point_one_way():
     layers = ["errors", *layers, "__init__", "__main__"]
     for path in (package := ROOT / "src/samefit").rglob("*.py"):
         parts = path.relative_to(package).with_suffix("").parts
-        source = re.sub(r"(?m)^if TYPE_CHECKING:.*\n(    .*\n|\n)+", "", path.read_text("utf-8"))
-        for node in ast.walk(ast.parse(source)):
+        statements = ast.parse(path.read_text("utf-8")).body
+        at_run_time = [own for own in statements if not is_only_for_types(own)]
+        for node in ast.walk(ast.Module(at_run_time, [])):
             if isinstance(node, ast.ImportFrom) and node.level == len(parts):
                 imported = (node.module or node.names[0].name).split(".")[0]
                 assert layers.index(imported) < layers.index(parts[0]), path
