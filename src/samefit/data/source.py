@@ -138,7 +138,9 @@ def _copy_of_rows(data: "pd.DataFrame | nw.DataFrame[pa.Table]", count: int) -> 
     """The first rows, in memory of their own."""
     if isinstance(data, pd.DataFrame):
         head = data if count == len(data) else data.head(count)
-        if any(isinstance(dtype, pd.ArrowDtype) for dtype in data.dtypes.tolist()):
+        # pandas' own copy shares Arrow's memory, and takes three times a long table's to make.
+        is_long = head.size > _MOST_CELLS_COPIED
+        if is_long or any(isinstance(dtype, pd.ArrowDtype) for dtype in data.dtypes.tolist()):
             return [own_copy(series) for _, series in head.items()]
         return head.copy()
     if not data.implementation.is_pyarrow():
