@@ -133,14 +133,8 @@ class MultivariateModel(RankedFit):
     @property
     def predictor(self) -> Predictor:
         """For the design, and the first response."""
-        return Predictor(
-            terms=self.terms,
-            settings=self.settings,
-            memory=self.rows.memory,
-            design=self.design,
-            solution=self.solutions.shared,
-            total_weight=self.triangle.total_weight,
-            df_test=self.df_residual,
+        return Predictor.of(
+            self.rows, self.design, self.triangle, self.solutions.shared, self.df_residual
         )
 
     summary = generics.summary

@@ -9,10 +9,11 @@ from ..data.table import Table
 from ..design.blocks import blocks, fitted_blocks
 from ..design.coding import Design, check_square
 from ..design.frame import Frame, new_frame
+from ..design.rows import Rows
 from ..design.settings import Settings
 from ..formula.terms import Terms
 from ..linalg.least_squares import Solution
-from ..linalg.triangle import Block
+from ..linalg.triangle import Block, Triangle
 from ..rlang.evaluate import Scope
 from ..rlang.learning import Memory
 
@@ -27,6 +28,20 @@ class Predictor(NamedTuple):
     solution: Solution
     total_weight: float
     df_test: float
+
+    @classmethod
+    def of(
+        cls, rows: Rows, design: Design, triangle: Triangle, solution: Solution, df_test: float
+    ) -> "Predictor":
+        return cls(
+            terms=rows.terms,
+            settings=rows.settings,
+            memory=rows.memory,
+            design=design,
+            solution=solution,
+            total_weight=triangle.total_weight,
+            df_test=df_test,
+        )
 
     def scope(self, table: Table, mode: str = "predict") -> Scope:
         return Scope(table, self.settings.env, dict(self.memory), mode)

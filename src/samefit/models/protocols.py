@@ -258,15 +258,7 @@ class TriangleModel(Model):
 
     @property
     def predictor(self) -> Predictor:
-        return Predictor(
-            terms=self.terms,
-            settings=self.settings,
-            memory=self.rows.memory,
-            design=self.design,
-            solution=self.solution,
-            total_weight=self.triangle.total_weight,
-            df_test=self.df_test,
-        )
+        return Predictor.of(self.rows, self.design, self.triangle, self.solution, self.df_test)
 
     def combine(self, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         return self.predictor.combine(weights)

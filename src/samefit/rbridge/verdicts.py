@@ -89,7 +89,8 @@ class _Judge:
             for label, pair in found.items():
                 verdict, reason = SAME, ""
                 if failure or pair.excess > 1:
-                    confirmations = confirmations or list(self.confirmations(name))
+                    if confirmations is None:
+                        confirmations = list(self.confirmations(name))
                     verdict, reason = self.judged(label, pair, failure, confirmations)
                 if verdict == DIFFERENT:
                     reason = " ".join(c.reason for c in self.causes if c.applies_to(name))

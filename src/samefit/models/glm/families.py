@@ -66,6 +66,11 @@ class Family:
         return self.name in ("binomial", "poisson")
 
     @property
+    def has_asymptote(self) -> bool:
+        """Whether the mean nears a bound as the linear predictor runs off to infinity."""
+        return self.link_name in (*_PROBABILITY_LINKS, "log")
+
+    @property
     def has_likelihood(self) -> bool:
         return self.name == self.distribution
 
@@ -81,8 +86,7 @@ class Family:
     def slope(self, linear: np.ndarray) -> np.ndarray:
         """The derivative of the mean with respect to the linear predictor."""
         slope = np.asarray(self.link.inverse_deriv(self._flattened(linear)))
-        is_bounded = self.link_name in (*_PROBABILITY_LINKS, "log")
-        return np.maximum(slope, EPSILON) if is_bounded else slope
+        return np.maximum(slope, EPSILON) if self.has_asymptote else slope
 
     def _flattened(self, linear: np.ndarray) -> np.ndarray:
         """A logit beyond the limit is moved so far out that the bounds on mean and slope apply."""

@@ -23,8 +23,7 @@ _LEAST_MOVE = 1e-3  # of the linear predictor; a step along a separating directi
 def separating_terms(rows: Rows, problem: Problem, scores: Scores) -> list[str]:
     """The labels of the terms whose estimates run off to infinity, if any do."""
     family = problem.family
-    has_asymptote = family.link_name in ("logit", "probit", "cauchit", "cloglog", "log")
-    if family.distribution not in ("binomial", "poisson") or not has_asymptote:
+    if family.distribution not in ("binomial", "poisson") or not family.has_asymptote:
         return []
     if family.link_name not in ("logit", "log"):
         # Separation is a matter of the data alone, and the logit's steps show it most clearly.
