@@ -22,6 +22,8 @@ _SECOND = np.timedelta64(1, "s")
 
 def as_vector(values: object, name: str) -> Vector:
     """A Series, an array or a list. The result may share memory with `values`."""
+    if type(values) is np.ndarray:
+        return _from_array(values, name)
     if isinstance(values, pd.Series):
         plain = isinstance(values.dtype, np.dtype)
         return _from_array(values.to_numpy(), name) if plain else _from_extension(values, name)

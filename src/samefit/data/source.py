@@ -13,10 +13,10 @@ from typing import TYPE_CHECKING, ParamSpec, TypeAlias, TypeVar
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-from scipy.linalg import blas
 from xxhash import xxh3_64_intdigest
 
 from ..errors import SamefitError
+from ..linalg.threads import by_chunk
 from .columns import as_vector, as_vector_or_matrix, from_narwhals, own_copy
 from .vector import Vector
 
@@ -30,7 +30,7 @@ Data: TypeAlias = "pd.DataFrame | nw.DataFrame[pa.Table] | list[object]"
 _COPY_ON_WRITE = int(pd.__version__.split(".")[0]) >= 3
 _MOST_CELLS_COPIED = 100_000
 _HEAD_ROWS = 100
-_SCAN_ROWS = 32_768  # few enough to be in the cache still when they are read a second time
+_FLOAT = np.dtype(float)
 # Within a call that `checks_data_once`: the sources that it has checked.
 _checked: ContextVar["set[Source] | None"] = ContextVar("checked", default=None)
 
@@ -138,9 +138,12 @@ def _copy_of_rows(data: "pd.DataFrame | nw.DataFrame[pa.Table]", count: int) -> 
     """The first rows, in memory of their own."""
     if isinstance(data, pd.DataFrame):
         head = data if count == len(data) else data.head(count)
+        dtypes = data.dtypes.tolist()
+        if all(dtype == _FLOAT for dtype in dtypes):  # then no column needs a Series
+            return list(np.array(head.to_numpy().T, order="C"))
         # pandas' own copy shares Arrow's memory, and takes three times a long table's to make.
         is_long = head.size > _MOST_CELLS_COPIED
-        if is_long or any(isinstance(dtype, pd.ArrowDtype) for dtype in data.dtypes.tolist()):
+        if is_long or any(isinstance(dtype, pd.ArrowDtype) for dtype in dtypes):
             return [own_copy(series) for _, series in head.items()]
         return head.copy()
     if not data.implementation.is_pyarrow():
@@ -151,15 +154,15 @@ def _copy_of_rows(data: "pd.DataFrame | nw.DataFrame[pa.Table]", count: int) -> 
     ]
 
 
+@np.errstate(all="ignore")
 def _scan(arrays: Sequence[np.ndarray]) -> list[tuple[int, bool]]:
     """Each array's checksum, and whether it is surely finite: NaN and Inf survive a sum."""
-    checksums = [0] * len(arrays)
-    sums = [0.0 if array.dtype == float else math.nan for array in arrays]
+
+    def of_part(part: np.ndarray) -> tuple[int, bool]:
+        part = np.ascontiguousarray(part)
+        return xxh3_64_intdigest(part.data), part.dtype == float and math.isfinite(part.sum())
+
     # Rows are the outer loop, for the sake of a table that is stored row by row.
-    for start in range(0, arrays[0].shape[-1] if arrays else 0, _SCAN_ROWS):
-        for j, array in enumerate(arrays):
-            part = np.ascontiguousarray(array[..., start : start + _SCAN_ROWS])
-            checksums[j] = xxh3_64_intdigest(part.data, seed=checksums[j])
-            if math.isfinite(sums[j]):
-                sums[j] += blas.dasum(part.ravel())
-    return [(checksum, math.isfinite(total)) for checksum, total in zip(checksums, sums)]
+    length = arrays[0].shape[-1] if arrays else 0
+    chunks = by_chunk(lambda rows: [of_part(own[..., rows]) for own in arrays], length, len(arrays))
+    return [(hash(parts), all(finite for _, finite in parts)) for parts in zip(*chunks)]

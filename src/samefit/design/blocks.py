@@ -20,6 +20,7 @@ _BLOCK_VALUES = 96_000  # This many fit in a core's own cache.
 _LONG_BLOCK_VALUES = 384_000  # Folding makes no copies, and gains from fewer calls.
 _LEAST_ROWS = 2_040  # Columns a power of two apart would evict each other from the cache.
 _MOST_ROWS = 14_000  # This keeps sums short. Refinement needs fewer than 2**16.
+_MOST_SHARED_ROWS = 56_000  # Threads wait for each other between calls, and so need long ones.
 
 
 def term_starts(terms: Iterable[CodedTerm]) -> list[int]:
@@ -32,7 +33,9 @@ def _block_width(terms: Iterable[CodedTerm], frame: Frame) -> int:
     return term_starts(terms)[-1] + responses
 
 
-def blocks(terms: Sequence[CodedTerm], frame: Frame, size: int = _BLOCK_VALUES) -> Iterator[Block]:
+def blocks(
+    terms: Sequence[CodedTerm], frame: Frame, size: int = _BLOCK_VALUES, share: slice | None = None
+) -> Iterator[Block]:
     """A block's columns are ones, the design's columns, and the response less the offset.
 
     A frame's `response` may be a matrix that has one response in each of its rows. The memory is
@@ -41,15 +44,17 @@ def blocks(terms: Sequence[CodedTerm], frame: Frame, size: int = _BLOCK_VALUES) 
     check_square(terms)
     starts = term_starts(terms)
     columns = _block_width(terms, frame)
-    step = min(max(_LEAST_ROWS, size // columns), _MOST_ROWS)
+    most_rows = _MOST_ROWS if share is None else _MOST_SHARED_ROWS
+    step = min(max(_LEAST_ROWS, size // columns), most_rows)
     memory = np.empty(columns * min(step, frame.length))
-    for start in range(0, frame.length, step):
-        span = slice(start, min(start + step, frame.length))
+    first_row, end_row, _ = (share or slice(None)).indices(frame.length)
+    for start in range(first_row, end_row, step):
+        span = slice(start, min(start + step, end_row))
         rows = span if frame.rows is None else frame.rows[span]
         values = memory[: columns * (span.stop - start)].reshape(columns, -1)
         values[0] = 1
         for term, first, end in zip(terms, starts, starts[1:]):
-            values[first:end] = _product([_part_columns(part, frame, rows) for part in term])
+            values[first:end] = _term_columns(term, frame, rows)
         responses = values[starts[-1] :]
         responses[:] = 0 if frame.response is None else _at(frame.response, rows)
         if frame.offset is not None and frame.response is not None:
@@ -59,6 +64,12 @@ def blocks(terms: Sequence[CodedTerm], frame: Frame, size: int = _BLOCK_VALUES) 
 
 def _at(values: np.ndarray, rows: slice | np.ndarray) -> np.ndarray:
     return values[rows] if values.ndim == 1 else values[:, rows]
+
+
+def _term_columns(term: CodedTerm, frame: Frame, rows: slice | np.ndarray) -> np.ndarray:
+    if len(term) == 1:
+        return _part_columns(term[0], frame, rows)
+    return _product([_part_columns(part, frame, rows) for part in term])
 
 
 def _product(parts: Sequence[np.ndarray]) -> np.ndarray:
@@ -145,7 +156,7 @@ def triangle_of(terms: Sequence[CodedTerm], frame: Frame, condensed: bool = Fals
     # A cost is a rough count of multiplications. Its constants allow for copying and for calls.
     least_cost = _folding_cost(rows, columns)
     if not levels or least_cost < 1e7:
-        return triangle_of_blocks(_source(terms, frame), rows, columns)
+        return _row_by_row(terms, frame, columns)
     factors = sorted(levels, key=levels.__getitem__, reverse=True)
     crossed: dict[str, int] = {}
     for count in range(1, len(factors) + 1):
@@ -160,7 +171,12 @@ def triangle_of(terms: Sequence[CodedTerm], frame: Frame, condensed: bool = Fals
         return merge(_level_triangles(terms, frame, factors[0]), height=columns)
     if crossed:
         return _by_cell(terms, frame, crossed)
-    return triangle_of_blocks(_source(terms, frame), rows, columns)
+    return _row_by_row(terms, frame, columns)
+
+
+def _row_by_row(terms: Sequence[CodedTerm], frame: Frame, columns: int) -> Triangle:
+    shares = partial(blocks, terms, frame, _LONG_BLOCK_VALUES)
+    return triangle_of_blocks(_source(terms, frame), frame.length, columns, shares=shares)
 
 
 def _with_large_factor(terms: Sequence[CodedTerm], frame: Frame) -> Triangle | None:

@@ -60,6 +60,10 @@ class Frame:
     def at_rows(self, values: np.ndarray) -> np.ndarray:
         return values if self.rows is None else values.take(self.rows, axis=-1)
 
+    def in_span(self, values: np.ndarray, span: slice) -> np.ndarray:
+        """`values` at a stretch of the rows."""
+        return values[..., span] if self.rows is None else values.take(self.rows[span], axis=-1)
+
     def response_at_rows(self) -> np.ndarray:
         assert self.response is not None
         return self.at_rows(self.response)

@@ -2,12 +2,14 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 from scipy.linalg import blas, lapack
 
 from .lengths import norms
+from .products import NARROW, combination, cross_products
+from .threads import by_share
 
 _FEW_MULTIPLICATIONS = 100_000  # Below this, reflections cost no more than cross-products.
 # Up to this variance inflation, cross-products are as exact as R's QR, whose sums are longer.
@@ -26,6 +28,8 @@ class Block(NamedTuple):
 
 # Gives the blocks of the rows at some positions, or of all the rows for None.
 BlockSource = Callable[[np.ndarray | None], Iterable[Block]]
+# Gives the blocks of a stretch of the rows. Several threads may call it at once.
+ShareSource = Callable[[slice], Iterable[Block]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,7 +80,11 @@ class Triangle:
 
 @np.errstate(all="ignore")  # What overflows shows in the result.
 def triangle_of_blocks(
-    blocks: BlockSource, count: int, width: int, height: int | None = None
+    blocks: BlockSource,
+    count: int,
+    width: int,
+    height: int | None = None,
+    shares: ShareSource | None = None,
 ) -> Triangle:
     """The triangle of `count` rows: by cross-products where they lose no digit, else by reflections.
 
@@ -84,14 +92,25 @@ def triangle_of_blocks(
     """
     height = height or width
     centre = np.zeros(width)
+
+    def products(pilot: _Pilot) -> np.ndarray:
+        def of(some: Iterable[Block]) -> np.ndarray:
+            return cross_products(map(pilot.orthogonal, _centred(some, centre)), width)
+
+        # The other cases call scipy's BLAS, which has threads of its own and keeps ours waiting.
+        if shares and width <= NARROW and pilot.only_response:
+            return np.asarray(sum(by_share(lambda share: of(shares(share)), count, width)))
+        return of(blocks(None))
+
     large = height == width and count > 4 * width and count * width**2 > _FEW_MULTIPLICATIONS
     if large:
         # Steps of the golden ratio spread evenly, and keep time with no period in the data.
-        steps = np.arange(min(count, 2 * width + 256))
+        # They skip the first row, which in sorted data would pull the centre far out.
+        steps = 1 + np.arange(min(count, 2 * width + 256))
         places = (steps * _GOLDEN_RATIO % 1 * count).astype(np.intp)
-        sample = _products(_centred(blocks(places), centre, set_centre=True), width)
-        r = _by_cross_products(sample, _centred(blocks(None), centre))
-        if r is not None:
+        sample = cross_products(_centred(blocks(places), centre, set_centre=True), width)
+        pilot = _Pilot.of(sample)
+        if pilot and (r := pilot.triangle(products(pilot))) is not None:
             return Triangle(r, centre, count)
     r = np.zeros((height, width), order="F")
     for values in _centred(blocks(None), centre, set_centre=not large):
@@ -127,18 +146,6 @@ def rough_means(block: Block) -> np.ndarray:
     return np.asarray(observed + np.ldexp(np.rint(256 * fraction), power - 8))
 
 
-def _products(blocks: Iterable[np.ndarray], width: int) -> np.ndarray:
-    """The upper half of the blocks' cross-products."""
-    total = np.zeros((width, width))
-    for values in blocks:
-        # BLAS fills the lower half up to a third quicker than the upper.
-        products = blas.dsyrk(1.0, values.T, trans=1, lower=1).T
-        # numpy sums in pairs, which saves the last digit of the residual sum of squares.
-        products[-1, -1] = np.square(values[-1]).sum()
-        total += products
-    return total
-
-
 def _cholesky(products: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
     """The triangle and its inverse, unless the products are singular or out of range."""
     squares = products.diagonal()
@@ -153,39 +160,48 @@ def _inflation(inverse: np.ndarray, products: np.ndarray) -> float:
     return float((np.vecdot(inverse, inverse) * products.diagonal()[: len(inverse)]).max())
 
 
-def _by_cross_products(sample: np.ndarray, blocks: Iterable[np.ndarray]) -> np.ndarray | None:
+class _Pilot(NamedTuple):
     """Cross-products square the condition number, so they are taken of nearly orthogonal columns.
 
-    A pilot triangle, from the `sample`'s cross-products, makes them so. If the predictors are
-    already, only the response needs it. The result is checked, so a poor sample costs only time.
+    A sample's triangle `r` makes them so. If the predictors are already, only the response needs it,
+    through the sample's `slopes`. The result is checked, so a poor sample costs only time.
     """
-    # A small ridge gives a pilot even where the sample is singular, as when it misses a level.
-    squares = sample.diagonal()
-    np.fill_diagonal(sample, np.where(squares > 0, squares * (1 + 1e-11), 1))
-    decomposed = _cholesky(sample)
-    if decomposed is None:
-        return None
-    pilot, pilot_inverse = decomposed
-    slopes = -pilot_inverse[:-1, -1] * pilot[-1, -1]
-    only_response = _inflation(pilot_inverse[:-1, :-1], sample) < _MOST_INFLATION / 2
 
-    def orthogonal(values: np.ndarray) -> np.ndarray:
-        if only_response:
-            values[-1] -= blas.dgemv(1.0, values[:-1].T, slopes)
-            return values
-        return np.asarray(blas.dtrsm(1.0, pilot, values.T, side=1, overwrite_b=1).T)
+    r: np.ndarray
+    slopes: np.ndarray
+    only_response: bool
 
-    products = _products(map(orthogonal, blocks), len(sample))
-    decomposed = _cholesky(products)
-    if decomposed is None:
-        return None
-    r, inverse = decomposed
-    if _inflation(inverse, products) > _MOST_INFLATION:
-        return None
-    if not only_response:
-        return np.asarray(blas.dtrmm(1.0, r, pilot))
-    r[:, -1] += blas.dgemv(1.0, r[:, :-1], slopes)
-    return r
+    @classmethod
+    def of(cls, sample: np.ndarray) -> Self | None:
+        """From the sample's cross-products."""
+        # A small ridge gives a pilot even where the sample is singular, as when it misses a level.
+        squares = sample.diagonal()
+        np.fill_diagonal(sample, np.where(squares > 0, squares * (1 + 1e-11), 1))
+        decomposed = _cholesky(sample)
+        if decomposed is None:
+            return None
+        r, inverse = decomposed
+        slopes = -inverse[:-1, -1] * r[-1, -1]
+        return cls(r, slopes, _inflation(inverse[:-1, :-1], sample) < _MOST_INFLATION / 2)
+
+    def orthogonal(self, values: np.ndarray) -> np.ndarray:
+        if not self.only_response:
+            return np.asarray(blas.dtrsm(1.0, self.r, values.T, side=1, overwrite_b=1).T)
+        values[-1] -= combination(self.slopes, values[:-1])
+        return values
+
+    def triangle(self, products: np.ndarray) -> np.ndarray | None:
+        """Of the columns as they were, from the cross-products of the orthogonal ones."""
+        decomposed = _cholesky(products)
+        if decomposed is None:
+            return None
+        r, inverse = decomposed
+        if _inflation(inverse, products) > _MOST_INFLATION:
+            return None
+        if not self.only_response:
+            return np.asarray(blas.dtrmm(1.0, r, self.r))
+        r[:, -1] += blas.dgemv(1.0, r[:, :-1], self.slopes)
+        return r
 
 
 def fold(r: np.ndarray, rows: np.ndarray) -> np.ndarray:

@@ -98,6 +98,8 @@ class Family:
     def is_valid(self, linear: np.ndarray, mean: np.ndarray) -> bool:
         """Whether these are values that the link and the distribution allow."""
         lowest, highest = mean.min(), mean.max()
+        if not np.isfinite(linear).all():
+            return False
         if self.link_name in ("sqrt", "1/mu^2") and not linear.min() > 0:
             return False
         if self.distribution == "binomial":
@@ -187,6 +189,7 @@ class Family:
 
 
 def is_whole(values: np.ndarray) -> bool:
+    values = values[values != np.rint(values)]
     return bool((np.abs(values - np.rint(values)) <= 1e-7 * np.maximum(1, np.abs(values))).all())
 
 

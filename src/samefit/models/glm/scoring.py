@@ -3,10 +3,9 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
-from scipy.linalg import blas
 
 from ...design.blocks import blocks, term_starts, triangle_of
 from ...design.coding import CodedTerm
@@ -16,10 +15,12 @@ from ...errors import SamefitError
 from ...formula.terms import Terms
 from ...linalg.aliasing import AliasingRule
 from ...linalg.least_squares import Solution, solve
+from ...linalg.threads import by_chunk
 from ...linalg.triangle import Triangle, merge
 from .families import Family
 
-_CHUNK_ROWS = 16_000  # few enough for the family's intermediate arrays to stay in the cache
+T = TypeVar("T")
+_ARRAYS_OF_A_FAMILY = 16  # about as many as its means, weights and deviance make for the rows
 
 
 class Control(NamedTuple):
@@ -55,43 +56,55 @@ class Problem(NamedTuple):
         return self.family.observed(self.formula, frame)
 
     def linear(self, frame: Frame, coefficients: np.ndarray) -> np.ndarray:
-        """Without the offset. A term of one variable needs no block of the model matrix."""
-        total = np.full(frame.length, coefficients[0])
+        """Without the offset."""
+        chunks = self._by_chunk(partial(self._linear_in, frame, coefficients), frame)
+        return np.concatenate([np.empty(0), *chunks])
+
+    def _by_chunk(self, function: Callable[[slice], T], frame: Frame) -> list[T]:
+        return by_chunk(function, frame.length, len(self.terms) + _ARRAYS_OF_A_FAMILY)
+
+    def _linear_in(self, frame: Frame, coefficients: np.ndarray, span: slice) -> np.ndarray:
+        """A term of one variable needs no block of the model matrix."""
+        total = np.full(span.stop - span.start, coefficients[0])
         starts = term_starts(self.terms)
         for term, start, end in zip(self.terms, starts, starts[1:]):
             slopes = coefficients[start:end]
             variable = frame.values[term[0].variable]
             if len(term) > 1 or variable.data.ndim > 1:
-                for span, values, _ in blocks((term,), frame):
-                    total[span] += slopes @ values[1:-1]
+                of_term = blocks((term,), frame, share=span)
+                total += np.concatenate([slopes @ block.values[1:-1] for block in of_term])
             elif term[0].matrix is not None:
-                total += (slopes @ term[0].matrix)[frame.at_rows(variable.data)]
-            elif frame.length:
-                total = blas.daxpy(frame.at_rows(variable.data), total, a=slopes[0])
+                total += (slopes @ term[0].matrix)[frame.in_span(variable.data, span)]
+            else:
+                total += slopes[0] * frame.in_span(variable.data, span)
         return total
 
     @np.errstate(all="ignore")
     def working(self, frame: Frame, coefficients: np.ndarray | None) -> Working:
         """For an `observed` frame. The working response includes the offset."""
         family = self.family
-        response, prior = frame.response_at_rows(), frame.weights_at_rows()
-        if coefficients is None:
-            linear = np.array(family.link(family.first_mean(frame)))
-        else:
-            linear = self.linear(frame, coefficients)
-            if frame.offset is not None:
-                linear += frame.at_rows(frame.offset)
+        observed = frame.response_at_rows()
+        first_mean = family.first_mean(frame) if coefficients is None else observed
+        response = np.empty(frame.length)
         weights = np.empty(frame.length)
-        deviance = 0.0
-        for start in range(0, frame.length, _CHUNK_ROWS):
-            rows = slice(start, start + _CHUNK_ROWS)
-            mean, slope = family.mean(linear[rows]), family.slope(linear[rows])
-            if not (family.is_valid(linear[rows], mean) and np.isfinite(linear[rows]).all()):
-                deviance = np.nan
-            deviance += family.statsmodels.deviance(response[rows], mean, prior[rows])
-            weights[rows] = prior[rows] * slope**2 / family.statsmodels.variance(mean)
-            linear[rows] += (response[rows] - mean) / slope
-        return Working(linear, weights, float(deviance))
+
+        def fill(span: slice) -> float:
+            """Gives the deviance of these rows."""
+            if coefficients is None:
+                linear = family.link(first_mean[span])
+            else:
+                linear = self._linear_in(frame, coefficients, span)
+                if frame.offset is not None:
+                    linear += frame.in_span(frame.offset, span)
+            prior = 1.0 if frame.weights is None else frame.in_span(frame.weights, span)
+            mean, slope = family.mean(linear), family.slope(linear)
+            weights[span] = prior * slope**2 / family.statsmodels.variance(mean)
+            response[span] = linear + (observed[span] - mean) / slope
+            if not family.is_valid(linear, mean):
+                return np.nan
+            return float(family.statsmodels.deviance(observed[span], mean, prior))
+
+        return Working(response, weights, sum(self._by_chunk(fill, frame)))
 
 
 def with_working(frame: Frame, response: np.ndarray, weights: np.ndarray) -> Frame:

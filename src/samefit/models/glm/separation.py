@@ -74,7 +74,9 @@ def _moves(problem: Problem, direction: np.ndarray, frame: Frame) -> np.ndarray:
     change = problem.linear(frame, direction)
     response = frame.response_at_rows()
     at_top = (response == 1) & (problem.family.link_name != "log")
-    return np.where(response == 0, -change, np.where(at_top, change, -np.abs(change)))
+    # Arithmetic on the conditions is far quicker than choosing by them.
+    side = at_top.astype(np.int8) - (response == 0)
+    return np.asarray(side * change - (side == 0) * np.abs(change))
 
 
 def _terms_along(rows: Rows, problem: Problem, direction: np.ndarray) -> list[str]:
