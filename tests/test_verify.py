@@ -215,6 +215,14 @@ def test_known_departures_are_named(make, reason):
 
 
 @live_r
+@pytest.mark.parametrize("figure", ["r_squared", "adj_r_squared", "f_value", "p_value"])
+def test_a_spoilt_figure_of_a_summary_fails(monkeypatch, figure):
+    s = sf.summary(awkward_fit("plain"))
+    monkeypatch.setattr(type(s), figure, getattr(s, figure) * (1 + 1e-5))
+    assert not sf.verify(s).ok
+
+
+@live_r
 def test_a_spoilt_result_fails():
     s, test = sf.summary(awkward_fit("plain")), sf.cor_test(CARS.mpg, CARS.wt)
     departing, table = sf.summary(stamps()), sf.corrtest(AIR)
@@ -222,7 +230,7 @@ def test_a_spoilt_result_fails():
         replace(s, coefficients=s.coefficients * [1, 1 + 1e-6, 1, 1]),
         replace(s, coefficients=s.coefficients[::-1]),
         replace(s, coefficients=s.coefficients.rename({"wt": "weight"})),
-        replace(s, r_squared=np.nan),
+        replace(s, sigma=np.nan),
         replace(test, p_value=test.p_value * 1.001),
         replace(table, r=table.r.round(5)),
         replace(departing, sigma=departing.sigma * 2),

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 _VOWELS = "aeiouàáâãäåèéêëìíîïòóôõöøùúûü"
+_TEXT = pd.Index(["a"]).dtype  # which depends on the version, and is slow to infer
 
 
 def abbreviate(names: list[str], length: int = 4) -> list[str]:
@@ -61,7 +62,7 @@ def syntactic(names: list[str]) -> list[str]:
 
 def labels(names: Sequence[str]) -> pd.Index:
     """A new index each time, so that no two results share one."""
-    return pd.Index(list(names))
+    return pd.Index(list(names), dtype=_TEXT)
 
 
 def labelled(values: np.ndarray, rows: Sequence[str], columns: Sequence[str]) -> pd.DataFrame:

@@ -1,7 +1,8 @@
 """R's `summary` of a linear model."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -23,7 +24,7 @@ from ..models.estimate import LinearEstimate
 from ..models.estimators import covariance_of
 from ..models.in_r import has_extreme_scale
 from ..models.lm import LinearModel
-from ..models.statistics import SumsOfSquares
+from ..models.statistics import SumsOfSquares, WaldTest
 from ..recipes.recipe import Departure, Quantity, Recipe
 from ..recipes.script import Script
 from ..rlang.deparse import deparse, deparse_lines
@@ -50,11 +51,38 @@ class Summary(ModelSummary):
 
     model: LinearModel
     sigma: float
-    r_squared: float
-    adj_r_squared: float
-    f_value: float | None = None
-    p_value: float | None = None
-    f_problem: str | None = None  # why a robust F is NaN
+
+    @property
+    def r_squared(self) -> float:
+        return SumsOfSquares(self.model.solution).rsquared if self._slopes else 0.0
+
+    @property
+    @np.errstate(divide="ignore", invalid="ignore")
+    def adj_r_squared(self) -> float:
+        return float(SumsOfSquares(self.model.solution).rsquared_adj) if self._slopes else 0.0
+
+    @property
+    def f_value(self) -> float | None:
+        return self._f_test.statistic if self._slopes else None
+
+    @property
+    def p_value(self) -> float | None:
+        return self._f_test.p_value if self._slopes else None
+
+    @property
+    def f_problem(self) -> str | None:
+        """Why a robust F is NaN."""
+        return self._f_test.problem if self._slopes else None
+
+    @cached_property
+    @np.errstate(divide="ignore", invalid="ignore")
+    def _f_test(self) -> WaldTest:
+        m = self.model
+        if self.errors_from.estimator is None:
+            sums = SumsOfSquares(m.solution)
+            return WaldTest(float(sums.fvalue), self._slopes, float(sums.f_pvalue))
+        slopes = m.selecting(np.arange(m.design.intercept, m.rank))
+        return LinearEstimate(slopes, m, self.errors_from, trusted=True).joint_test()
 
     @property
     def _slopes(self) -> int:
@@ -167,28 +195,8 @@ class Summary(ModelSummary):
 def summarize(m: LinearModel, vcov: object = None, correlation: bool = False) -> Summary:
     covariance = covariance_of(m, vcov)
     table = coefficient_tests(m, covariance)
-    without_slopes = Summary(
-        m, table, covariance, bool(correlation), m.sigma, r_squared=0.0, adj_r_squared=0.0
-    )
     m.warn_if_degenerate()
-    slopes = np.arange(m.design.intercept, m.rank)
-    if not len(slopes):
-        return without_slopes
-    sums = SumsOfSquares(m.solution)
-    problem = None
-    if covariance.estimator is None:
-        f_value, p_value = float(sums.fvalue), float(sums.f_pvalue)
-    else:
-        test = LinearEstimate(m.selecting(slopes), m, covariance, trusted=True).joint_test()
-        f_value, _, p_value, problem = test
-    return replace(
-        without_slopes,
-        r_squared=sums.rsquared,
-        adj_r_squared=float(sums.rsquared_adj),
-        f_value=f_value,
-        p_value=p_value,
-        f_problem=problem,
-    )
+    return Summary(m, table, covariance, bool(correlation), m.sigma)
 
 
 @method(generics.glance, Summary)
