@@ -174,3 +174,28 @@ def test_a_verbs_first_argument_may_be_given_by_name():
     assert sf.tidy(x=m, conf_int=True).equals(sf.tidy(m, True))
     assert sf.pairs(data=CARS[["mpg", "wt"]]).axes
     pyplot.close("all")
+
+
+def in_a_new_process(code):
+    start = "import sys, samefit as sf; d = sf.dataset('mtcars')\n"
+    return subprocess.check_output([sys.executable, "-c", start + code], text=True)
+
+
+def test_the_first_steps_load_only_what_they_need():
+    code = """print(sf.cor(d), sf.cov(d), sf.corrtest(d), sf.cor_test(d.mpg, d.wt), sf.read, file=sys.stderr)
+print("statsmodels" in sys.modules)
+str(sf.summary(sf.fit("mpg ~ wt", d))), str(sf.lm("mpg ~ hatvalues(m)", d, env={"m": sf.lm("mpg ~ wt", d)}))
+print("samefit.api" in sys.modules)"""
+    assert in_a_new_process(code) == "False\nFalse\n"
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        "sf.fit('mpg ~ wt', d).confint()",
+        "sf.summary(sf.fit('cbind(mpg, hp) ~ wt', d))",
+        "sf.summary(d)",
+    ],
+)
+def test_a_verb_finds_a_method_that_was_not_loaded(call):
+    assert in_a_new_process(f"print({call})") == f"{eval(call, {'sf': sf, 'd': CARS})}\n"

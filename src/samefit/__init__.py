@@ -15,6 +15,19 @@ _INSTEAD = {
     "vcovcl": "vcov(m, cluster=...)",
     "vcovhc": 'vcov(m, "HC3")',
 }
+# What an analysis starts with loads only these modules, of which the last has the name.
+# Any other name loads the whole library.
+_FIRST_STEPS = {
+    "dataset": ["data.datasets"],
+    "read": ["data.files.read"],
+    "fit": ["formula_functions", "models.fitting"],
+    "lm": ["formula_functions", "models.fitting"],
+    "summary": ["inference.summary", "generics"],
+    "cor": ["correlation.matrices"],
+    "cov": ["correlation.matrices"],
+    "cor_test": ["correlation.single"],
+    "corrtest": ["correlation.corrtest"],
+}
 
 if TYPE_CHECKING:
     from .api import *  # noqa: F403
@@ -29,6 +42,9 @@ if not TYPE_CHECKING:
         # `from . import generics` comes here too, perhaps while the library is half loaded.
         if name.isidentifier() and importlib.util.find_spec(f"{__name__}.{name}"):
             return importlib.import_module(f".{name}", __name__)
+        if name in _FIRST_STEPS:
+            modules = [importlib.import_module(f".{path}", __name__) for path in _FIRST_STEPS[name]]
+            return globals().setdefault(name, getattr(modules[-1], name))
         api = importlib.import_module(".api", __name__)
         globals().update({public: getattr(api, public) for public in ["__all__", *api.__all__]})
         if name not in globals():

@@ -5,9 +5,10 @@ They only dispatch. Each result's own file registers what they do with it, throu
 
 from __future__ import annotations
 
+import importlib
 import inspect
 from collections.abc import Callable, Iterable
-from functools import partial, singledispatch, wraps
+from functools import cache, partial, singledispatch, wraps
 from typing import TYPE_CHECKING, Literal, Protocol, TypeVar, overload
 
 import pandas as pd
@@ -39,6 +40,12 @@ class _HasSummary(Protocol[SummaryKind]):
     def summary(self) -> SummaryKind: ...
 
 
+@cache
+def _register_all_methods() -> None:
+    """Only a part of the library may be loaded, without the method for this kind of result."""
+    importlib.import_module("samefit.api")
+
+
 def _generic(default: Callable[..., object]) -> Callable[..., object]:
     """`singledispatch`, but the first argument may be given by name too, as in `summary(m=model)`."""
     dispatch = singledispatch(default)
@@ -48,6 +55,8 @@ def _generic(default: Callable[..., object]) -> Callable[..., object]:
     def verb(*arguments: object, **options: object) -> object:
         if not arguments:
             arguments = (options.pop(first, None),)
+        if type(arguments[0]) not in dispatch.registry:
+            _register_all_methods()
         return dispatch(*arguments, **options)
 
     vars(verb).update(register=dispatch.register, dispatch=dispatch.dispatch)

@@ -1,5 +1,7 @@
 """The command `samefit`. The library is loaded only once the arguments have been accepted."""
 
+import gc
+import importlib
 import os
 import sys
 import warnings
@@ -11,7 +13,10 @@ from .arguments import parser
 
 def main(argv: list[str] | None = None) -> int:
     try:
-        return _run(parser().parse_args(argv))
+        arguments = parser().parse_args(argv)
+        if argv is None:  # the process is the command's own
+            _load_library(arguments.command)
+        return _run(arguments)
     except KeyboardInterrupt:
         return 130
     except ImportError as error:
@@ -19,6 +24,14 @@ def main(argv: list[str] | None = None) -> int:
         if isinstance(error.__cause__ or error.__context__, KeyboardInterrupt):
             return 130
         raise
+
+
+def _load_library(command: str) -> None:
+    """Searching the libraries' objects for garbage would take a quarter of the command's time."""
+    gc.disable()
+    importlib.import_module("samefit.api" if command == "fit" else "samefit.correlation.corrtest")
+    gc.freeze()
+    gc.enable()
 
 
 def _run(arguments: Namespace) -> int:

@@ -164,7 +164,7 @@ def _recipe(m: Repeatable, script: Script) -> Recipe:
     name = script.name(m)
     quantities = dict(next(own for key, own in script.assignments if key == name).quantities)
     departures = []
-    for check in MODEL_CHECKS:
+    for check in sorted(MODEL_CHECKS, key=lambda own: own.name):
         with contextlib.suppress(SamefitError):  # it has no meaning for this model
             quantities[check.name] = check.quantity(m)
             own = check.departures(m, script) if check.departures else []
