@@ -324,3 +324,18 @@ def test_tidy_partial_correlations():
     for result in (partial, semi):
         for x, y, *figures in sf.tidy(result).itertuples(index=False):
             assert figures == [part.loc[x, y] for part in (result.r, result.statistic, result.p)]
+
+
+@pytest.mark.parametrize("decimals", [15, 5, 3])  # no ties, a few, and many of each value
+def test_rank_correlations_of_very_long_columns(decimals):
+    """R's Kendall would take an hour here, so scipy is the reference."""
+    x, y = np.random.default_rng(0).normal(size=(2, 320_000)).cumsum(axis=0).round(decimals)
+    for method, peer in {"kendall": stats.kendalltau, "spearman": stats.spearmanr}.items():
+        assert_same(sf.cor_test(x, y, method=method).estimate, peer(x, y).statistic, rtol=1e-12)
+
+
+def test_kendall_of_long_columns_with_gaps_and_ties():
+    d = pd.DataFrame(np.random.default_rng(0).normal(size=(45_000, 3)).cumsum(axis=1).round(1))
+    d.iloc[::7, 0] = d.iloc[::5, 1] = np.nan
+    ours = sf.cor(d, use="pairwise.complete.obs", method="kendall")
+    assert_same(ours.to_numpy(), d.corr("kendall").to_numpy(), rtol=1e-12)

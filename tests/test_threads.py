@@ -37,9 +37,9 @@ def shared(monkeypatch):
     """The functions that were handed to the threads."""
     names, original = [], threads.in_threads
 
-    def spy(function, items):
+    def spy(function, items, **options):
         names.append(getattr(function, "func", function).__qualname__)
-        return original(function, items)
+        return original(function, items, **options)
 
     monkeypatch.setattr(threads, "in_threads", spy)
     return names

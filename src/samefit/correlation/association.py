@@ -8,7 +8,7 @@ import numpy as np
 from ..display.progress import with_progress
 from .concordance import concordance, from_cross_table, signs
 from .moments import correlation
-from .ranks import Ranks, flat_positions, ranks_of
+from .ranks import Ranks, flat_positions, ranks_of, stable_order
 
 _BATCH_VALUES = 150_000
 
@@ -32,7 +32,7 @@ def rank_pair(values: np.ndarray, method: str) -> tuple[float, float, np.ndarray
     if tabulated:
         product, ties = tabulated
     else:
-        ranks, _ = ranks_of(values)
+        ranks = ranks_of(values)
         ties = ranks.tie_sums()
         if method == "kendall":
             x, y = ranks.columns(slice(1)), ranks.columns(slice(1, 2))
@@ -44,12 +44,13 @@ def rank_pair(values: np.ndarray, method: str) -> tuple[float, float, np.ndarray
 
 def association(values: np.ndarray, gaps: bool, method: str) -> Association:
     """`values[j]` is column j. With `gaps`, each pair uses the rows that it shares."""
-    ranks, order = ranks_of(values)
+    ranks = ranks_of(values)
     count, rows = values.shape
     n = np.full((count, count), float(rows))
     product = np.empty((count, count))
     ties = np.repeat(ranks.tie_sums()[:, :, None], count, axis=2)
     if gaps:
+        order = stable_order(ranks.below) % rows
         present = ~np.isnan(values)
         np.fill_diagonal(n, present.sum(axis=1))
         for i, j in _batches_of_pairs(count, rows):

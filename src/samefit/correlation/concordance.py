@@ -1,14 +1,17 @@
 """Kendall's score: the concordant pairs of rows less the discordant ones."""
 
 import math
+from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
 
-from .ranks import Ranks, flat_positions, run_starts
+from ..linalg.threads import in_threads
+from .ranks import Ranks, flat_positions, run_starts, stable_order
 
 _SHORT = 64  # among this many values, comparing every two is quickest
 _MOST_RANGES = 32
+_LEAST_SHARED = 300_000  # values, for the threads to gain
 
 
 def signs(ranks: Ranks) -> np.ndarray:
@@ -31,17 +34,19 @@ def concordance(x: Ranks, y: Ranks, n: np.ndarray, tie_sum: np.ndarray) -> np.nd
         y_by_x = np.empty_like(y.below)
         y_by_x.reshape(-1)[flat_positions(x.below, rows)] = y.below
         return n * (n - 1) / 2 - 2 * _inversions(y_by_x)
-    # Two ranks side by side in one integer sort by the first, and then by the second.
-    bits = rows.bit_length()
-    low_bits = (1 << bits) - 1
-    keys = (x.below.astype(np.int64 if bits > 15 else np.int32) << bits) | y.below
-    keys[x.upto == 0] = (rows << bits) | rows  # an unshared row is last, and so in no inversion
-    keys.sort(axis=1)
-    positions = np.arange(rows, dtype=keys.dtype)
-    tied_in_both = (positions - run_starts(keys)).sum(axis=1) - unshared * (unshared - 1) / 2
-    # The order that sorts y, leaving ties as they stand, has as many inversions as y has.
-    order = np.sort(((keys & low_bits) << bits) | positions, axis=1) & low_bits
-    return np.asarray((n * (n - 1) - tie_sum) / 2 + tied_in_both - 2 * _inversions(order))
+    x_ranks, y_ranks = x.below, y.below
+    if unshared.any():  # Such rows go last in both, and so are in no inversion.
+        x_ranks, y_ranks = np.where(x.upto == 0, rows, [x_ranks, y_ranks])
+    order = stable_order(x_ranks)
+    order = order.take(stable_order(y_ranks.take(order)))  # by y, and then by x
+    x_by_y = x_ranks.take(order)
+    # Rows that are tied in both now stand together.
+    cells = y_ranks.take(order) * np.int64(rows + 1) + x_by_y
+    tied_in_both = (np.arange(rows, dtype=np.int32) - run_starts(cells)).sum(axis=1)
+    tied_in_both = tied_in_both - unshared * (unshared - 1) / 2
+    # The order that sorts x, leaving ties as they stand, has as many inversions as x has.
+    discordant = _inversions(stable_order(x_by_y) - rows * np.arange(count)[:, None])
+    return np.asarray((n * (n - 1) - tie_sum) / 2 + tied_in_both - 2 * discordant)
 
 
 def _inversions(permutations: np.ndarray) -> np.ndarray:
@@ -56,16 +61,25 @@ def _inversions(permutations: np.ndarray) -> np.ndarray:
     length = _SHORT * ranges**rounds
     values = np.tile(np.arange(length, dtype=np.int32), (count, 1))  # padding adds no inversion
     values[:, :rows] = permutations
-    total = np.zeros(count)
-    for _ in range(rounds):
+
+    def counted(which: np.ndarray) -> np.ndarray:
+        within = _within_runs(which, count)
+        return within if which.shape[1] == _SHORT else within + _between_runs(which, ranges, count)
+
+    each = in_threads(counted, _rounds(values, ranges), worth_it=values.size > _LEAST_SHARED)
+    return np.sum(each, axis=0, dtype=float)
+
+
+def _rounds(values: np.ndarray, ranges: int) -> Iterator[np.ndarray]:
+    """For each round, the range in which each value lies. Last come the short permutations."""
+    while (length := values.shape[1]) > _SHORT:
         width = length // ranges
         which = (values // width).astype(np.uint8)
-        total += _within_runs(which, count) + _between_runs(which, ranges, count)
+        yield which
         order = which.argsort(axis=1, kind="stable")
         within_range = values - which * np.int32(width)
         values = within_range.take(flat_positions(order, length)).reshape(-1, width)
-        length = width
-    return total + _within_runs(values.astype(np.uint8), count)
+    yield values.astype(np.uint8)
 
 
 def _within_runs(values: np.ndarray, count: int) -> np.ndarray:

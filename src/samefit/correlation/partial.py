@@ -191,7 +191,7 @@ def _triangle(values: np.ndarray, method: str) -> Triangle:
         r[1:-1, 1:-1] = np.linalg.qr((axes * np.sqrt(eigenvalues)).T, mode="r")
         return Triangle(r, np.zeros(count + 2), n)
     if method == "spearman":
-        values = ranks_of(values)[0].centred(n)
+        values = ranks_of(values).centred(n)
 
     def blocks(places: np.ndarray | None) -> Iterator[Block]:
         chosen = values if places is None else values[:, places]

@@ -3,8 +3,14 @@
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from ..linalg.threads import in_threads
 
 _BATCH_VALUES = 40_000  # few enough to stay in the cache
+_SAMPLE_ROWS = 4_000
+_LEAST_COUNTED = 2_000
 
 
 class Ranks(NamedTuple):
@@ -25,27 +31,73 @@ class Ranks(NamedTuple):
         sizes = self.upto - self.below
         if sizes.max(initial=0) < 2:
             return np.zeros((2, len(sizes)))
-        others = np.maximum(sizes - 1.0, 0)
-        return np.array([others.sum(axis=1), np.einsum("ij,ij->i", others, others - 1)])
+        others = np.maximum(sizes - 1, 0, out=sizes)
+        pairs = others.sum(axis=1, dtype=float)
+        return np.array([pairs, np.einsum("ij,ij->i", others, others, dtype=float) - pairs])
 
 
-def ranks_of(values: np.ndarray) -> tuple[Ranks, np.ndarray]:
-    """The ranks, and the order that sorts each column. NaN comes last."""
+def ranks_of(values: np.ndarray) -> Ranks:
+    """NaN comes last, and is tied with nothing."""
     count, rows = values.shape
-    below, upto = np.empty((2, count, rows), np.int32)
-    order = np.empty(values.shape, np.intp)
+    ranks = Ranks(*np.empty((2, count, rows), np.int32))
     step = max(1, _BATCH_VALUES // max(1, rows))
-    for start in range(0, count, step):
+
+    def fill(start: int) -> None:
         batch = slice(start, start + step)
-        order[batch], ordered = _sorted(np.ascontiguousarray(values[batch]))
-        places = flat_positions(order[batch], rows)
-        if (ordered[:, 1:] > ordered[:, :-1]).all():
-            below[batch].reshape(-1)[places] = np.arange(rows, dtype=np.int32)
-            upto[batch] = below[batch] + 1
+        columns = np.ascontiguousarray(values[batch])
+        if len(columns) == 1 and _has_many_ties(columns[0]):
+            _fill_by_counting(ranks.columns(batch), columns)
         else:
-            below[batch].reshape(-1)[places] = run_starts(ordered)
-            upto[batch].reshape(-1)[places] = rows - run_starts(ordered[:, ::-1])[:, ::-1]
-    return Ranks(below, upto), order
+            _fill_by_sorting(ranks.columns(batch), columns)
+
+    in_threads(fill, range(0, count, step), worth_it=values.size > 4 * _BATCH_VALUES)
+    return ranks
+
+
+def _has_many_ties(column: np.ndarray) -> bool:
+    """Whether a long column's values occur about eight times each or more, by a sample."""
+    if len(column) < _BATCH_VALUES / 2:
+        return False
+    sample = column[:: len(column) // _SAMPLE_ROWS]
+    repeats = len(sample) - len(pd.unique(sample))
+    expected = min(4 * len(sample) ** 2 / len(column), len(sample) / 2)
+    return bool(repeats > max(expected, 5) and not np.isnan(column).any())
+
+
+def _fill_by_counting(ranks: Ranks, column: np.ndarray) -> None:
+    """Only the distinct values are sorted."""
+    codes, distinct = pd.factorize(column[0])
+    order = distinct.argsort()
+    counts = np.bincount(codes).astype(np.int32)
+    upto = np.empty_like(counts)
+    upto[order] = counts[order].cumsum()
+    ranks.below[0] = (upto - counts)[codes]
+    ranks.upto[0] = upto[codes]
+
+
+def _fill_by_sorting(ranks: Ranks, columns: np.ndarray) -> None:
+    rows = columns.shape[1]
+    order, ordered = _sorted(columns)
+    places = flat_positions(order, rows)
+    if (ordered[:, 1:] > ordered[:, :-1]).all():
+        ranks.below.reshape(-1)[places] = np.arange(rows, dtype=np.int32)
+        np.add(ranks.below, 1, out=ranks.upto)
+    else:
+        ranks.below.reshape(-1)[places] = run_starts(ordered)
+        ranks.upto.reshape(-1)[places] = rows - run_starts(ordered[:, ::-1])[:, ::-1]
+
+
+def stable_order(below: np.ndarray) -> np.ndarray:
+    """The flat positions that sort each column of ranks, with ties left as they stand."""
+    count, rows = below.shape
+    keys = flat_positions(below, rows + 1).ravel()
+    if len(keys) < _LEAST_COUNTED:
+        return keys.argsort(kind="stable").reshape(count, rows)
+    # Turning a sparse matrix from rows to columns is a counting sort, which takes linear time.
+    starts = np.arange(len(keys) + 1, dtype=keys.dtype)
+    shape = (len(keys), count * (rows + 1))
+    table = sparse.csr_array((np.ones(len(keys), bool), keys, starts), shape)
+    return np.asarray(table.tocsc().indices.reshape(count, rows))
 
 
 def flat_positions(positions: np.ndarray, length: int) -> np.ndarray:

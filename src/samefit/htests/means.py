@@ -7,14 +7,14 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy import special, stats
+from scipy import special
 
 from ..errors import check_flags, probability
 from ..inference.alternatives import (
     choose_alternative,
     hypothesis,
-    in_scipy,
     sided,
+    t_p_value,
     tail_chance,
 )
 from ..inference.htest import HypothesisTest
@@ -81,14 +81,8 @@ def t_test(
     found = difference(moments, var_equal, samples.data_name)
     margin = -special.stdtrit(found.df, tail_chance(alternative, level)) * found.stderr
     estimate: float | pd.Series = found.estimate
-    # scipy squares what it is given, so it gets values in standard errors, which cannot overflow.
     if samples.is_two_sample:
-        excess = (found.estimate - mu) / found.stderr
-        sd1, sd2 = moments.sd / found.stderr
-        n1, n2 = moments.n
-        test = stats.ttest_ind_from_stats(
-            excess, sd1, n1, 0, sd2, n2, equal_var=var_equal, alternative=in_scipy(alternative)
-        )
+        excess = found.estimate - mu
         title = "Two Sample t-test" if var_equal else "Welch Two Sample t-test"
         quantity = "difference in means"
         names = ["mean of x", "mean of y"]
@@ -97,9 +91,7 @@ def t_test(
             names = [f"mean in group {label}" for label in samples.labels]
         estimate = pd.Series(moments.means, names)
     else:
-        sample = (values[0] - moments.origin) / found.stderr
-        expected = (mu - moments.origin) / found.stderr
-        test = stats.ttest_1samp(sample, expected, alternative=in_scipy(alternative))
+        excess = moments.origin - mu + moments.offsets.item()  # in this order, to keep digits
         title = "Paired t-test" if samples.paired else "One Sample t-test"
         quantity = "mean difference" if samples.paired else "mean"
     options = {"alternative": alternative, "mu": mu, "conf_level": level, "var_equal": var_equal}
@@ -107,8 +99,8 @@ def t_test(
         method=title,
         data_name=samples.data_name,
         statistic_name="t",
-        statistic=float(test.statistic),
-        p_value=float(test.pvalue),
+        statistic=excess / found.stderr,
+        p_value=float(t_p_value(excess / found.stderr, found.df, alternative)),
         parameters={"df": found.df},
         alternative=alternative,
         hypothesis=hypothesis(quantity, alternative, mu),

@@ -1,18 +1,17 @@
 """Tests on ranks: Wilcoxon's two, and Kruskal and Wallis's."""
 
 import math
-import warnings
 from collections.abc import Mapping
 from functools import partial
 
 import numpy as np
-from scipy import special, stats
+from scipy import special
 
+from ..correlation.ranks import ranks_of
 from ..errors import SamefitError, check_flags, probability, warn, whole_number
 from ..inference.alternatives import (
     choose_alternative,
     hypothesis,
-    in_scipy,
     p_from_tail,
     sided,
     tail_chance,
@@ -29,17 +28,16 @@ _MOST_EXACT = 49  # values in a sample, by default
 _ROOT = "R searches for this to within tol.root = 1e-4; ours is the point that it approaches."
 
 
-def _to_rank(values: np.ndarray, digits: int | None = None) -> np.ndarray:
-    """The values to so many significant digits, and finite: scipy 1.13 takes Inf - Inf for NA."""
+def _ranked(values: np.ndarray, digits: int | None = None) -> tuple[np.ndarray, float]:
+    """Mid-ranks less their mean, and the sum of t^3 - t over the groups of t tied values.
+
+    Values that agree to so many significant `digits` are tied.
+    """
     if digits is not None:
         values = np.array([float(f"{value:.{digits}g}") for value in values.tolist()])
-    return values.clip(-1e300, 1e300)
-
-
-def _ties(values: np.ndarray) -> float:
-    """The sum of t^3 - t over the groups of t tied values."""
-    sizes = np.unique(values, return_counts=True)[1].astype(float)
-    return float((sizes**3 - sizes).sum())
+    ranks = ranks_of(values[None])
+    pairs, triples = ranks.tie_sums()[:, 0]
+    return ranks.centred(len(values))[0], float(triples + 3 * pairs)
 
 
 def wilcox_test(
@@ -77,33 +75,26 @@ def wilcox_test(
     null: RankSum | SignedRank
     if samples.is_two_sample:
         null = RankSum(*values)
-        both = _to_rank(values[0] - mu, digits), _to_rank(values[1], digits)
-        ranked = np.concatenate(both)
-        _require_variation(ranked, samples.data_name)
-        statistic, p = stats.mannwhitneyu(
-            *both, use_continuity=correct, alternative=in_scipy(alternative), method="asymptotic"
-        )
+        ranks, ties = _ranked(np.concatenate([values[0] - mu, values[1]]), digits)
+        _require_variation(ranks, samples.data_name)
+        statistic = null.mean + ranks[: len(values[0])].sum()
     else:
         null = SignedRank(values[0][values[0] != mu])
         if not null.count:
             raise SamefitError(
                 f"Every value or difference in {samples.data_name} equals mu, {mu:g}."
             )
-        shifted = _to_rank(null.x - mu, digits)
-        ranked = np.abs(shifted)
-        # scipy's two-sided statistic is the smaller sum of ranks, and R's is the positive sum.
-        statistic = stats.rankdata(ranked)[shifted > 0].sum()
-        with warnings.catch_warnings(action="ignore"):  # scipy 1.13 warns of a small sample
-            p = stats.wilcoxon(
-                shifted, correction=correct, alternative=in_scipy(alternative), method="approx"
-            ).pvalue
-    counted = _is_counted(values, ranked, exact)
+        ranks, ties = _ranked(np.abs(null.x - mu), digits)
+        statistic = (ranks + (len(ranks) + 1) / 2)[null.x > mu].sum()
+    counted = _is_counted(values, len(ranks), ties > 0, exact)
+    excess = toward(alternative, statistic - null.mean)
     title = f"Wilcoxon {null.name}"
-    if counted:  # by our own distribution, as scipy's falls to zero in the far tail
-        excess = toward(alternative, statistic - null.mean)
-        p = p_from_tail(alternative, null.distribution()[int(null.mean - excess)])
+    if counted:
+        tail = null.distribution()[int(null.mean - excess)]
         title += " exact test"
     else:
+        excess -= 0.5 if correct else 0
+        tail = special.ndtr(-excess / math.sqrt(null.variance(ties)))
         title += " test with continuity correction" if correct else " test"
     estimate = interval = None
     if conf_int:
@@ -118,7 +109,7 @@ def wilcox_test(
         data_name=samples.data_name,
         statistic_name="W" if samples.is_two_sample else "V",
         statistic=float(statistic),
-        p_value=float(p),
+        p_value=float(p_from_tail(alternative, tail)),
         alternative=alternative,
         hypothesis=hypothesis(quantity, alternative, mu),
         estimate_name="difference in location" if samples.is_two_sample else "(pseudo)median",
@@ -135,15 +126,14 @@ def _require_variation(values: np.ndarray, what: str) -> None:
         raise SamefitError(f"All the values of {what} are the same.")
 
 
-def _is_counted(samples: list[np.ndarray], ranked: np.ndarray, exact: bool | None) -> bool:
-    """Whether the p-value is exact. `ranked` holds the values of all the samples, less any zeros."""
+def _is_counted(samples: list[np.ndarray], ranked: int, has_ties: bool, exact: bool | None) -> bool:
+    """Whether the p-value is exact. `ranked` counts the values of all the samples, less any zeros."""
     sizes = [len(sample) for sample in samples]
     if exact is None:
         exact = max(sizes) <= _MOST_EXACT
     if not exact:
         return False
-    has_ties = _ties(ranked) > 0
-    if has_ties or len(ranked) < sum(sizes):
+    if has_ties or ranked < sum(sizes):
         warn(
             f"There are {'ties' if has_ties else 'zeros'}, so the p-value is approximate. "
             "Pass exact=False if that is expected."
@@ -163,7 +153,7 @@ def _interval(
         least_chance = distribution[0]
     else:
         # Between two of the shifts, the only ties are those within a sample.
-        sd = math.sqrt(null.variance(sum(map(_ties, null.samples))))
+        sd = math.sqrt(null.variance(sum(_ranked(own)[1] for own in null.samples)))
         middle = null.mean - (0.5 if correct else 0)
         outside = math.floor(middle + special.ndtri(chance) * sd) + 1
         least_chance = special.ndtr(-middle / sd)
@@ -210,15 +200,19 @@ def kruskal_test(
     0.0184
     """
     samples = several(x, g, data, subset)
-    values = [_to_rank(sample) for sample in samples.complete(finite=False)]
-    _require_variation(np.concatenate(values), samples.response)
-    test = stats.kruskal(*values)
+    values = samples.complete(finite=False)
+    ranks, _ = _ranked(np.concatenate(values))
+    _require_variation(ranks, samples.response)
+    sizes = np.array([len(sample) for sample in values])
+    sums = np.add.reduceat(ranks, sizes.cumsum() - sizes)
+    # The ranks' sum of squares between groups, over their variance. This allows for ties.
+    statistic = float((sums**2 / sizes).sum() / ranks.var(ddof=1))
     return HypothesisTest(
         method="Kruskal-Wallis rank sum test",
         data_name=samples.data_name,
         statistic_name="Kruskal-Wallis chi-squared",
-        statistic=max(float(test.statistic), 0.0),  # rounding can take equal mean ranks below 0
-        p_value=float(test.pvalue),
+        statistic=statistic,
+        p_value=float(special.chdtrc(len(values) - 1, statistic)),
         parameters={"df": len(values) - 1},
         r_call=partial(samples.plain_recipe, "kruskal.test", {}),
     )

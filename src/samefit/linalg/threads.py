@@ -33,7 +33,7 @@ def by_chunk(function: Callable[[slice], T], count: int, width: int) -> list[T]:
     if count <= _CHUNK_ROWS:
         return [function(slice(0, count))] if count else []
     chunks = _spans(count, _SHARES * math.ceil(count / _CHUNK_ROWS / _SHARES))
-    return in_threads(function, chunks) if _is_long(count, width) else list(map(function, chunks))
+    return in_threads(function, chunks, worth_it=_is_long(count, width))
 
 
 def _is_long(count: int, width: int) -> bool:
@@ -44,8 +44,12 @@ def _spans(count: int, parts: int) -> list[slice]:
     return [slice(count * part // parts, count * (part + 1) // parts) for part in range(parts)]
 
 
-def in_threads(function: Callable[[Item], T], items: Iterable[Item]) -> list[T]:
+def in_threads(
+    function: Callable[[Item], T], items: Iterable[Item], worth_it: bool = True
+) -> list[T]:
     """`function` of each item. It must not use the threads itself, or it would wait for ever."""
+    if not worth_it:
+        return list(map(function, items))
     context = copy_context()  # which has numpy's settings for overflow
     return list(_pool(os.getpid()).map(lambda item: context.copy().run(function, item), items))
 
