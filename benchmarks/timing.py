@@ -9,9 +9,11 @@ from samefit.data.table import Table
 from samefit.rbridge import session
 
 ROUNDS, SECONDS, MOST_CALLS = 2, 0.12, 200
+LEAST_CALLS = 3  # within a second; so the median is not of the first call, which loads libraries
 _IN_R = """suppressMessages(fixest::setFixest_nthreads(0)); {setup}
 call <- function() {{ {code} }}; times <- c(); invisible(gc())
-while (sum(times) < {seconds} && length(times) < {most}) {{
+while (sum(times) < if (length(times) < {least}) 1 else {seconds}) {{
+  if (length(times) == {most}) break
   start <- Sys.time(); call(); times <- c(times, as.numeric(Sys.time()) - as.numeric(start)) }}
 median(times)"""
 
@@ -29,7 +31,7 @@ class Case(NamedTuple):
 
 def in_python(call: Callable[[Any], Any], data: Any) -> float:
     times: list[float] = []
-    while sum(times) < SECONDS and len(times) < MOST_CALLS:
+    while sum(times) < (1 if len(times) < LEAST_CALLS else SECONDS) and len(times) < MOST_CALLS:
         start = time.perf_counter()
         call(data)
         times.append(time.perf_counter() - start)
@@ -38,7 +40,9 @@ def in_python(call: Callable[[Any], Any], data: Any) -> float:
 
 def in_r(code: str, setup: str, data: Any) -> float:
     table = Table(data)
-    program = _IN_R.format(code=code, setup=setup, seconds=SECONDS, most=MOST_CALLS)
+    program = _IN_R.format(
+        code=code, setup=setup, seconds=SECONDS, least=LEAST_CALLS, most=MOST_CALLS
+    )
     return float(session.run(program, d={name: table[name] for name in table.names})[0])
 
 

@@ -4,11 +4,18 @@ import io
 
 import polars as pl
 from cases.headline import coefficient_table, plain
+from matplotlib import pyplot
 from scipy import stats
 from tables import formula, of
 from timing import Case
 
 import samefit as sf
+
+
+def saved_plot(m):
+    sf.plot(m).savefig(io.BytesIO())
+    pyplot.close("all")
+
 
 TEXT = formula(6) + " + g"
 ON_A_MODEL = {
@@ -48,7 +55,7 @@ ON_A_MODEL = {
     ),
     "`coef_sd`": (sf.coef_sd, "coef(m) * apply(model.matrix(m), 2, sd) / sd(m$model$y)"),
     "`plot` to a PNG": (
-        lambda m: sf.plot(m).savefig(io.BytesIO()),
+        saved_plot,
         "png(tempfile(), 900, 800); par(mfrow = c(2, 2)); plot(m); dev.off()",
     ),
     "`tidy`, `glance`": (lambda m: (sf.tidy(m), sf.glance(m)), "broom::tidy(m); broom::glance(m)"),

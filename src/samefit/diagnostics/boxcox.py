@@ -19,7 +19,7 @@ from ..recipes import literals
 from ..recipes.recipe import Departure, Quantity, Recipe, all_values
 from ..recipes.script import Code, Script
 from ..result import Result
-from .projection import counted_rows_in_r, root_weights, unexplained
+from .projection import counted_rows_in_r, root_weights, unexplained_lengths
 
 MOST_LAMBDAS = 10_000
 _INTERPOLATED = 100
@@ -176,10 +176,12 @@ def _profile(m: LinearModel, logs: np.ndarray, powers: np.ndarray) -> np.ndarray
     powers = np.where(np.abs(powers) < 1e-20, 1e-20, powers)[:, None]
 
     def transformed(span: slice) -> np.ndarray:
-        return np.asarray(np.expm1(powers * logs[span]) * roots[span])
+        values = powers * logs[span]
+        np.expm1(values, out=values)
+        return np.asarray(values * roots[span] if m.has_weights else values)
 
-    squares = sum(np.vecdot(left, left) for _, left in unexplained(m, transformed))
-    return np.asarray(-len(logs) / 2 * np.log(squares / powers[:, 0] ** 2))
+    lengths = unexplained_lengths(m, transformed, len(powers)) / np.abs(powers[:, 0])
+    return np.asarray(-len(logs) * np.log(lengths))
 
 
 @method(generics.tidy, BoxCox)

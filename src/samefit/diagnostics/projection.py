@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
+from ..linalg.triangle import fold
 from ..models.call_in_r import data_of
 from ..models.in_r import with_weight
 from ..models.protocols import Orthonormal, TriangleModel
@@ -26,6 +27,16 @@ def unexplained(
     effects = sum(columns(block.span) @ block.q.T for block in m.orthonormal_blocks())
     for block in m.orthonormal_blocks():
         yield block, columns(block.span) - effects @ block.q
+
+
+def unexplained_lengths(
+    m: TriangleModel, columns: Callable[[slice], np.ndarray], count: int
+) -> np.ndarray:
+    """The lengths of what the model leaves of `count` columns, which are made only once."""
+    r = np.zeros((m.rank + 1, m.rank + count), order="F")
+    for block in m.orthonormal_blocks():
+        r = fold(r, np.vstack([block.q, columns(block.span)]).T)
+    return r[-1, m.rank :]
 
 
 def counted_rows_in_r(m: TriangleModel, script: Script) -> Code:

@@ -12,7 +12,8 @@ def norms(matrix: np.ndarray, axis: int = 0) -> np.ndarray:
         return np.asarray(np.hypot.reduce(matrix, axis, initial=0))
     vectors = np.moveaxis(matrix, axis, -1)
     with np.errstate(over="ignore", under="ignore"):
-        lengths = np.sqrt(np.vecdot(vectors, vectors))
+        # Not by numpy's BLAS, whose threads would compete with scipy's.
+        lengths = np.sqrt(np.einsum("...i,...i", vectors, vectors))
     if ((lengths > 1e-140) & (lengths < 1e140)).all():
         return np.asarray(lengths)
     largest = np.abs(matrix).max(axis, keepdims=True, initial=1e-300)

@@ -83,10 +83,14 @@ def _show_once(figure: Figure, ours: bool, queued: bool) -> None:
 
 
 @contextmanager
-def panel(ax: Axes | None, size: tuple[float, float] = (6.4, 4.6)) -> Iterator[tuple[Figure, Axes]]:
+def panel(
+    ax: Axes | None, size: tuple[float, float] = (6.4, 4.6), measured: bool = True
+) -> Iterator[tuple[Figure, Axes]]:
     """One panel: the caller's `ax`, or that of a new figure."""
-    with canvas(ax, size) as figure:
-        yield figure, ax or figure.add_subplot()
+    with canvas(ax, size, measured) as figure:
+        if ax is None:
+            ax = figure.add_subplot() if measured else _fixed_grid(figure, 1, 1, 1)[0]
+        yield figure, ax
 
 
 @contextmanager

@@ -75,7 +75,7 @@ def influence_plot(m: TriangleModel, *, id_n: int = 2, ax: Axes | None = None) -
     distance = deletions.cooks_distance()
     rows = np.unique(np.concatenate([largest(own, id_n) for own in (residuals, hat, distance)]))
     index = m.frame.with_weight.index
-    with panel(ax) as (figure, ax):
+    with panel(ax, measured=False) as (figure, ax):
         points(ax, hat, residuals, size=6)
         bubbles = largest(distance, m.nobs if m.nobs <= MOST_POINTS / 10 else _MOST_BUBBLES)
         most = np.nanmax(distance)
@@ -89,6 +89,6 @@ def influence_plot(m: TriangleModel, *, id_n: int = 2, ax: Axes | None = None) -
         label_rows(ax, hat, residuals, index, rows)
         ax.margins(0.1)
         name_axes(ax, "Hat-Values", "Studentized Residuals")
-        ax.set_title(f"Area is Cook's distance, up to {most:.3g}", fontsize=10)
+        ax.set_title(f"Area is Cook's distance, up to {most:.3g}", y=1, fontsize=10)
     values = {"StudRes": residuals[rows], "Hat": hat[rows], "CookD": distance[rows]}
     return InfluencePlot(pd.DataFrame(values, index[rows]), figure, m, id_n)

@@ -90,7 +90,7 @@ def _plot_tukey(result: TukeyHSD, *, ax: Axes | None = None) -> Figure:
 
 @method(generics.plot, BoxCox)
 def _plot_boxcox(result: BoxCox, *, ax: Axes | None = None) -> Figure:
-    with panel(ax) as (figure, ax):
+    with panel(ax, measured=False) as (figure, ax):
         ax.plot(result.x, result.y, color=ink())
         ax.axhline(result.cutoff, color=FAINT, linestyle=":")
         ax.text(result.x[0], result.cutoff, "95%", va="bottom", fontsize=9)

@@ -68,7 +68,7 @@ def qq_plot(
         intercept, slope = quartile_line(special.ndtri(_QUARTILES), observed)
     else:
         intercept, slope = _huber_line(expected, observed)
-    with panel(ax) as (figure, ax):
+    with panel(ax, measured=False) as (figure, ax):
         points(ax, expected, observed)
         straight(ax, intercept, slope, color=GUIDE)
         if envelope:
