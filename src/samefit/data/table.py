@@ -45,7 +45,7 @@ class Table:
     @classmethod
     def of_rows(cls, index: pd.Index) -> "Table":
         """A table with no columns."""
-        return cls(pd.DataFrame(index=index))
+        return cls({}).with_columns({}, index)
 
     @classmethod
     def of_caller(cls) -> "Table":
@@ -55,7 +55,7 @@ class Table:
         return table
 
     def with_columns(self, columns: Mapping[str, object], index: pd.Index) -> "Table":
-        """The caller's table with more of their variables."""
+        """With more columns, such as the caller's variables."""
         table = copy.copy(self)
         table.names = (*self.names, *columns)
         table.index = index.view()

@@ -29,8 +29,11 @@ def term_starts(terms: Iterable[CodedTerm]) -> list[int]:
 
 
 def _block_width(terms: Iterable[CodedTerm], frame: Frame) -> int:
-    responses = 1 if frame.response is None else len(np.atleast_2d(frame.response))
-    return term_starts(terms)[-1] + responses
+    return 1 + sum(map(width, terms)) + _response_count(frame)
+
+
+def _response_count(frame: Frame) -> int:
+    return 1 if frame.response is None or frame.response.ndim == 1 else len(frame.response)
 
 
 def blocks(
@@ -43,7 +46,7 @@ def blocks(
     """
     check_square(terms)
     starts = term_starts(terms)
-    columns = _block_width(terms, frame)
+    columns = starts[-1] + _response_count(frame)
     most_rows = _MOST_ROWS if share is None else _MOST_SHARED_ROWS
     step = min(max(_LEAST_ROWS, size // columns), most_rows)
     memory = np.empty(columns * min(step, frame.length))
@@ -144,15 +147,15 @@ def triangle_of(terms: Sequence[CodedTerm], frame: Frame, condensed: bool = Fals
     columns = _block_width(terms, frame)
     if condensed:
         return triangle_of_blocks(_source(terms, frame), rows, columns, term_starts(terms)[-1] + 1)
-    if large_factor := _with_large_factor(terms, frame):
-        return large_factor
-    check_square(terms)
     levels = {
         part.variable: part.matrix.shape[1]
         for term in terms
         for part in term
         if part.matrix is not None
     }
+    if levels and (large_factor := _with_large_factor(terms, frame)):
+        return large_factor
+    check_square(terms)
     # A cost is a rough count of multiplications. Its constants allow for copying and for calls.
     least_cost = _folding_cost(rows, columns)
     if not levels or least_cost < 1e7:
@@ -181,9 +184,9 @@ def _row_by_row(terms: Sequence[CodedTerm], frame: Frame, columns: int) -> Trian
 
 def _with_large_factor(terms: Sequence[CodedTerm], frame: Frame) -> Triangle | None:
     """The triangle, if there is one response and a factor has most of the columns."""
-    starts = term_starts(terms)
-    if _block_width(terms, frame) > starts[-1] + 1:
+    if _response_count(frame) > 1:
         return None
+    starts = term_starts(terms)
     for term, start, end in zip(terms, starts, starts[1:]):
         if len(term) == 1 and term[0].many_dummies and 2 * (end - start) > starts[-1]:
             factor = frame.values[term[0].variable]

@@ -55,7 +55,7 @@ class Frame:
 
     @property
     def index(self) -> pd.Index:
-        return self.table.index if self.rows is None else self.table.index[self.rows]
+        return self.table.index if self.rows is None else self.table.index.take(self.rows)
 
     def at_rows(self, values: np.ndarray) -> np.ndarray:
         return values if self.rows is None else values.take(self.rows, axis=-1)

@@ -120,17 +120,21 @@ def _residuals(divisions: Sequence[np.ndarray], values: np.ndarray) -> tuple[int
 
     The first division is removed by its means. Any others are then fitted to what is left.
     """
-    first, *others = map(_indicators, divisions)
-    averaging = sparse.diags_array(1 / first.sum(axis=0)) @ first.T
-    residuals = values - first @ (averaging @ values)
-    if not others:
-        return first.shape[1], residuals
-    crossed = sparse.hstack(others, format="csr")
-    rank, inverse = _pseudo_inverse(crossed.T @ crossed - crossed.T @ first @ (averaging @ crossed))
+    first = _indicators(divisions[0])
+    sizes = np.bincount(divisions[0])[:, None]
+
+    def less_means(columns: np.ndarray) -> np.ndarray:
+        return np.asarray(columns - (first.T @ columns / sizes)[divisions[0]])
+
+    residuals = less_means(values)
+    if len(divisions) == 1:
+        return len(sizes), residuals
+    crossed = sparse.hstack([_indicators(cells) for cells in divisions[1:]], format="csr")
+    shared = first.T @ crossed
+    rank, inverse = _pseudo_inverse(crossed.T @ crossed - shared.T @ shared.multiply(1 / sizes))
     for _ in range(2):  # the second pass wins back the digits that normal equations lose
-        fitted = crossed @ (inverse @ (crossed.T @ residuals))
-        residuals -= fitted - first @ (averaging @ fitted)
-    return first.shape[1] + rank, residuals
+        residuals -= less_means(crossed @ (inverse @ (crossed.T @ residuals)))
+    return len(sizes) + rank, residuals
 
 
 def _pseudo_inverse(products: sparse.csr_array) -> tuple[int, sparse.csr_array]:

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from .. import generics
+from ..display.names import labels
 from ..display.numbers import format_numbers
 from ..errors import SamefitError, probability, suggestion
 from ..generics import method
@@ -21,7 +22,7 @@ def interval_table(
     limits: np.ndarray, names: pd.Index, level: float, parm: object = None
 ) -> pd.DataFrame:
     """`limits` has the lower and upper one for each of `names`. `parm` chooses among those."""
-    table = pd.DataFrame(limits, names, interval_names(level))
+    table = pd.DataFrame(limits, names, labels(interval_names(level)))
     return table if parm is None else table.iloc[positions_of(list(names), parm)]
 
 

@@ -119,6 +119,8 @@ class Family:
         """`frame` with a response of numbers. A binomial's is a share, and its weights count trials."""
         values = frame.response_values
         assert values is not None
+        if frame.response is not None and frame.response.dtype == float:
+            return frame
         if self.distribution != "binomial" or frame.response is not None:
             return replace(frame, response=numeric_response(terms, frame).astype(float, copy=False))
         if values.coded:  # the first level is failure, and any other success
