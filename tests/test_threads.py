@@ -97,3 +97,26 @@ def test_threads_keep_numpys_error_settings():
         warnings.simplefilter("error", RuntimeWarning)
         huge = sf.fit(FORMULA, d.assign(x5=np.where(d.index == 77_777, 1e200, d.x5)))
     assert np.isfinite(huge.estimates).all()
+
+
+@pytest.mark.live_r
+@pytest.mark.parametrize("levels", [40, 310])  # folded by cell, and as a large factor
+def test_a_long_fit_with_a_factor_is_rs(shared, levels):
+    d = table().assign(h=np.arange(ROWS) * levels // ROWS)
+    formula = FORMULA + " + factor(h)"
+    ours = sf.summary(sf.fit(formula, d, weights="w")).coefficients
+    # lm would take a minute on all the dummies, so R gets the deviations within levels.
+    within = f"""x <- model.matrix({FORMULA}, d)[, -1]; d <- d[rownames(x), ]
+    less <- function(v) v - ave(v * d$w, d$h) / ave(d$w, d$h)
+    unname(coef(lm.wfit(apply(x, 2, less), less(d$y), d$w)))"""
+    slopes = ours.Estimate[~ours.index.str.contains("factor|Intercept")]
+    assert_same(slopes.to_numpy(), np.asarray(live(within, d=d)))
+    assert any("groups_of_blocks" in name for name in shared)
+
+
+def test_partial_correlations_of_a_long_table(shared):
+    d = table().filter(like="x").dropna()
+    inverse = np.linalg.inv(np.cov(d.T))
+    expected = -inverse[0, 1] / np.sqrt(inverse[0, 0] * inverse[1, 1])
+    assert_same(sf.pcor(d).r.iloc[0, 1], expected)
+    assert any("triangle_of_blocks" in name for name in shared)

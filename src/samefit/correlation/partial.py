@@ -15,6 +15,7 @@ from ..errors import SamefitError, choose, listing
 from ..linalg.aliasing import AliasingRule
 from ..linalg.least_squares import Solution, solve
 from ..linalg.lengths import norms
+from ..linalg.threads import spans_in
 from ..linalg.triangle import Block, Triangle, triangle_of_blocks
 from ..recipes.recipe import Departure, Quantity, Recipe
 from ..recipes.script import Script
@@ -193,12 +194,11 @@ def _triangle(values: np.ndarray, method: str) -> Triangle:
     if method == "spearman":
         values = ranks_of(values).centred(n)
 
-    def blocks(places: np.ndarray | None) -> Iterator[Block]:
+    def blocks(places: np.ndarray | None, share: slice | None = None) -> Iterator[Block]:
         chosen = values if places is None else values[:, places]
-        for start in range(0, chosen.shape[1], _BLOCK_ROWS):
-            part = chosen[:, start : start + _BLOCK_ROWS]
-            rows = np.arange(start, start + part.shape[1])
-            block = np.vstack([np.ones(len(rows)), part, np.cos(rows)])
-            yield Block(slice(start, start + len(rows)), np.ascontiguousarray(block), None)
+        for span in spans_in(share or slice(0, chosen.shape[1]), _BLOCK_ROWS):
+            rows = np.arange(span.start, span.stop)
+            block = np.vstack([np.ones(len(rows)), chosen[:, span], np.cos(rows)])
+            yield Block(span, np.ascontiguousarray(block), None)
 
     return triangle_of_blocks(blocks, n, count + 2)

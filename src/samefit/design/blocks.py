@@ -12,6 +12,7 @@ from scipy.linalg import blas
 from ..linalg.groups import groups_of_blocks, triangle_of_groups
 from ..linalg.large_factor import LargeFactorTriangle
 from ..linalg.least_squares import Solution
+from ..linalg.threads import spans_in
 from ..linalg.triangle import Block, BlockSource, Triangle, merge, triangle_of_blocks
 from .coding import CodedTerm, Part, check_square, width
 from .frame import Frame
@@ -50,11 +51,9 @@ def blocks(
     most_rows = _MOST_ROWS if share is None else _MOST_SHARED_ROWS
     step = min(max(_LEAST_ROWS, size // columns), most_rows)
     memory = np.empty(columns * min(step, frame.length))
-    first_row, end_row, _ = (share or slice(None)).indices(frame.length)
-    for start in range(first_row, end_row, step):
-        span = slice(start, min(start + step, end_row))
+    for span in spans_in(share or slice(0, frame.length), step):
         rows = span if frame.rows is None else frame.rows[span]
-        values = memory[: columns * (span.stop - start)].reshape(columns, -1)
+        values = memory[: columns * (span.stop - span.start)].reshape(columns, -1)
         values[0] = 1
         for term, first, end in zip(terms, starts, starts[1:]):
             values[first:end] = _term_columns(term, frame, rows)
@@ -134,7 +133,7 @@ def _level_effects(part: Part, coefficients: np.ndarray) -> np.ndarray:
 
 
 def _source(terms: Sequence[CodedTerm], frame: Frame) -> BlockSource:
-    return lambda places: blocks(terms, frame.within(places), _LONG_BLOCK_VALUES)
+    return lambda places, share=None: blocks(terms, frame.within(places), _LONG_BLOCK_VALUES, share)
 
 
 def triangle_of(terms: Sequence[CodedTerm], frame: Frame, condensed: bool = False) -> Triangle:
@@ -159,7 +158,7 @@ def triangle_of(terms: Sequence[CodedTerm], frame: Frame, condensed: bool = Fals
     # A cost is a rough count of multiplications. Its constants allow for copying and for calls.
     least_cost = _folding_cost(rows, columns)
     if not levels or least_cost < 1e7:
-        return _row_by_row(terms, frame, columns)
+        return triangle_of_blocks(_source(terms, frame), rows, columns)
     factors = sorted(levels, key=levels.__getitem__, reverse=True)
     crossed: dict[str, int] = {}
     for count in range(1, len(factors) + 1):
@@ -174,12 +173,7 @@ def triangle_of(terms: Sequence[CodedTerm], frame: Frame, condensed: bool = Fals
         return merge(_level_triangles(terms, frame, factors[0]), height=columns)
     if crossed:
         return _by_cell(terms, frame, crossed)
-    return _row_by_row(terms, frame, columns)
-
-
-def _row_by_row(terms: Sequence[CodedTerm], frame: Frame, columns: int) -> Triangle:
-    shares = partial(blocks, terms, frame, _LONG_BLOCK_VALUES)
-    return triangle_of_blocks(_source(terms, frame), frame.length, columns, shares=shares)
+    return triangle_of_blocks(_source(terms, frame), rows, columns)
 
 
 def _with_large_factor(terms: Sequence[CodedTerm], frame: Frame) -> Triangle | None:

@@ -7,7 +7,9 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
+from scipy import sparse
 
+from .threads import by_share, spans_in
 from .triangle import (
     Block,
     BlockSource,
@@ -34,37 +36,53 @@ class Groups(NamedTuple):
 @np.errstate(all="ignore")  # What overflows shows in the result.
 def groups_of_blocks(blocks: BlockSource, codes: np.ndarray, count: int, width: int) -> Groups:
     """`codes` puts each row in one of `count` groups. The blocks' `width` includes the ones."""
-    centre, sums = np.zeros(width), np.zeros((width, count))
-    for block in blocks(None):
-        if not block.span.start:
-            centre[1:] = rough_means(block)[1:]
-        np.subtract(block.values, centre[:, None], out=block.values)
-        _add_by_group(sums, block.values, codes[block.span], block.weights)
+    centre = np.zeros(width)
+    if len(codes):
+        centre[1:] = rough_means(next(iter(blocks(None))))[1:]
+
+    def sums_of(share: slice) -> np.ndarray:
+        sums = np.zeros((width, count))
+        for span, values, weights in blocks(None, share):
+            values -= centre[:, None]
+            _add_by_group(sums, values, codes[span], weights)
+        return sums
+
+    sums = np.sum(by_share(sums_of, len(codes), width), axis=0)
     divisors = np.where(sums[0] > 0, sums[0], 1)
     means = sums[1:] / divisors
     # The deviations would sum to zero but for the rounding in the means, and so they correct it.
-    left_over = np.zeros_like(means)
+    left_over: dict[int, np.ndarray] = {}  # by the first row of each share
 
-    def deviations(places: np.ndarray | None) -> Iterator[Block]:
+    def deviations(places: np.ndarray | None, share: slice | None = None) -> Iterator[Block]:
         chosen = codes if places is None else codes[places]
-        left_over[:] = 0
-        for block in blocks(places):
+        if share is None:  # this reading replaces any before it
+            left_over.clear()
+        own = left_over[share.start if share else 0] = np.zeros_like(means)
+        for block in blocks(places, share):
             span, values, weights = block
-            for column, column_centre, column_means in zip(values[1:], centre[1:], means):
-                column -= column_centre
-                column -= column_means[chosen[span]]
-            _add_by_group(left_over, values[1:], chosen[span], weights)
+            values[1:] -= centre[1:, None]
+            values[1:] -= means.take(chosen[span], axis=1)
+            _add_by_group(own, values[1:], chosen[span], weights)
             yield block
 
     within = triangle_of_blocks(deviations, len(codes), width).about(0.0)[:, 1:]
-    return Groups(sums[0], centre[1:], means + left_over / divisors, within, len(codes))
+    correction = sum(left_over[start] for start in sorted(left_over)) / divisors
+    return Groups(sums[0], centre[1:], means + correction, within, len(codes))
 
 
 def _add_by_group(
     totals: np.ndarray, values: np.ndarray, codes: np.ndarray, weights: np.ndarray | None
 ) -> None:
+    count = totals.shape[1]
+    weights = np.ones(len(codes)) if weights is None else weights
+    if count > len(codes):  # A sum for every group would take longer than the rows do.
+        for total, column in zip(totals, values):
+            np.add.at(total, codes, column * weights)
+        return
+    # Unlike `add.at`, a sparse product lets other threads run.
+    members = sparse.csc_array((weights, codes, np.arange(len(codes) + 1)), (count, len(codes)))
     for total, column in zip(totals, values):
-        np.add.at(total, codes, column if weights is None else column * weights)
+        total += members @ column
 
 
 @np.errstate(all="ignore")
@@ -91,14 +109,14 @@ def triangle_of_groups(groups: Groups, constant: np.ndarray, varying: np.ndarray
     filled = np.flatnonzero(groups.weights)
     constant_columns = np.flatnonzero(~varying)[1:]
 
-    def mean_rows(places: np.ndarray | None) -> Iterator[Block]:
+    def mean_rows(places: np.ndarray | None, share: slice | None = None) -> Iterator[Block]:
         chosen = filled if places is None else filled[places]
-        for start in range(0, len(chosen), _BLOCK_GROUPS):
-            some = chosen[start : start + _BLOCK_GROUPS]
+        for span in spans_in(share or slice(0, len(chosen)), _BLOCK_GROUPS):
+            some = chosen[span]
             values = np.ones((width, len(some)))
             values[constant_columns] = constant[:, some]
             values[varying] = groups.means[:, some]
-            yield Block(slice(start, start + len(some)), values, groups.weights[some])
+            yield Block(span, values, groups.weights[some])
 
     between = triangle_of_blocks(mean_rows, len(filled), width)
     offsets = np.zeros(width)

@@ -25,22 +25,28 @@ def by_share(function: Callable[[slice], T], count: int, width: int) -> list[T]:
     """`function` of each share of `count` rows, in their order. A row has `width` values."""
     if not _is_long(count, width):
         return [function(slice(0, count))]
-    return in_threads(function, _spans(count, _SHARES))
+    return in_threads(function, _equal_spans(count, _SHARES))
 
 
 def by_chunk(function: Callable[[slice], T], count: int, width: int) -> list[T]:
     """As `by_share`, for spans that stay in the cache. These depend on `count` alone."""
     if count <= _CHUNK_ROWS:
         return [function(slice(0, count))] if count else []
-    chunks = _spans(count, _SHARES * math.ceil(count / _CHUNK_ROWS / _SHARES))
+    chunks = _equal_spans(count, _SHARES * math.ceil(count / _CHUNK_ROWS / _SHARES))
     return in_threads(function, chunks, worth_it=_is_long(count, width))
+
+
+def spans_in(share: slice, length: int) -> list[slice]:
+    """The rows of `share`, so many at a time."""
+    starts = range(share.start, share.stop, length)
+    return [slice(start, min(start + length, share.stop)) for start in starts]
 
 
 def _is_long(count: int, width: int) -> bool:
     return count >= _LEAST_ROWS and count * width >= _LEAST_VALUES
 
 
-def _spans(count: int, parts: int) -> list[slice]:
+def _equal_spans(count: int, parts: int) -> list[slice]:
     return [slice(count * part // parts, count * (part + 1) // parts) for part in range(parts)]
 
 

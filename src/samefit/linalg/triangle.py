@@ -1,8 +1,8 @@
 """Folding rows into a triangle: the R of the QR decomposition of [1, X, y]."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import NamedTuple, Protocol, Self
 
 import numpy as np
 from scipy.linalg import blas, lapack
@@ -26,10 +26,15 @@ class Block(NamedTuple):
     weights: np.ndarray | None
 
 
-# Gives the blocks of the rows at some positions, or of all the rows for None.
-BlockSource = Callable[[np.ndarray | None], Iterable[Block]]
-# Gives the blocks of a stretch of the rows. Several threads may call it at once.
-ShareSource = Callable[[slice], Iterable[Block]]
+class BlockSource(Protocol):
+    """Gives the blocks of the rows at some `places`, or of all the rows for None.
+
+    A `share` limits them to a stretch of those rows. Several threads may each read one.
+    """
+
+    def __call__(
+        self, places: np.ndarray | None, share: slice | None = None, /
+    ) -> Iterable[Block]: ...
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,11 +85,7 @@ class Triangle:
 
 @np.errstate(all="ignore")  # What overflows shows in the result.
 def triangle_of_blocks(
-    blocks: BlockSource,
-    count: int,
-    width: int,
-    height: int | None = None,
-    shares: ShareSource | None = None,
+    blocks: BlockSource, count: int, width: int, height: int | None = None
 ) -> Triangle:
     """The triangle of `count` rows: by cross-products where they lose no digit, else by reflections.
 
@@ -94,13 +95,14 @@ def triangle_of_blocks(
     centre = np.zeros(width)
 
     def products(pilot: _Pilot) -> np.ndarray:
-        def of(some: Iterable[Block]) -> np.ndarray:
-            return cross_products(map(pilot.orthogonal, _centred(some, centre)), width)
+        def of(share: slice | None) -> np.ndarray:
+            centred = _centred(blocks(None, share), centre)
+            return cross_products(map(pilot.orthogonal, centred), width)
 
         # The other cases call scipy's BLAS, which has threads of its own and keeps ours waiting.
-        if shares and width <= NARROW and pilot.only_response:
-            return np.asarray(sum(by_share(lambda share: of(shares(share)), count, width)))
-        return of(blocks(None))
+        if width <= NARROW and pilot.only_response:
+            return np.asarray(sum(by_share(of, count, width)))
+        return of(None)
 
     large = height == width and count > 4 * width and count * width**2 > _FEW_MULTIPLICATIONS
     if large:
