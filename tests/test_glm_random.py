@@ -4,6 +4,7 @@ import warnings
 
 import checks
 import numpy as np
+import pandas as pd
 import pytest
 from generate import random_case
 from oracle import live
@@ -88,3 +89,38 @@ def test_a_fit_that_runs_away_warns():
     formula, data, family, options = random_glm(1244)
     with pytest.warns(sf.SamefitWarning, match="did not converge"):
         sf.glm(formula, data, family, **options)
+
+
+SLOW_LINKS = {  # With these, where scoring starts shows in where it stops.
+    "binomial(link = 'cauchit')": "cbind(s, 6 - s)",
+    "quasibinomial(link = 'cloglog')": "cbind(s, 6 - s)",
+    "binomial(link = 'probit')": "I(s > 2)",
+    "poisson(link = 'sqrt')": "I(s + 3)",
+    "Gamma(link = 'log')": "I(s + 1)",
+    "gaussian(link = 'log')": "I(s + 1)",
+}
+SETTINGS = {
+    "weights": {"weights": "w"},
+    "offset": {"weights": "w", "offset": "e / 9"},
+    "coarse": {"weights": "w", "offset": "e / 9", "epsilon": 1e-4},
+    "start": {"start": [0.5, 0, 0, 0, 0]},
+    "start and offset": {"start": [0.5, 0, 0, 0, 0], "offset": "e / 9"},
+}
+
+
+@pytest.mark.filterwarnings("ignore::samefit.SamefitWarning")
+@pytest.mark.parametrize("setting", SETTINGS)
+@pytest.mark.parametrize("family", SLOW_LINKS)
+def test_refits_stop_where_rs_do(family, setting):
+    rng = np.random.default_rng(0)
+    d = pd.DataFrame(rng.normal(size=(40, 4)), columns=list("abce"))
+    d = d.assign(s=rng.binomial(6, special.expit((d.a + d.b) / 2)), w=rng.integers(1, 9, 40))
+    m = sf.glm(f"{SLOW_LINKS[family]} ~ a * b + c", d, family, **SETTINGS[setting])
+    results = [m, sf.anova(m), sf.anova(m, type=2), sf.anova(m, type=3, test="F")]
+    for test in ("Rao", "F", "LRT"):
+        results += [sf.drop1(m, test=test), sf.add1(m, "~ . + e + a:c", test=test)]
+    check = sf.verify(results)
+    table = check.table
+    # With an offset, R's add1 does not give the score test: see docs/differences.md.
+    departs = table.reason.str.contains("score test")
+    assert check.ok and set(table.verdict[~departs]) == {"same"}, f"\n{check}"

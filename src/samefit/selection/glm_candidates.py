@@ -48,22 +48,23 @@ class GlmCandidates(Candidates[GeneralizedLinearModel]):
             fits.append(m.scores_of(smaller, m.rows))
             if self.test == "Rao":
                 score_tests.append(self._score_test(smaller, fits[-1], m.design.terms))
-        return self._columns(terms, fits, score_tests, adding=False)
+        return self._columns(terms, [m.scores, *fits], score_tests, adding=False)
 
     def additions(self, terms: Terms, upper: Terms, candidates: Sequence[Term]) -> Columns:
         m = self.refit(terms)
         larger = self.larger(terms, upper, candidates).models
-        fits = [m.scores_of(model, self.rows) for model in larger]
+        # As in R, the model itself is fitted again, from the same start as the larger ones.
+        fits = [m.scores_of(model, self.rows) for model in [m.design.terms, *larger]]
         score_tests = []
         if self.test == "Rao":
-            score_tests = [self._score_test(m.design.terms, m.scores, model) for model in larger]
+            score_tests = [self._score_test(m.design.terms, fits[0], model) for model in larger]
         return self._columns(terms, fits, score_tests, adding=True)
 
     def _score_test(
         self, smaller: Sequence[CodedTerm], fit: Scores, larger: Sequence[CodedTerm]
     ) -> float:
         """What the larger model's columns explain of the smaller one's working residuals."""
-        problem = self.model.problem._replace(terms=tuple(smaller))
+        problem = self.model.refit_problem(smaller)
         triangle = self.rows.reduce(partial(_residual_triangle, problem, fit, larger), merge)
         rule = AliasingRule(self.model.settings.tol)
         return solve(triangle, self.model.design.intercept, rule).explained_norm ** 2
@@ -72,17 +73,18 @@ class GlmCandidates(Candidates[GeneralizedLinearModel]):
     def _columns(
         self, terms: Terms, fits: list[Scores], score_tests: list[float], adding: bool
     ) -> Columns:
+        """The first of the `fits` is that of `terms` themselves."""
         m = self.refit(terms)
         family = m.family
         sign = 1 if adding else -1
-        ranks = np.array([m.rank, *(fit.rank for fit in fits)])
-        deviances = np.array([m.deviance, *(fit.deviance for fit in fits)])
+        ranks = np.array([fit.rank for fit in fits])
+        deviances = np.array([fit.deviance for fit in fits])
         df = np.append(np.nan, sign * (ranks[1:] - m.rank))
         # Twice the log-likelihood that each loses. As in R, only a gaussian's dispersion is refitted.
         if family.name == "gaussian":
-            losses = m.nobs * np.log(deviances / m.deviance)
+            losses = m.nobs * np.log(deviances / deviances[0])
         else:
-            losses = (deviances - m.deviance) / m.dispersion
+            losses = (deviances - deviances[0]) / m.dispersion
         columns = {"Df": df, "Deviance": deviances}
         if family.has_likelihood:
             columns["AIC"] = self.standing(terms).aic + losses + self.k * (ranks - m.rank)
@@ -90,7 +92,7 @@ class GlmCandidates(Candidates[GeneralizedLinearModel]):
             df_tested = np.where(df > 0, df, np.nan)
             df_error = m.nobs - np.maximum(ranks, m.rank)
             error = (deviances if adding else m.deviance) / df_error
-            f = (sign * (m.deviance - deviances)).clip(0) / df_tested / error
+            f = (sign * (deviances[0] - deviances)).clip(0) / df_tested / error
             columns |= {"F value": f, "Pr(>F)": f_test(f, df_tested, df_error)}
         elif self.test != "none":
             if self.test == "Rao":

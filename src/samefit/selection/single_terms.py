@@ -38,12 +38,17 @@ DROP1_WITH_OFFSET = """function(object, ...) {
   stats::drop1(object, ...)
 }"""
 FORGETS_OFFSET = "R forgets the offset where it drops the last column. With that mended it agrees."
-# The score tests of R's anova, in place of those of its drop1 or add1.
+# The score tests of R's anova, in place of those of its drop1 or add1. Like those, they
+# start from the smaller model's fit to its numeric response and prior weights.
 _SCORE_TESTS = """local({{
   score <- sapply(rownames(result)[-1], function(term) {{
-    other <- do.call(update, list({model}, paste("~ . {sign}", term), subset = {rows}))
+    other <- do.call(update, list({model}, paste("~ . {sign}", term), subset = {rows}, start = NULL))
     models <- list({model}, other)[{order}]
-    anova(models[[1]], models[[2]], test = "Rao")$Rao[2] / summary({model})$dispersion
+    smaller <- models[[1]]
+    again <- with(smaller, glm.fit(model.matrix(smaller), y, prior.weights, offset = offset,
+                                   family = family, control = control))
+    smaller[c("residuals", "weights")] <- again[c("residuals", "weights")]
+    anova(smaller, models[[2]], test = "Rao")$Rao[2] / summary({model})$dispersion
   }})
   result[-1, ncol(result) - 1:0] <- cbind(score, pchisq(score, result$Df[-1], lower.tail = FALSE))
   result
@@ -169,7 +174,9 @@ def starts_elsewhere(m: TriangleModel, script: Script) -> Departure:
         "variable has missing values. With the formula written out, on the same rows, it agrees."
     )
     return Departure(
-        reason, None, {model: f"do.call(update, list({model}, . ~ ., subset = {rows}))"}
+        reason,
+        None,
+        {model: f"do.call(update, list({model}, . ~ ., subset = {rows}, start = NULL))"},
     )
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from statsmodels.genmod import families
 from statsmodels.genmod.families import links
 
+from ...data.vector import doubles
 from ...design.frame import Frame, numeric_response
 from ...errors import SamefitError, choose, listing, suggestion, warn
 from ...formula.terms import Terms
@@ -114,6 +115,11 @@ class Family:
             trials = self.trials(frame)
             return np.asarray((trials * response + 0.5) / (trials + 1))
         return response + 0.1 if self.distribution == "poisson" else response
+
+    def first_mean_of_refit(self, frame: Frame) -> np.ndarray:
+        """Within its tables, R starts a binomial as if prior weights were further trials."""
+        assert frame.response is not None
+        return self.first_mean(replace(frame, response_values=doubles(frame.response)))
 
     def observed(self, terms: Terms, frame: Frame) -> Frame:
         """`frame` with a response of numbers. A binomial's is a share, and its weights count trials."""

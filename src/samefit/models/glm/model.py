@@ -81,7 +81,13 @@ class GeneralizedLinearModel(TriangleModel):
 
     def scores_of(self, terms: Sequence[CodedTerm], rows: Rows) -> Scores:
         """The fit of other columns. `rows` are this model's own, with any further variables."""
-        problem = self.problem._replace(terms=tuple(terms))
+        return self._scores(self.refit_problem(terms), rows)
+
+    def refit_problem(self, terms: Sequence[CodedTerm]) -> Problem:
+        """Where scoring starts decides where it stops, and so about the eighth digit of a deviance."""
+        return Problem(self.terms, self.family, tuple(terms), self.family.first_mean_of_refit)
+
+    def _scores(self, problem: Problem, rows: Rows) -> Scores:
         solver = plain_solver(self.design.intercept, _rule(rows, problem, self.options))
         scores = fisher_scoring(rows, problem, self.options.control, solver)
         if not scores.converged:
@@ -133,9 +139,10 @@ class GeneralizedLinearModel(TriangleModel):
     @cached_property
     def null_deviance(self) -> float:
         """Of the model with only the intercept and any offset."""
-        if self.has_offset and self.design.intercept:
-            return self.submodel([]).deviance
         problem = self.problem._replace(terms=())
+        if self.has_offset and self.design.intercept:  # R's fit of it starts from the fitted means.
+            fitted = partial(sums.mean_at, self.problem, self.scores.coefficients)
+            return self._scores(problem._replace(first_mean=fitted), self.rows).deviance
         constant = np.zeros(1)
         if self.design.intercept:
             total, weight = self.rows.reduce(partial(sums.totals, problem), partial(np.sum, axis=0))

@@ -45,12 +45,13 @@ class Problem(NamedTuple):
     """A family and some columns, without their rows.
 
     Coefficients here have a place for the intercept and for each column of `terms`, with zero for
-    any that is left out. None stands for the start, which is taken from the response.
+    any that is left out. None stands for the start, which is taken from `first_mean`.
     """
 
     formula: Terms
     family: Family
     terms: tuple[CodedTerm, ...]
+    first_mean: Callable[[Frame], np.ndarray] | None = None  # in place of the family's own
 
     def observed(self, frame: Frame) -> Frame:
         return self.family.observed(self.formula, frame)
@@ -84,7 +85,8 @@ class Problem(NamedTuple):
         """For an `observed` frame. The working response includes the offset."""
         family = self.family
         observed = frame.response_at_rows()
-        first_mean = family.first_mean(frame) if coefficients is None else observed
+        start = self.first_mean or family.first_mean
+        first_mean = start(frame) if coefficients is None else observed
         response = np.empty(frame.length)
         weights = np.empty(frame.length)
 

@@ -21,6 +21,10 @@ def _linear(problem: Problem, coefficients: np.ndarray, frame: Frame) -> np.ndar
     return linear if frame.offset is None else linear + frame.at_rows(frame.offset)
 
 
+def mean_at(problem: Problem, coefficients: np.ndarray, frame: Frame) -> np.ndarray:
+    return problem.family.mean(_linear(problem, coefficients, frame))
+
+
 def pearson_statistic(
     problem: Problem, coefficients: np.ndarray, previous: np.ndarray | None, frame: Frame
 ) -> float:
@@ -46,8 +50,7 @@ def log_likelihood_at(
     problem: Problem, coefficients: np.ndarray, dispersion: float, frame: Frame
 ) -> float:
     frame = problem.observed(frame).with_weight
-    mean = problem.family.mean(_linear(problem, coefficients, frame))
-    return problem.family.log_likelihood(frame, mean, dispersion)
+    return problem.family.log_likelihood(frame, mean_at(problem, coefficients, frame), dispersion)
 
 
 @np.errstate(all="ignore")
