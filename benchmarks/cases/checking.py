@@ -6,6 +6,11 @@ from timing import Case
 
 import samefit as sf
 
+
+def each(*functions):
+    return lambda m: [function(m) for function in functions]
+
+
 FORMULA = tables.formula(5)
 SHARED = 'assign("d", d, globalenv()); '  # where lmtest and car look when they refit
 FIT = f"{SHARED}m <- lm({FORMULA}, d); "
@@ -25,6 +30,18 @@ CALLS = {
     "ncv_test": (sf.ncv_test, "car::ncvTest(m)"),
     "alias": (sf.alias, "alias(m)"),
     "influence_measures": (sf.influence_measures, "influence.measures(m)"),
+    "rstandard, rstudent, dffits, covratio and dfbeta": (
+        each(sf.rstandard, sf.rstudent, sf.dffits, sf.covratio, sf.dfbeta),
+        "rstandard(m); rstudent(m); dffits(m); covratio(m); dfbeta(m)",
+    ),
+    "nobs, df_residual, sigma, deviance and multiple_r": (
+        each(sf.nobs, sf.df_residual, sf.sigma, sf.deviance, sf.multiple_r),
+        "nobs(m); df.residual(m); sigma(m); deviance(m); sqrt(summary(m)$r.squared)",
+    ),
+    "log_lik, bic and extract_aic": (
+        each(sf.log_lik, sf.bic, sf.extract_aic),
+        "logLik(m); BIC(m); extractAIC(m)",
+    ),
 }
 
 

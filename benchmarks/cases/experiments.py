@@ -14,6 +14,9 @@ WORK = {
     "tukey_hsd": (sf.tukey_hsd, "TukeyHSD({})"),
     "model_tables": (lambda m: sf.model_tables(m, "means"), "model.tables({}, 'means')"),
     "eta_squared": (sf.eta_squared, "effectsize::eta_squared({})"),
+    "omega_squared": (sf.omega_squared, "effectsize::omega_squared({})"),
+    "summary_aov": (sf.summary_aov, "summary.aov({})"),
+    "summary_lm": (sf.summary_lm, "summary.lm({})"),
 }
 
 

@@ -26,6 +26,17 @@ PLOTS = {
     ),
     "influence_plot": (lambda m, d: sf.influence_plot(m), "car::influencePlot(m)", "640, 460"),
     "boxcox": (lambda m, d: sf.plot(sf.boxcox(m)), "MASS::boxcox(m)", "640, 460"),
+    "plot_fit": (
+        lambda m, d: sf.plot_fit(sf.fit("y ~ a", d)),
+        "g <- data.frame(a = seq(-3, 3, length = 200)); plot(y ~ a, d); "
+        "matlines(g$a, predict(lm(y ~ a, d), g, interval = 'prediction'))",
+        "640, 460",
+    ),
+    "emmip": (
+        lambda m, d: sf.emmip(m, "b ~ a", at={"a": [-1, 0, 1], "b": [-1, 1]}),
+        "print(emmeans::emmip(m, b ~ a, at = list(a = -1:1, b = c(-1, 1))))",
+        "640, 460",
+    ),
     "cr_plots": (lambda m, d: sf.cr_plots(m), "car::crPlots(m)", "1170, 310"),
     "qq_plot": (lambda m, d: sf.qq_plot(m), "car::qqPlot(m)", "640, 460"),
 }

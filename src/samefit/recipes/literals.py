@@ -1,5 +1,6 @@
 """Values as R code."""
 
+import math
 from collections.abc import Iterable
 
 import numpy as np
@@ -10,7 +11,7 @@ from ..rlang.deparse import quote_text
 
 def number(value: float) -> str:
     """Short decimals as they are, and others to 17 digits: R can misread their shortest form by a bit."""
-    if np.isnan(value):
+    if math.isnan(value):
         return "NA"
     short = f"{value:.6g}"
     exact = float(short) == value and "e" not in short
