@@ -279,6 +279,34 @@ def test_intervals_for_the_mean_and_wald_intervals(r):
 
 
 @pytest.mark.parametrize(
+    ("formula", "family", "wt"),
+    [
+        ("mpg ~ wt", "Gamma", -0.3),
+        ("mpg ~ wt", "inverse.gaussian", 1.1),
+        ("carb ~ wt", "poisson(link = 'sqrt')", -2.0),
+    ],
+)
+def test_an_interval_for_the_mean_stops_where_the_link_is_zero(r, formula, family, wt):
+    theirs = r(f"""m <- glm({formula}, {family}, mtcars); z <- family(m)$family == "poisson"
+        e <- emmeans::emmeans(m, "wt", at = list(wt = {wt}), df = if (z) Inf else m$df.residual)
+        stopifnot(confint(e)[[5]] < 0)
+        sort(unlist(confint(e, type = "response")[c(2, 5, 6)], use.names = FALSE))""")
+    ours = sf.predict(sf.glm(formula, CARS, family), {"wt": [wt]}, "confidence", type="response")
+    assert_same(ours[["lwr", "fit", "upr"]].to_numpy()[0], theirs)
+
+
+def test_an_interval_for_a_negative_mean_stays_negative():
+    m = sf.glm("I(-mpg) ~ wt", CARS, "gaussian(link = 'inverse')")
+    fit, lower, upper = sf.predict(m, {"wt": [-0.7]}, "confidence", type="response").iloc[0]
+    assert -np.inf == lower < fit < upper < 0
+
+
+def test_a_mean_that_is_undefined_has_no_interval():
+    m = sf.glm("mpg ~ wt", CARS, "inverse.gaussian")
+    assert sf.predict(m, {"wt": [1]}, "confidence", type="response").isna().all(axis=None)
+
+
+@pytest.mark.parametrize(
     ("call", "message"),
     [
         (lambda: sf.glm("carb ~ wt", CARS, "binomial"), "from 0 to 1.*row 'Mazda RX4'"),
@@ -292,6 +320,8 @@ def test_intervals_for_the_mean_and_wald_intervals(r):
         (lambda: sf.glm("am ~ wt", CARS, "binomial", start=[0]), "a value for each"),
         (lambda: sf.glm("factor(am) ~ wt", CARS, "poisson"), "must be numbers"),
         (lambda: sf.fit("am ~ wt", CARS, family="binomial"), r"use glm\("),
+        (lambda: sf.anova(sf.glm("mpg ~ wt", CARS), test="Wald"), '^test="Wald" needs.*type=2'),
+        (lambda: sf.anova(*[sf.glm("mpg ~ wt", CARS)] * 2, test="Wald"), r"waldtest\(a, b\)"),
         (lambda: sf.coef_sd(sf.glm("mpg ~ wt", CARS)), "least-squares model.*not this glm"),
         (lambda: sf.dwtest(sf.glm("mpg ~ wt", CARS)), "least-squares model"),
         (lambda: sf.anova(sf.glm("mpg ~ wt", CARS), sf.fit("mpg ~ 1", CARS)), "from glm"),

@@ -29,6 +29,10 @@ def _anova(
     vcov: object = None,
 ) -> Anova:
     kind = nesting.table_type(type, others)
+    if test == "Wald" and kind not in ("2", "3"):
+        raise SamefitError(
+            'test="Wald" needs one model and type=2 or 3. To compare models, use waldtest(a, b).'
+        )
     if vcov is not None or test == "Wald":
         return wald_table(m, kind, vcov, test)
     if kind == "overall":
