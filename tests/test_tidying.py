@@ -65,6 +65,39 @@ def test_other_results(r, ours, theirs):
     assert_same(sf.tidy(ours(awkward_fit("plain"))), expected)
 
 
+@pytest.mark.parametrize(
+    ("ours", "theirs"),
+    [
+        (lambda e: sf.pairs(e, "holm"), "pairs(e, adjust = 'holm')"),
+        (lambda e: sf.pairs(e, "none", by=None), "pairs(e, adjust = 'none', by = NULL)"),
+        (sf.contrast, "contrast(e)"),
+        (lambda e: sf.contrast(e, {"a": [1, -1, 0]}), "contrast(e, list(a = c(1, -1, 0)))"),
+        (
+            lambda e: sf.contrast(e, interaction="consec", by=None),
+            "contrast(e, interaction = 'consec', by = NULL)",
+        ),
+        (
+            lambda e: sf.pairs(sf.pairs(e), by="contrast"),
+            "pairs(pairs(e), by = 'contrast')",
+        ),
+    ],
+)
+@pytest.mark.parametrize("scale", ["link", "response"])
+def test_contrasts(r, scale, ours, theirs):
+    formula = "log(breaks) ~ wool * tension"
+    means = f"e <- emmeans(lm({formula}, warpbreaks), ~ tension | wool, type = '{scale}')"
+    names = "emmeans <- emmeans::emmeans; contrast <- emmeans::contrast"
+    expected = r(f"{names}; {means}; {AS_OURS.format(f'tidy({theirs})')}")
+    e = sf.emmeans(sf.fit(formula, sf.dataset("warpbreaks")), "~ tension | wool", type=scale)
+    assert_same(sf.tidy(ours(e)), expected)
+
+
+def test_contrasts_keep_a_predictor_called_term_and_a_chosen_null():
+    m = sf.fit("breaks ~ term * tension", sf.dataset("warpbreaks").rename(columns={"wool": "term"}))
+    table = sf.tidy(sf.summary(sf.pairs(sf.emmeans(m, "~ tension | term")), null=2))
+    assert table.iloc[0, :4].tolist() == ["A", "tension", "L - M", 2]
+
+
 def test_tukey_has_brooms_columns(r):
     theirs = r(AS_OURS.format("tidy(TukeyHSD(aov(weight ~ group, PlantGrowth)))"))
     ours = sf.tidy(sf.tukey_hsd(sf.fit("weight ~ group", sf.dataset("PlantGrowth"))))

@@ -154,11 +154,13 @@ def contrast(
             check_count(count, "comparisons", means.model)
         build = partial(_one_factor, levels, family)
     labels, coefficients = _in_groups(means.labels[list(by)], groups, build)
+    of_levels = [name for name in by if name not in means.contrast_columns]
     contrasts = replace(
         _contrasted(means, labels, coefficients),
         r_call=partial(_recipe, means.r_call, in_r),
         pairs_within=frozenset(by) if usual == "tukey" else None,
-        contrast_columns=tuple(name for name in labels if name not in by),
+        contrast_columns=tuple(name for name in labels if name not in of_levels),
+        compared=tuple(compared),
     )
     view = View(by, intervals=False, tests=True, level=e.view.level, adjust=usual, type=e.view.type)
     return MarginalMeans.of(contrasts, view.changed(checked_arguments(adjust=adjust, type=type)))

@@ -42,6 +42,7 @@ class Combinations:
     is_nested: bool = False
     pairs_within: frozenset[str] | None = None  # the `by`, if these are all pairs within each group
     contrast_columns: tuple[str, ...] = ()  # those of `labels` that name contrasts
+    compared: tuple[str, ...] = ()  # the predictors whose levels the contrasts compare
 
     @cached_property
     def estimate(self) -> LinearEstimate:

@@ -72,8 +72,7 @@ class LetterDisplay(TableResult):
 
 @method(generics.tidy, LetterDisplay)
 def _tidy(display: LetterDisplay) -> pd.DataFrame:
-    e = display.means
-    table = tidy_table(display.table, e.estimate_name, is_adjusted=e.adjust != "none")
+    table = tidy_table(display.table, display.means)
     return table.assign(group=table.pop(".group").str.replace(" ", ""))
 
 

@@ -31,7 +31,6 @@ _TIDY_NAMES = {
     "asymp.LCL": "conf_low",
     "upper.CL": "conf_high",
     "asymp.UCL": "conf_high",
-    "null": "null_value",
     "t.ratio": "statistic",
     "z.ratio": "statistic",
     "p.value": "p_value",
@@ -268,11 +267,21 @@ def _tidy(
 ) -> pd.DataFrame:
     """As in broom, it always has tests. It has intervals if the printed table does, or if asked."""
     e = e.summary((e.view.intervals if conf_int is None else conf_int, True), conf_level)
-    return tidy_table(e.table, e.estimate_name, is_adjusted=e.adjust != "none")
+    table = tidy_table(e.table, e)
+    if not e.combinations.contrast_columns:
+        return table
+    term = "term1" if "term" in table else "term"  # a predictor keeps its name
+    table[term] = "*".join(e.combinations.compared)
+    first = [*e.by, term]
+    if "contrast" in table:  # broom gives interaction contrasts no null value
+        table["null_value"] = e.view.null
+        first += ["contrast", "null_value"]
+    return table[list(dict.fromkeys([*first, *table]))]
 
 
-def tidy_table(table: pd.DataFrame, estimate_name: str, is_adjusted: bool) -> pd.DataFrame:
-    names = {estimate_name: estimate_name.replace(".", "_")} | _TIDY_NAMES
-    if is_adjusted:
+def tidy_table(table: pd.DataFrame, e: MarginalMeans) -> pd.DataFrame:
+    """`table`, which has the columns of `e`, under broom's names."""
+    names = {e.estimate_name: e.estimate_name.replace(".", "_")} | _TIDY_NAMES
+    if e.adjust != "none":
         names["p.value"] = "adj_p_value"
     return table.rename(columns=names)
