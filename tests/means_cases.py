@@ -296,6 +296,10 @@ NUMBERS_ONLY = [
     f"emmeans({GAP}, '~ am | wt', at={{'wt': [10, 2], 'gear': 3}})",
     "emmeans(glm('factor(am) ~ c', data=d, family='binomial'), 'c', type='response')",
     "emmeans(glm('carb ~ wt', data=d, family='Gamma'), 'wt', at={'wt': [3, 6.5]}, type='response')",
+    # Means beyond the range of the link or the transform.
+    "emmeans(glm('mpg ~ wt', data=d, family='Gamma'), 'wt', at={'wt': [-3, 3]}, type='response')",
+    "emmeans(glm('mpg ~ wt', d, 'inverse.gaussian'), 'wt', at={'wt': [0, 3]}, type='response')",
+    "emmeans(fit('asin(sqrt(share)) ~ wt', d), 'wt', at={'wt': [-30, 3, 30]}, type='response')",
     f"summary({LOGIT}, infer=True, side='<', type='response')",
     f"pairs(emmeans({NESTED}, '~ b | a'))",
     "joint_tests(fit('mpg ~ c * am + g * am', d))",

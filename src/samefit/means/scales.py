@@ -20,6 +20,10 @@ def _positive(x: np.ndarray) -> np.ndarray:
     return np.asarray(np.maximum(x, 0))
 
 
+def _angle(x: np.ndarray) -> np.ndarray:
+    return np.asarray(np.clip(x, 0, np.pi / 2))
+
+
 # Each function's inverse, and the slope of that inverse. An interval may reach beyond the values
 # that a function takes, and then ends at their limit.
 _INVERSES: dict[str, tuple[Function, Function]] = {
@@ -30,9 +34,9 @@ _INVERSES: dict[str, tuple[Function, Function]] = {
     "log1p": (np.expm1, np.exp),
     "exp": (lambda x: np.log(_positive(x)), lambda x: 1 / x),
     "sqrt": (lambda x: _positive(x) ** 2, lambda x: 2 * _positive(x)),
-    "asin.sqrt": (lambda x: np.sin(np.clip(x, 0, np.pi / 2)) ** 2, lambda x: np.sin(2 * x)),
-    "inverse": (lambda x: 1 / _positive(x), lambda x: -1 / x**2),
-    "1/mu^2": (lambda x: _positive(x) ** -0.5, lambda x: -0.5 * x**-1.5),
+    "asin.sqrt": (lambda x: np.sin(_angle(x)) ** 2, lambda x: np.sin(2 * _angle(x))),
+    "inverse": (lambda x: 1 / _positive(x), lambda x: -1 / _positive(x) ** 2),
+    "1/mu^2": (lambda x: _positive(x) ** -0.5, lambda x: -0.5 * _positive(x) ** -1.5),
     "logit": (special.expit, lambda x: special.expit(x) * special.expit(-x)),
     "probit": (special.ndtr, stats.norm.pdf),
     "cauchit": (stats.cauchy.cdf, stats.cauchy.pdf),
