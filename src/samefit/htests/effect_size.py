@@ -11,11 +11,7 @@ from .. import generics
 from ..display import html
 from ..display.numbers import format_number
 from ..errors import check_flags, probability
-from ..inference.alternatives import (
-    choose_alternative,
-    sided,
-    tail_chance,
-)
+from ..inference.alternatives import choose_alternative, sided, tail_chance
 from ..recipes.recipe import Departure, Quantity, Recipe
 from ..recipes.script import Code, Script
 from ..result import Result

@@ -1,7 +1,7 @@
 """Tests of means: Student's and Welch's t, and the one-way F."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import partial
 from typing import NamedTuple
 
@@ -11,6 +11,7 @@ from scipy import special
 
 from ..errors import check_flags, probability
 from ..inference.alternatives import (
+    Values,
     choose_alternative,
     hypothesis,
     sided,
@@ -46,8 +47,12 @@ def difference(moments: GroupMoments, var_equal: bool, what: str) -> Difference:
     moments.require_spread(stderr, what)
     if var_equal:
         return Difference(estimate, stderr, moments.df_within)
-    satterthwaite = 1 / sum((own / stderr) ** 4 / (size - 1) for own, size in zip(errors, n))
-    return Difference(estimate, stderr, satterthwaite)
+    return Difference(estimate, stderr, float(welch_df(errors, n, stderr)))
+
+
+def welch_df(errors: Iterable[Values], sizes: Iterable[Values], stderr: Values) -> Values:
+    """Of a difference with this `stderr`, from the error and the size of each of its two samples."""
+    return 1 / sum((error / stderr) ** 4 / (size - 1) for error, size in zip(errors, sizes))
 
 
 def t_test(

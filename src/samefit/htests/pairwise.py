@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy import stats
 
 from .. import generics
 from ..display import html
@@ -12,17 +11,13 @@ from ..display.names import labelled
 from ..display.numbers import format_p_values
 from ..display.text import matrix
 from ..errors import SamefitError, check_flags, choose, listing
-from ..inference.alternatives import (
-    choose_alternative,
-    in_scipy,
-    t_p_value,
-)
+from ..inference.alternatives import choose_alternative, t_p_value
 from ..inference.p_adjust import ADJUSTMENTS, p_adjust
 from ..recipes.recipe import Quantity, Recipe
 from ..recipes.script import Code, Script
 from ..result import Result
 from .inputs import several
-from .means import difference
+from .means import difference, welch_df
 from .moments import group_moments
 from .samples import Samples
 
@@ -154,13 +149,8 @@ def _unpaired(
     stderr = np.hypot(errors[i], errors[j])
     moments.require_spread(stderr.min(), f"two of the groups of {samples.data_name}")
     t = (moments.offsets[i] - moments.offsets[j]) / stderr
-    if pool_sd:
-        return np.asarray(t_p_value(t, moments.df_within, alternative))
-    # In standard errors, the difference of the means is t itself.
-    sd1, sd2 = moments.sd[i] / stderr, moments.sd[j] / stderr
-    return stats.ttest_ind_from_stats(
-        t, sd1, n[i], 0, sd2, n[j], equal_var=False, alternative=in_scipy(alternative)
-    ).pvalue
+    df = moments.df_within if pool_sd else welch_df((errors[i], errors[j]), (n[i], n[j]), stderr)
+    return np.asarray(t_p_value(t, df, alternative))
 
 
 def _paired(samples: Samples, i: np.ndarray, j: np.ndarray, alternative: str) -> np.ndarray:

@@ -10,12 +10,7 @@ from scipy import special
 
 from .. import generics
 from ..errors import SamefitError, choose, probability
-from ..inference.alternatives import (
-    choose_alternative,
-    hypothesis,
-    sided,
-    tail_chance,
-)
+from ..inference.alternatives import choose_alternative, hypothesis, sided, tail_chance
 from ..inference.htest import HypothesisTest
 from ..inference.table import Anova, table_of
 from ..models.protocols import Fit, adopted

@@ -17,10 +17,6 @@ def choose_alternative(alternative: object) -> str:
     return choose("alternative", alternative, list(_RELATIONS))
 
 
-def in_scipy(alternative: str) -> str:
-    return alternative.replace(".", "-")
-
-
 def hypothesis(quantity: str, alternative: str, value: float) -> str:
     return f"true {quantity} is {_RELATIONS[alternative]} {format_number(value, 15)}"
 
