@@ -61,6 +61,9 @@ def _tidy(a: Anova) -> pd.DataFrame:
 
 
 def f_test(f: ArrayLike, df: ArrayLike, df_residual: ArrayLike) -> np.ndarray:
+    """The p-value. With infinite residual df, it is that of the chi-squared test."""
+    if np.isinf(df_residual).all():
+        return np.asarray(special.chdtrc(df, np.multiply(f, df)))
     return np.asarray(special.fdtrc(df, df_residual, f))
 
 
@@ -88,13 +91,9 @@ def change_tests(
     """
     f = np.where(f < 0, np.nan, f)
     df = np.abs(df)
-    chi_squared_p = special.chdtrc(df, f * df)
-    if test != "F":
-        return {"Pr(>Chi)": chi_squared_p}
-    return {
-        "F": f,
-        "Pr(>F)": chi_squared_p if np.isinf(df_residual) else f_test(f, df, df_residual),
-    }
+    if test == "F":
+        return {"F": f, "Pr(>F)": f_test(f, df, df_residual)}
+    return {"Pr(>Chi)": f_test(f, df, np.inf)}
 
 
 def squares(roots: ArrayLike) -> np.ndarray:

@@ -12,6 +12,7 @@ from scipy.stats import qmc
 from ..errors import SamefitError, choose
 from ..inference import studentized_range
 from ..inference.p_adjust import ADJUSTMENTS, p_adjust
+from ..inference.table import f_test
 from ..models.estimate import LinearEstimate
 from ..models.statistics import critical_value
 
@@ -151,9 +152,7 @@ def _tukey_critical_value(level: float, means: float, df: float) -> float:
 
 def _tail_of_length(length: np.ndarray, rank: int, df: float) -> np.ndarray:
     """The chance that a spherical t vector with `rank` elements is longer than this."""
-    if math.isinf(df):
-        return np.asarray(special.chdtrc(rank, length**2))
-    return np.asarray(special.fdtrc(rank, df, length**2 / rank))
+    return f_test(length**2 / rank, rank, df)
 
 
 @np.errstate(divide="ignore")

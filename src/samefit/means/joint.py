@@ -9,12 +9,12 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy import special
 
 from .. import generics
 from ..errors import SamefitError, check_flags, choose
 from ..experiments.intrablock import IntrablockModel
 from ..generics import method
+from ..inference.table import f_test
 from ..models.covariance import Covariance
 from ..models.estimate import LinearEstimate
 from ..models.estimators import covariance_of
@@ -71,7 +71,7 @@ class JointTests(TableResult):
         df1, df2, f = table[["df1", "df2", "F.ratio"]].to_numpy().T
         is_confounded = (table["model term"] == _CONFOUNDED).to_numpy()
         in_f = 5.01e-4 * np.where(is_confounded, 2 * df1.sum() / df1, 1)
-        in_p = is_confounded * (_p_values(df1, df2, f) - _p_values(df1, df2, f + 2 * in_f))
+        in_p = is_confounded * (f_test(f, df1, df2) - f_test(f + 2 * in_f, df1, df2))
         noise = {"F.ratio": in_f, "Chisq": in_f * df1, "p.value": in_p, "df2": 5.01e-3}
         quantities = quantities_of(table.drop(columns="note", errors="ignore"), noise)
         return replace(self.r_call(script), quantities=quantities)
@@ -244,11 +244,7 @@ def _table(tests: list[list[_Test]], blocks: pd.DataFrame, order: list[str]) -> 
     columns |= {"df1": df1, "df2": df2, "F.ratio": f}
     if np.isinf(df2).all():
         columns["Chisq"] = f * df1
-    columns["p.value"] = _p_values(df1, df2, f)
+    columns["p.value"] = f_test(f, df1, df2)
     if any(notes):
         columns["note"] = notes
     return pd.DataFrame(columns)
-
-
-def _p_values(df1: np.ndarray, df2: np.ndarray, f: np.ndarray) -> np.ndarray:
-    return np.where(np.isinf(df2), special.chdtrc(df1, f * df1), special.fdtrc(df1, df2, f))
