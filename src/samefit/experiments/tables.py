@@ -11,7 +11,7 @@ from ..display import html
 from ..display.coefficients import anova_table
 from ..generics import method
 from ..inference.sums import sums_lines
-from ..inference.table import f_columns, squares, table_of
+from ..inference.table import sums_table
 from ..linalg.least_squares import Solution
 from ..linalg.lengths import norms
 from ..models.by_row import dropped_lines
@@ -40,11 +40,7 @@ def variance_table(solution: Solution, assign: np.ndarray, labels: Sequence[str]
     term_of = assign[solution.kept]
     present, df = np.unique(term_of[term_of >= 0], return_counts=True)
     roots = [float(norms(solution.effects[term_of == term])) for term in present]
-    tests = f_columns([*roots, np.nan], [*df, 0], solution.sigma, solution.df_residual)
-    df = np.append(df, solution.df_residual)
-    sums = squares([*roots, solution.residual_norm])
-    columns = {"Df": df, "Sum Sq": sums, "Mean Sq": sums / df.clip(1), **tests}
-    table = table_of(columns, [*(labels[term] for term in present), RESIDUALS])
+    table = sums_table(solution, [labels[term] for term in present], df, roots)
     return table if solution.df_residual else table.iloc[:-1]
 
 

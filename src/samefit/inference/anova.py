@@ -22,7 +22,7 @@ from ..recipes.recipe import Recipe
 from ..recipes.script import Script
 from ..result import r_call
 from . import nesting
-from .table import Anova, change_tests, f_columns, falls, squares, table_of
+from .table import Anova, change_tests, falls, squares, sums_table
 from .wald_table import wald_table
 
 _TITLE = "Analysis of Variance Table"
@@ -47,32 +47,21 @@ def _anova(
     if others:
         return _comparison([m, *(require(other, LinearModel) for other in others)], test)
     m.warn_if_degenerate()
-    return {"1": sequential, "2": _type_2, "3": _type_3, "overall": _overall}[kind](m)
+    return {"1": _sequential, "2": _type_2, "3": _type_3, "overall": _overall}[kind](m)
 
 
-def _with_residuals(
-    m: LinearModel, names: list[str], df: ArrayLike, roots: ArrayLike
-) -> pd.DataFrame:
-    """A row for each of `names`, from its df and the root of its sum of squares; then the residuals."""
-    tests = f_columns(np.append(roots, np.nan), np.append(df, 0), m.sigma, m.df_residual)
-    df = np.append(df, m.df_residual)
-    sums = squares(np.append(roots, m.solution.residual_norm))
-    columns = {"Df": df, "Sum Sq": sums, "Mean Sq": sums / np.where(df, df, np.nan), **tests}
-    return table_of(columns, [*names, "Residuals"])
-
-
-def sequential(m: LinearModel) -> Anova:
+def _sequential(m: LinearModel) -> Anova:
     """Each term after those before it. One whose columns are all aliased has no row."""
     terms = {name: own for name, own in zip(m.terms.labels, m.term_columns) if len(own)}
     roots = [norms(m.solution.effects[own]) for own in terms.values()]
-    table = _with_residuals(m, list(terms), [len(own) for own in terms.values()], roots)
+    table = sums_table(m.solution, list(terms), [len(own) for own in terms.values()], roots)
     heading = nesting.response_heading(_TITLE, m)
     return Anova(table, heading, r_call("anova", m), undefined=tuple(range(len(table))))
 
 
 def _overall(m: LinearModel) -> Anova:
     slopes = m.rank - m.design.intercept
-    table = _with_residuals(m, ["Regression"], [slopes], [m.solution.explained_norm])
+    table = sums_table(m.solution, ["Regression"], [slopes], [m.solution.explained_norm])
     table.loc["Total"] = table[["Df", "Sum Sq"]].sum()
     return Anova(table, nesting.response_heading(_TITLE, m), partial(_overall_recipe, m))
 
@@ -83,7 +72,7 @@ def _overall_recipe(m: LinearModel, script: Script) -> Recipe:
 
 def _car_table(m: LinearModel, names: list[str], df: ArrayLike, roots: ArrayLike) -> pd.DataFrame:
     nesting.check_residual_df(m)
-    table = _with_residuals(m, names, df, np.where(df, roots, np.nan))
+    table = sums_table(m.solution, names, df, np.where(df, roots, np.nan))
     return table[["Sum Sq", "Df", "F value", "Pr(>F)"]]
 
 

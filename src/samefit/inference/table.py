@@ -14,6 +14,7 @@ from ..display import html
 from ..display.coefficients import anova_table
 from ..display.names import labels
 from ..generics import method
+from ..linalg.least_squares import Solution
 from ..recipes.recipe import Recipe, table_quantities
 from ..recipes.script import Script
 from ..result import RCall, TableResult, with_broom_names
@@ -75,6 +76,18 @@ def f_columns(
     with np.errstate(all="ignore"):
         f = (np.asarray(roots) / sigma) ** 2 / df
     return {"F value": f, "Pr(>F)": f_test(f, df, df_residual)}
+
+
+def sums_table(
+    solution: Solution, names: Sequence[str], df: ArrayLike, roots: ArrayLike
+) -> pd.DataFrame:
+    """A row for each of `names`, from its df and the root of its sum of squares; then the residuals."""
+    df_residual = solution.df_residual
+    tests = f_columns(np.append(roots, np.nan), np.append(df, 0), solution.sigma, df_residual)
+    df = np.append(df, df_residual)
+    sums = squares(np.append(roots, solution.residual_norm))
+    columns = {"Df": df, "Sum Sq": sums, "Mean Sq": sums / np.where(df, df, np.nan), **tests}
+    return table_of(columns, [*names, "Residuals"])
 
 
 def falls(values: ArrayLike) -> np.ndarray:
