@@ -5,7 +5,7 @@ in Steiger (2004), at the F for which partial eta squared would equal the estima
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TypeAlias
 
@@ -88,14 +88,8 @@ class EffectSizes(TableResult):
         return notes
 
     def _lines(self) -> list[str]:
-        columns = [[name, *column] for name, column in self._cells().reset_index().items()]
-        padded = [
-            [pad(text, max(map(text_width, column)), right=j > 0) for text in column]
-            for j, column in enumerate(columns)
-        ]
-        header, *rows = map(" | ".join, zip(*padded))
-        lines = [f"# {self.title}", "", header, "-" * text_width(header), *rows]
-        return [*lines, "", *self._notes()] if self._notes() else lines
+        cells = self._cells().reset_index().to_dict("list")
+        return [f"# {self.title}", "", *effect_size_lines(cells, self._notes())]
 
     def _repr_html_(self) -> str:
         return html.page(self.title, html.table(flat(self._cells())), html.notes(self._notes()))
@@ -135,6 +129,17 @@ class EffectSizes(TableResult):
         reason = "effectsize finds the limits only roughly. With a finer search it agrees."
         departure = Departure(reason, ["CI_low", "CI_high"], {"result": precise})
         return Recipe(call, table_quantities(flat(self.table), code, noise), [departure])
+
+
+def effect_size_lines(cells: Mapping[str, Sequence[str]], notes: Sequence[str]) -> list[str]:
+    """A table as effectsize prints it, from the texts under each heading."""
+    columns = []
+    for j, (heading, texts) in enumerate(cells.items()):
+        width = max(map(text_width, [heading, *texts]))
+        columns.append([pad(text, width, right=j > 0) for text in [heading, *texts]])
+    header, *rows = map(" | ".join, zip(*columns))
+    lines = [header, "-" * text_width(header), *rows]
+    return [*lines, "", *notes] if notes else lines
 
 
 def _two_decimals(value: float) -> str:
@@ -208,9 +213,8 @@ def omega_squared(
         variance = sums + terms["error Sum Sq"] * is_within + subjects["Sum Sq"] + between
         sizes = (excess / variance).rename("Omega2_partial")
     table = _with_intervals(sizes, terms, ci, alternative)
-    return EffectSizes(
-        table, _title(source, partial and _is_one_way(terms)), source, ci, alternative
-    )
+    title = _title(source, partial and _is_one_way(terms))
+    return EffectSizes(table, title, source, ci, alternative)
 
 
 def _title(source: AovSummary | Anova, without_type: bool) -> str:

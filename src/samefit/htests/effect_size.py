@@ -11,6 +11,7 @@ from .. import generics
 from ..display import html
 from ..display.numbers import format_number
 from ..errors import check_flags, probability
+from ..experiments.effect_sizes import effect_size_lines
 from ..inference.alternatives import choose_alternative, sided, tail_chance
 from ..recipes.recipe import Departure, Quantity, Recipe
 from ..recipes.script import Code, Script
@@ -79,15 +80,8 @@ class CohensD(Result):
         return notes
 
     def _lines(self) -> list[str]:
-        (title, estimate), *interval = self._cells().items()
-        width = max(len(title), len(estimate))
-        header = title.ljust(width)
-        row = estimate.ljust(width)
-        for name, ends in interval:
-            header += " | " + name.rjust(len(ends))
-            row += " | " + ends.rjust(len(name))
-        notes = self._notes()
-        return [header, "-" * len(header), row, *(["", *notes] if notes else [])]
+        cells = {heading: [text] for heading, text in self._cells().items()}
+        return effect_size_lines(cells, self._notes())
 
     def _repr_html_(self) -> str:
         table = html.table(pd.DataFrame(self._cells(), index=[""]))
