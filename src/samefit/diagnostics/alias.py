@@ -12,6 +12,7 @@ from ..display import html
 from ..display.numbers import format_number
 from ..display.text import matrix, row_names
 from ..generics import method
+from ..linalg.least_squares import Solution
 from ..models.protocols import TriangleModel, require
 from ..recipes.recipe import Quantity, Recipe
 from ..recipes.script import Script
@@ -75,14 +76,19 @@ def alias(m: TriangleModel) -> Alias:
     array([[1., 2.]])
     """
     m = require(m, TriangleModel)
-    solution = m.solution
     aliased = _aliased(m)
+    multiples = multiples_in(m.solution, aliased).T
+    multiples = np.where(np.abs(multiples) > _noise(m), multiples, 0.0)
+    return Alias(pd.DataFrame(multiples, m.names[aliased], m.kept_names), m)
+
+
+def multiples_in(solution: Solution, aliased: np.ndarray) -> np.ndarray:
+    """A column for each of the `aliased`, with the multiple of each kept column in it."""
     multiples = solution.inverse @ solution.projections[:, aliased]
     if solution.intercept:  # from the columns about their centres to the columns as they are
         centres = solution.centre[solution.block_columns[aliased]]
         multiples[0] += centres - solution.kept_centre @ multiples
-    multiples = np.where(np.abs(multiples.T) > _noise(m), multiples.T, 0.0)
-    return Alias(pd.DataFrame(multiples, m.names[aliased], m.kept_names), m)
+    return np.asarray(multiples)
 
 
 def _aliased(m: TriangleModel) -> np.ndarray:

@@ -89,8 +89,8 @@ def _by_cell_means(
     finest: list[np.ndarray] = []
     for term in error.terms:
         cells = _cells(term, frame)
-        if not any(_is_nested(earlier, cells) for earlier in finest):
-            finest = [cells, *(earlier for earlier in finest if not _is_nested(cells, earlier))]
+        if not any(is_nested(earlier, cells) for earlier in finest):
+            finest = [cells, *(earlier for earlier in finest if not is_nested(cells, earlier))]
         yield _residuals(sorted(finest, key=np.max, reverse=True), values)
 
 
@@ -104,9 +104,9 @@ def _cells(term: Term, frame: Frame) -> np.ndarray:
     return cells
 
 
-def _is_nested(inner: np.ndarray, outer: np.ndarray) -> bool:
+def is_nested(inner: np.ndarray, outer: np.ndarray) -> bool:
     """Whether each cell of `inner` lies within one cell of `outer`."""
-    enclosing = np.empty(inner.max() + 1, outer.dtype)
+    enclosing = np.empty(inner.max(initial=0) + 1, outer.dtype)
     enclosing[inner] = outer
     return np.array_equal(enclosing[inner], outer)
 

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from ..experiments.projection import is_nested
 from .grid import Grid, check_count
 
 WEIGHTINGS = ["equal", "proportional", "outer", "cells", "flat"]
@@ -103,9 +104,7 @@ def nesting_of(grid: Grid) -> Nesting:
 
 def _determines(inner: np.ndarray, outer: np.ndarray) -> bool:
     """Whether each level of `inner` occurs with only one level of `outer`."""
-    partners = np.zeros(inner.max(initial=0) + 1, outer.dtype)
-    partners[inner] = outer
-    return bool(len(inner) and (partners[inner] == outer).all())
+    return len(inner) > 0 and is_nested(inner, outer)
 
 
 def nesting_messages(nesting: Nesting) -> list[str]:

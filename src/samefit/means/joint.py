@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from .. import generics
+from ..diagnostics.alias import multiples_in
 from ..errors import SamefitError, check_flags, choose
 from ..experiments.intrablock import IntrablockModel
 from ..generics import method
@@ -182,10 +183,7 @@ def _null_space(m: Model) -> np.ndarray:
     changes = np.zeros((len(m.design.names), len(aliased)))
     if len(aliased):
         assert isinstance(fit, TriangleModel)
-        solution = fit.solution
-        changes[fit.kept] = solution.cov_root @ solution.projections[:, aliased]
-        if solution.intercept:
-            changes[0] += solution.centre[solution.block_columns[aliased]]
+        changes[fit.kept] = multiples_in(fit.solution, aliased)
         changes[aliased, np.arange(len(aliased))] = -1
     return changes
 
