@@ -108,7 +108,8 @@ def ends_of_mean(family: Family, linear: np.ndarray, ends: np.ndarray) -> np.nda
         # At zero the mean is infinite or turns back, so an interval that reaches zero stops there.
         is_across_zero = np.sign(ends) * np.sign(linear) < 0
         ends = np.where(is_across_zero, np.copysign(0.0, linear), ends)
-    return np.where(np.isnan(family.mean(linear)), np.nan, np.sort(family.mean(ends), axis=0))
+        ends[:, np.isnan(family.mean(linear))] = np.nan
+    return np.sort(family.mean(ends), axis=0)
 
 
 def _columns(interval: str, se_fit: bool) -> list[str] | None:
