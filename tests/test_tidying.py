@@ -98,6 +98,16 @@ def test_contrasts_keep_a_predictor_called_term_and_a_chosen_null():
     assert table.iloc[0, :4].tolist() == ["A", "tension", "L - M", 2]
 
 
+@pytest.mark.parametrize("fitting", [sf.fit, sf.glm])
+def test_a_summary_tidies_as_its_model_does(fitting):
+    m = fitting("mpg ~ wt", cars())
+    robust = sf.tidy(m, conf_int=True, vcov="HC3")
+    assert not robust.equals(sf.tidy(m, conf_int=True))
+    assert robust.equals(sf.tidy(sf.summary(m), conf_int=True, vcov="HC3"))
+    assert robust.equals(sf.tidy(sf.summary(m, "HC3"), conf_int=True))
+    assert sf.glance(sf.summary(m)).equals(sf.glance(m))
+
+
 def test_tukey_has_brooms_columns(r):
     theirs = r(AS_OURS.format("tidy(TukeyHSD(aov(weight ~ group, PlantGrowth)))"))
     ours = sf.tidy(sf.tukey_hsd(sf.fit("weight ~ group", sf.dataset("PlantGrowth"))))

@@ -189,8 +189,8 @@ def _confint(
     return table if parm is None else table.iloc[positions_of(list(table.index), parm)]
 
 
-@method(generics.tidy, AovModel)
-def _tidy(m: AovModel) -> pd.DataFrame:
+@method(generics.tidy, AovModel, StratifiedModel)
+def _tidy(m: AovModel | StratifiedModel) -> pd.DataFrame:
     return tidy_summary(m.summary())
 
 

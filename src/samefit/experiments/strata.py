@@ -34,7 +34,7 @@ from ..recipes.script import Script
 from ..rlang.deparse import deparse, deparse_lines, quote_name, quote_text
 from ..rlang.tree import Call, Node, Unary, column_name
 from .projection import Projection, projections
-from .tables import AovSummary, flat, terms_lines, tidy_summary, variance_quantities, variance_table
+from .tables import AovSummary, flat, terms_lines, variance_quantities, variance_table
 
 ARGUMENT_ORDER = ("formula", "data", "contrasts")
 # R was seen to leave a column out of a stratum in which its sum of squares is under this.
@@ -225,11 +225,6 @@ method(generics.summary, StratifiedModel)(StratifiedModel.summary)
 @method(generics.coef, StratifiedModel)
 def _coef(m: StratifiedModel) -> pd.Series:
     return m.coefficients
-
-
-@method(generics.tidy, StratifiedModel)
-def _tidy(m: StratifiedModel) -> pd.DataFrame:
-    return tidy_summary(m.summary())
 
 
 def _refuse(m: StratifiedModel, *arguments: object, **options: object) -> None:

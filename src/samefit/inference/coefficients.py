@@ -133,32 +133,21 @@ def _coef(s: ModelSummary) -> pd.DataFrame:
     return s.coefficients
 
 
-@method(generics.tidy, Model)
-def _tidy_model(
-    m: Model,
+@method(generics.tidy, Model, ModelSummary)
+def _tidy(
+    s: Model | ModelSummary,
     conf_int: bool = False,
     conf_level: float = 0.95,
     vcov: object = None,
     exponentiate: bool = False,
 ) -> pd.DataFrame:
-    s = generics.summary(m, vcov)
+    m = s.model if isinstance(s, ModelSummary) else s
+    if s is m or vcov is not None:
+        s = generics.summary(m, vcov)  # type: ignore[assignment]
     assert isinstance(s, ModelSummary)
-    return _tidy_summary(s, conf_int, conf_level, exponentiate=exponentiate)
-
-
-@method(generics.tidy, ModelSummary)
-def _tidy_summary(
-    s: ModelSummary,
-    conf_int: bool = False,
-    conf_level: float = 0.95,
-    vcov: object = None,
-    exponentiate: bool = False,
-) -> pd.DataFrame:
-    if vcov is not None:
-        return _tidy_model(s.model, conf_int, conf_level, vcov, exponentiate)
     table = with_broom_names(s.with_aliased())
     if conf_int:
-        limits = generics.confint(s.model, level=conf_level, vcov=s.errors_from.estimator)
+        limits = generics.confint(m, level=conf_level, vcov=s.errors_from.estimator)
         table[["conf_low", "conf_high"]] = limits.to_numpy()
     if exponentiate:  # as in broom, the error stays on the scale of the link
         scaled = table.columns.intersection(["estimate", "conf_low", "conf_high"])

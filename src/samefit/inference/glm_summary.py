@@ -93,8 +93,9 @@ def _summary(
     return GlmSummary(m, table, covariance, bool(correlation), m.dispersion, m.deviance)
 
 
-@method(generics.glance, GeneralizedLinearModel)
-def _glance(m: GeneralizedLinearModel) -> pd.DataFrame:
+@method(generics.glance, GeneralizedLinearModel, GlmSummary)
+def _glance(given: GeneralizedLinearModel | GlmSummary) -> pd.DataFrame:
+    m = given.model if isinstance(given, GlmSummary) else given
     row = {
         "null_deviance": m.null_deviance,
         "df_null": m.df_null,
@@ -106,8 +107,3 @@ def _glance(m: GeneralizedLinearModel) -> pd.DataFrame:
         "nobs": m.nobs,
     }
     return pd.DataFrame([row])
-
-
-@method(generics.glance, GlmSummary)
-def _glance_summary(s: GlmSummary) -> pd.DataFrame:
-    return _glance(s.model)

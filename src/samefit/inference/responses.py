@@ -141,15 +141,11 @@ def _confint(
     return interval_table(limits, _stacked_names(m), level, parm)
 
 
-@method(generics.tidy, MultivariateModel)
-def _tidy_model(
-    m: MultivariateModel, conf_int: bool = False, conf_level: float = 0.95
+@method(generics.tidy, MultivariateModel, Summaries)
+def _tidy(
+    given: MultivariateModel | Summaries, conf_int: bool = False, conf_level: float = 0.95
 ) -> pd.DataFrame:
-    return _tidy(summaries(m), conf_int, conf_level)
-
-
-@method(generics.tidy, Summaries)
-def _tidy(s: Summaries, conf_int: bool = False, conf_level: float = 0.95) -> pd.DataFrame:
+    s = given if isinstance(given, Summaries) else summaries(given)
     table = with_broom_names(s.table)
     if conf_int:
         limits = _estimates(s.model).interval(probability("conf_level", conf_level))

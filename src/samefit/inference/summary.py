@@ -199,8 +199,9 @@ def summarize(m: LinearModel, vcov: object = None, correlation: bool = False) ->
     return Summary(m, table, covariance, bool(correlation), m.sigma)
 
 
-@method(generics.glance, Summary)
-def _glance_summary(s: Summary) -> pd.DataFrame:
+@method(generics.glance, LinearModel, Summary)
+def _glance(given: LinearModel | Summary) -> pd.DataFrame:
+    s = given if isinstance(given, Summary) else summarize(given)
     m = s.model
     tested = s.f_value is not None
     row = {
@@ -218,8 +219,3 @@ def _glance_summary(s: Summary) -> pd.DataFrame:
         "nobs": m.nobs,
     }
     return pd.DataFrame([row])
-
-
-@method(generics.glance, LinearModel)
-def _glance(m: LinearModel) -> pd.DataFrame:
-    return _glance_summary(summarize(m))
