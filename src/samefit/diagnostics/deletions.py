@@ -93,10 +93,6 @@ class Deletions:
         """Sigma without the row."""
         return np.asarray(self.full_sigma * self.sigma_ratio)
 
-    @property
-    def has_fixed_dispersion(self) -> bool:
-        return not np.isfinite(self.model.df_test)
-
     @np.errstate(divide="ignore", invalid="ignore")
     def studentized(self) -> np.ndarray:
         if self.is_least_squares:
@@ -104,7 +100,8 @@ class Deletions:
         # The root of the fall in deviance when the row is left out.
         fall = np.hypot(self.residuals, self.pearson * np.sqrt(self.leverage / self.complement))
         signed = np.sign(self.residuals) * fall
-        return np.asarray(signed if self.has_fixed_dispersion else signed / self.sigma)
+        has_fixed_dispersion = math.isinf(self.model.df_test)
+        return np.asarray(signed if has_fixed_dispersion else signed / self.sigma)
 
     @np.errstate(divide="ignore", invalid="ignore")
     def cooks_distance(self) -> np.ndarray:

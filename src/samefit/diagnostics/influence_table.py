@@ -87,7 +87,7 @@ def influence_measures(m: TriangleModel) -> Influence:
     """
     rows = Deletions(m)
     m = rows.model
-    rank = rows.model.rank
+    rank = m.rank
     if not (rank and m.df_residual):
         raise SamefitError(
             "Influence needs a model with coefficients and residual degrees of freedom."

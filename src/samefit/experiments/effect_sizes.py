@@ -168,7 +168,8 @@ def eta_squared(
     alternative = choose("alternative", alternative, _ALTERNATIVES)
     source = _source(m)
     terms, errors = _sums(source)
-    sums, observed = terms["Sum Sq"], _observed(generalized, terms)
+    sums = terms["Sum Sq"]
+    observed = _observed(generalized, terms)
     if generalized:
         labels = terms.index.get_level_values("Parameter")
         is_observed = np.array([not set(label.split(":")).isdisjoint(observed) for label in labels])

@@ -49,7 +49,7 @@ class ModelTables(Result):
 
     def _with_counts(self, term: str) -> pd.DataFrame:
         table = pd.DataFrame({self.type: self.tables[term], "rep": self.n[term]})
-        return table.set_axis([":".join(levels) for levels in _levels(self.tables[term])])
+        return table.set_axis([":".join(levels) for levels in table.index.to_frame().to_numpy()])
 
     def _lines(self) -> list[str]:
         lines = [f"Tables of {self.type}"]
@@ -78,10 +78,6 @@ class ModelTables(Result):
             quantities[f"{term} rep"] = Quantity(self.n[term].to_numpy(), counts)
         call = script.call("model.tables", aov_in_r(self.model, script), self.type)
         return Recipe(call, quantities)
-
-
-def _levels(values: pd.Series) -> list[tuple[str, ...]]:
-    return list(values.index.to_frame().itertuples(index=False, name=None))
 
 
 def _term_lines(values: pd.Series, counts: pd.Series | None) -> list[str]:

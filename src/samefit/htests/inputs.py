@@ -214,7 +214,7 @@ def _rows_of_subset(subset: Node | Vector | None, scope: Scope) -> np.ndarray | 
     return rows[rows >= 0]
 
 
-def cells_of(m: Fit) -> Samples:
+def from_model(m: Fit) -> Samples:
     """A model's response, split by its predictors."""
     frame = m.frame
     if frame.response is None or frame.weights is not None or not frame.values:

@@ -16,7 +16,7 @@ from ..inference.table import Anova, table_of
 from ..models.protocols import Fit, adopted
 from ..recipes.recipe import Departure, Recipe
 from ..recipes.script import Script
-from .inputs import cells_of, finite_number, one_or_two, several
+from .inputs import finite_number, from_model, one_or_two, several
 from .means import one_way_f
 from .moments import GroupMoments, group_moments
 from .samples import Samples
@@ -171,7 +171,7 @@ def levene_test(
     """
     center = choose("center", center, ["median", "mean"])
     y = adopted(y)
-    samples = cells_of(y) if isinstance(y, Fit) else several(y, group, data, subset, crossed=True)
+    samples = from_model(y) if isinstance(y, Fit) else several(y, group, data, subset, crossed=True)
     if samples.numeric_groups:
         name = samples.numeric_groups[0]
         raise SamefitError(f"{name} is numbers. If each value is a group, write factor({name}).")

@@ -51,11 +51,9 @@ class HypothesisTest(Result):
 
     def _figures(self) -> dict[str, str]:
         figures = {self.statistic_name: format_number(self.statistic, 5)}
-        figures.update(zip(self.parameters, self._parameter_texts()))
+        for name, text in zip(self.parameters, format_numbers(self.parameters.values(), 5)):
+            figures[name] = text.strip()
         return figures | {"p-value": format_p_values([self.p_value], 4)[0]}
-
-    def _parameter_texts(self) -> list[str]:
-        return [text.strip() for text in format_numbers(self.parameters.values(), 5)]
 
     def _lines(self) -> list[str]:
         figures = ", ".join(

@@ -31,13 +31,7 @@ from .grid import (
 )
 from .in_r import grid_arguments, model_call
 from .inference import UNBALANCED, Combinations, View
-from .result import (
-    MarginalMeans,
-    MeansAndContrasts,
-    Names,
-    checked_arguments,
-    predictor_names,
-)
+from .result import MarginalMeans, MeansAndContrasts, Names, checked_arguments, predictor_names
 from .scales import scale_of
 
 _COLUMNS_OF_TABLE = {"emmean", "estimate", "SE", "df", "response", "prob", "rate", "ratio", "null"}
@@ -111,9 +105,8 @@ def emtrends(
     grid = reference_grid(m, at)
     name, function = _covariate(grid, var)
     request = _request(grid, specs, by, at, weights, nesting)
-    stepped = grid.with_levels(
-        name, grid.levels[name] + np.ptp(predictor_columns(m)[name].data) / 1000
-    )
+    step = np.ptp(predictor_columns(m)[name].data) / 1000
+    stepped = replace(grid, levels={**grid.levels, name: grid.levels[name] + step})
     steps = _values_of(function, stepped) - _values_of(function, grid)
     if not (np.isfinite(steps) & (steps != 0)).all():
         raise SamefitError(f"{var} does not vary at the reference values, so it has no slope.")

@@ -127,9 +127,6 @@ class Grid:
         for span, values, _ in blocks(design.terms, self.frame):
             yield span, values[1 - design.intercept : -1].T
 
-    def with_levels(self, name: str, levels: pd.Index) -> "Grid":
-        return replace(self, levels={**self.levels, name: levels})
-
     def predictors_of_terms(self) -> list[set[str]]:
         return [names & {*self.levels} for names in _names_of_terms(self.model)]
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ..display import html, text
-from ..display.numbers import format_numbers, round_to, zap_small
+from ..display.numbers import format_number, format_numbers, round_to, zap_small
 from .grid import level_names
 from .inference import groups_of
 
@@ -71,7 +71,8 @@ def _cells(name: str, column: pd.Series, digits: int, unknown: np.ndarray) -> np
     if name == "p.value":
         return np.array([_p_value(p) for p in column])
     if name in _THREE_DECIMALS:
-        cells = [f"{x + 0.0:.3f}" if math.isfinite(x) else _special(x) for x in round_to(values, 3)]
+        rounded = round_to(values, 3)
+        cells = [f"{x:z.3f}" if math.isfinite(x) else format_number(x, nan="NaN") for x in rounded]
     else:
         if name == "SE":
             values = np.array([float(f"{x:.3g}") for x in values])
@@ -81,10 +82,6 @@ def _cells(name: str, column: pd.Series, digits: int, unknown: np.ndarray) -> np
         # R does not widen a column for its NaN.
         cells = ["NaN" if math.isnan(x) else cell for x, cell in zip(values, cells)]
     return np.where(unknown & np.isnan(values), "NA", cells)
-
-
-def _special(value: float) -> str:
-    return format_numbers([value], nan="NaN")[0]
 
 
 def _p_value(p: float) -> str:
