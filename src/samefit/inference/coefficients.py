@@ -135,15 +135,15 @@ def _coef(s: ModelSummary) -> pd.DataFrame:
 
 @method(generics.tidy, Model, ModelSummary)
 def _tidy(
-    s: Model | ModelSummary,
+    given: Model | ModelSummary,
     conf_int: bool = False,
     conf_level: float = 0.95,
     vcov: object = None,
     exponentiate: bool = False,
 ) -> pd.DataFrame:
-    m = s.model if isinstance(s, ModelSummary) else s
-    if s is m or vcov is not None:
-        s = generics.summary(m, vcov)  # type: ignore[assignment]
+    m = given.model if isinstance(given, ModelSummary) else given
+    is_ready = isinstance(given, ModelSummary) and vcov is None
+    s = given if is_ready else generics.summary(m, vcov)
     assert isinstance(s, ModelSummary)
     table = with_broom_names(s.with_aliased())
     if conf_int:
