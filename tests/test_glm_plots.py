@@ -118,3 +118,12 @@ def test_plot_fit_is_on_the_scale_of_the_response(r):
 def test_what_holds_only_for_least_squares_is_refused(function):
     with pytest.raises(sf.SamefitError, match="least-squares"):
         function(both(WITH_OFFSET)[0])
+
+
+def test_a_band_holds_its_curve_where_the_links_interval_crosses_zero():
+    d = {"x": [1, 2, 3, 4, 5, 6], "z": [2, 1, 5, 3, 4, 2], "y": [1, 2, 1, 5, 3, 9]}
+    m = sf.glm("y ~ x + z", d, "gaussian(link = 'sqrt')")
+    linear = sf.emmeans(m, "x", at={"x": [1]})
+    assert linear["lower.CL"][0] < 0 < linear["emmean"][0]
+    edge = sf.plot_fit(m, "x").axes[0].collections[-1].get_paths()[0].vertices
+    assert edge[edge[:, 0] == 1, 1].min() == 0

@@ -124,3 +124,9 @@ def test_refits_stop_where_rs_do(family, setting):
     # With an offset, R's add1 does not give the score test: see docs/differences.md.
     departs = table.reason.str.contains("score test")
     assert check.ok and set(table.verdict[~departs]) == {"same"}, f"\n{check}"
+
+
+def test_verify_knows_that_r_counts_zero_weights_in_lrtest():
+    cars = sf.dataset("mtcars")
+    check = sf.verify(sf.lrtest(sf.glm("mpg ~ wt + hp", cars, weights="gear - 3"), "hp"))
+    assert check.ok and "zero weight" in str(check), f"\n{check}"

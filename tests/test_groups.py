@@ -440,3 +440,23 @@ def test_a_later_change_to_the_data_does_not_reach_a_result():
 def test_bad_input(call, message):
     with pytest.raises(sf.SamefitError, match=message):
         call()
+
+
+@pytest.mark.live_r
+def test_values_that_nearly_tie_give_the_result_of_their_ranks():
+    d = pd.DataFrame({"x": [0.1 + 0.2, 0.1 + 0.2, 0.3, 0.3, 0.5, 0.7], "g": [1, 3, 2, 2, 3, 3]})
+    for test in (
+        lambda d: sf.kruskal_test("x ~ g", d),
+        lambda d: sf.kruskal_test(d.x, d.g),
+        lambda d: sf.cor_test(d.x, d.g, method="kendall"),
+        lambda d: sf.corrtest(d, "kendall"),
+    ):
+        assert str(test(d)) == str(test(d.rank()))
+        check = sf.verify(test(d))
+        assert check.ok and "15th digit" in str(check), f"\n{check}"
+
+
+def test_a_groups_mean_takes_no_rounding_from_another():
+    assert sf.t_test([0.1, 0.5, 0.4], [-1, 0, 1]).estimate.iloc[1] == 0
+    far = sf.t_test([1e9, 1e9 + 1, 1e9 + 3], [0.01, 0.02, 0.04])
+    assert_same(far.estimate.iloc[1], 0.07 / 3, rtol=1e-15)

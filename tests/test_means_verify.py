@@ -1,5 +1,7 @@
 """R repeats each result of marginal means to full precision, on the awkward fits too."""
 
+import numpy as np
+import pandas as pd
 import pytest
 from awkward import AWKWARD, awkward_fit
 from means_cases import (
@@ -14,6 +16,7 @@ from means_cases import (
     WOOL,
     run,
 )
+from oracle import assert_same
 from recipes import check_result
 
 import samefit as sf
@@ -87,3 +90,34 @@ def test_awkward_fits(name):
 def test_r_agrees_once_its_fault_is_avoided(call):
     check = sf.verify(run(call))
     assert check.ok and "known difference" in set(check.table.verdict)
+
+
+def plain_table():
+    rng = np.random.default_rng(0)
+    d = pd.DataFrame(rng.uniform(3, 5, (90, 3)), columns=list("uvy"))
+    return d.assign(g=rng.choice(list("abc"), 90), h=rng.choice(list("xyz"), 90))
+
+
+@pytest.mark.parametrize(
+    "right",
+    ["u + I(u * v)", "g / I(u * v)", "g + interaction(g, h)", "g / h + I(u * v)", "g / u + I(u^2)"],
+)
+def test_a_variable_of_several_predictors_nests_none(right):
+    check = sf.verify(sf.joint_tests(sf.fit(f"y ~ {right}", plain_table())))
+    assert set(check.table.verdict) == {"same"}, f"\n{check}"
+
+
+def test_joint_tests_do_not_depend_on_the_order_of_terms():
+    first, second = (
+        sf.fit(f"y ~ {x}", plain_table()) for x in ["u * g + I(u^2)", "I(u^2) + u * g"]
+    )
+    assert sf.verify(sf.joint_tests(first)).ok and not sf.verify(sf.joint_tests(second)).ok
+    assert_same(sf.joint_tests(second)["F.ratio"], sf.joint_tests(first)["F.ratio"])
+
+
+def test_errors_do_not_depend_on_a_covariates_units():
+    d = plain_table()
+    usual, tiny = (sf.emmeans(sf.fit("y ~ u + g", d.assign(u=d.u * k)), "g") for k in (1, 1e-9))
+    assert_same(tiny["SE"], usual["SE"])
+    check = sf.verify(tiny)
+    assert check.ok and "known difference" in set(check.table.verdict), f"\n{check}"

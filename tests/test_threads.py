@@ -5,6 +5,7 @@ import subprocess
 import sys
 import warnings
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -14,6 +15,7 @@ from oracle import assert_same, live
 import samefit as sf
 from samefit.linalg import threads
 
+FOLDER = Path(__file__).parent
 ROWS = 100_003
 FORMULA = "y ~ " + " + ".join(f"x{j}" for j in range(17)) + " + x0:x1 + g"
 
@@ -62,7 +64,7 @@ def test_a_long_fit_is_rs(shared, function):
 def test_one_thread_gives_the_same_bits():
     code = "import test_threads; print(test_threads.estimates())"
     command = ["env", "OMP_NUM_THREADS=1", sys.executable, "-c", code]
-    printed = subprocess.check_output(command, cwd=__file__.rpartition("/")[0], text=True)
+    printed = subprocess.check_output(command, cwd=FOLDER, text=True)
     assert printed == f"{estimates()}\n"
 
 
@@ -120,3 +122,13 @@ def test_partial_correlations_of_a_long_table(shared):
     expected = -inverse[0, 1] / np.sqrt(inverse[0, 0] * inverse[1, 1])
     assert_same(sf.pcor(d).r.iloc[0, 1], expected)
     assert any("triangle_of_blocks" in name for name in shared)
+
+
+def test_a_thread_that_outlives_the_main_one_can_fit():
+    code = """import threading, test_threads
+def late():
+    threading.main_thread().join()
+    print(test_threads.estimates())
+threading.Thread(target=late).start()"""
+    printed = subprocess.check_output([sys.executable, "-c", code], cwd=FOLDER, text=True)
+    assert printed == f"{estimates()}\n"

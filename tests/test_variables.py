@@ -214,3 +214,10 @@ def test_other_models_take_them_too(r):
     theirs = r(f"{IN_R}list(coef(glm(d$am ~ x, binomial)), coef(aov(y[-1] ~ g[-1])))")
     ours = [sf.glm("d$am ~ x", family="binomial"), sf.aov("y[-1] ~ g[-1]")]
     assert_same([own.coefficients for own in ours], theirs)
+
+
+def test_an_env_may_hold_itself():
+    env = {"k": 2}
+    env["inner"] = {"outer": env}
+    cars = sf.dataset("mtcars")
+    assert_same(sf.fit("mpg ~ I(k * wt)", cars, env=env).estimates[1], -5.344471573 / 2)

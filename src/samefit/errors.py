@@ -1,6 +1,7 @@
 """The one error and the one warning, and the checks of arguments that raise them."""
 
 import difflib
+import math
 import numbers
 import os
 import sys
@@ -54,6 +55,12 @@ def choose(argument: str, value: object, choices: Sequence[str]) -> str:
         if len(matches) == 1:
             return matches[0]
     raise SamefitError(f"{argument} must be one of {listing(choices, 20)}, not {value!r}.")
+
+
+def finite_number(argument: object, value: object) -> float:
+    if isinstance(value, numbers.Real) and math.isfinite(value):
+        return float(value)
+    raise SamefitError(f"{argument} must be one finite number, not {value!r}.")
 
 
 def probability(argument: str, value: object) -> float:

@@ -109,7 +109,8 @@ class CorrTest(Result):
         if self.method == "kendall":
             lower_tails = _IN_R.format(y="if (r[i, j] > 0) -y else y", **parts)
             tail = Departure(departures.KENDALL_TAIL, ["p", "p_adjusted"], {"result": lower_tails})
-            return Recipe(call, self._quantities(), [tail])
+            ties = departures.near_ties(self.source.table_in_r(script))
+            return Recipe(call, self._quantities(), [tail, ties])
         rounding = departures.rounding_near_one("result$r[upper.tri(result$r)]")
         return Recipe(call, self._quantities(), rounding=rounding)
 

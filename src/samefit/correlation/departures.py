@@ -1,7 +1,19 @@
 """Why a correlation's p-value can differ from R's."""
 
+from ..recipes.recipe import Departure
+
 KENDALL_TAIL = "R takes this tail from one minus the other, which loses its digits."
+NEAR_TIES = (
+    "R ranks values that differ only after the 15th digit apart, but then counts them as tied. "
+    "Given the ranks, it agrees."
+)
 SPEARMAN_PERFECT = "R's series collapses to zero here, but one order in n! is as extreme."
+
+
+def near_ties(data: str) -> Departure:
+    """For Kendall's test of columns of the data frame `data`."""
+    ranked = f'{{ {data}[] <- lapply({data}, rank, na.last = "keep"); {data} }}'
+    return Departure(NEAR_TIES, ["statistic", "p", "p_adjusted"], {data: ranked})
 
 
 def unless_collapsed(p: str, n: str) -> str:

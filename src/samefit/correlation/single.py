@@ -163,7 +163,7 @@ def _recipe(
     if method == "kendall":
         mirrored = call(Code(f"-{y}"), _OPPOSITE[alternative]) + "$p.value"
         tail = Departure(departures.KENDALL_TAIL, ["p"], instead={"p": mirrored})
-        return Recipe(test, departures=[tail] if figures.counted else [])
+        return Recipe(test, departures=[tail if figures.counted else departures.near_ties(data)])
     quantities = {}
     if method == "spearman":  # R takes S from 1 - rho, which cancels
         quantities["statistic"] = Quantity(figures.statistic, "result$statistic", 1e-15 * n**3)

@@ -110,10 +110,12 @@ def kept_value(item: object) -> object:
     return Table(item) if is_frame(item) else snapshot(item)
 
 
-def snapshot(item: object) -> object:
+def snapshot(item: object, within: tuple[int, ...] = ()) -> object:
     """A copy of data. Functions, contrasts and models are kept as they are."""
     if isinstance(item, Mapping):
-        return {key: snapshot(value) for key, value in item.items()}
+        if id(item) in within:  # a dict that holds itself, as `globals()` can
+            return {}
+        return {key: snapshot(value, (*within, id(item))) for key, value in item.items()}
     if isinstance(item, list):
         return copy.deepcopy(item) if item and isinstance(item[0], list) else item.copy()
     is_data = isinstance(item, np.ndarray) or is_column(item) or is_frame(item)

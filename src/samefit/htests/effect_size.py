@@ -10,13 +10,13 @@ from scipy import optimize, special, stats
 from .. import generics
 from ..display import html
 from ..display.numbers import format_number
-from ..errors import check_flags, probability
+from ..errors import check_flags, finite_number, probability
 from ..experiments.effect_sizes import effect_size_lines
 from ..inference.alternatives import choose_alternative, sided, tail_chance
 from ..recipes.recipe import Departure, Quantity, Recipe
 from ..recipes.script import Code, Script
 from ..result import Result
-from .inputs import finite_number, one_or_two
+from .inputs import one_or_two
 from .means import difference
 from .moments import group_moments
 from .samples import Samples

@@ -1,7 +1,5 @@
 """Samples from what the user gives: a formula and its data, vectors, or a model."""
 
-import math
-import numbers
 from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 from itertools import pairwise
@@ -76,12 +74,6 @@ def several(x: object, g: object, data: object, subset: object, crossed: bool = 
     if len(samples.values) < 2 or samples.paired:
         raise SamefitError(f"This test needs two or more groups, and {samples.data_name} has one.")
     return samples
-
-
-def finite_number(argument: str, value: object) -> float:
-    if isinstance(value, numbers.Real) and math.isfinite(value):
-        return float(value)
-    raise SamefitError(f"{argument} must be one finite number, not {value!r}.")
 
 
 def _refuse_table(data: object, subset: object) -> None:

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from ..errors import check_flags, probability
+from ..errors import check_flags, finite_number, probability
 from ..inference.alternatives import (
     Values,
     choose_alternative,
@@ -21,7 +21,7 @@ from ..inference.alternatives import (
 from ..inference.htest import HypothesisTest
 from ..recipes.recipe import Quantity, Recipe
 from ..recipes.script import Script
-from .inputs import finite_number, one_or_two, several
+from .inputs import one_or_two, several
 from .moments import GroupMoments, group_moments
 from .samples import Samples
 

@@ -14,13 +14,10 @@ class GroupMoments(NamedTuple):
     """`offsets` are the means less `origin`, so that their differences keep their last digits."""
 
     n: np.ndarray
+    means: np.ndarray
     origin: float
     offsets: np.ndarray
     sd: np.ndarray  # zero for a sample of one
-
-    @property
-    def means(self) -> np.ndarray:
-        return self.origin + self.offsets
 
     @property
     def df_within(self) -> int:
@@ -40,12 +37,13 @@ class GroupMoments(NamedTuple):
 
 def group_moments(samples: Sequence[np.ndarray]) -> GroupMoments:
     origin = float(samples[0][0])
-    n, offsets, norms = np.empty((3, len(samples)))
+    n, means, offsets, norms = np.empty((4, len(samples)))
     for j, sample in enumerate(samples):
         deviations = sample - sample[0]  # exactly zero for a constant
         mean = deviations.sum() / len(sample)
         deviations -= mean
         n[j] = len(sample)
+        means[j] = sample.sum() / len(sample)
         offsets[j] = (sample[0] - origin) + mean
         norms[j] = blas.dnrm2(deviations)  # which does not overflow, as the squares could
-    return GroupMoments(n, origin, offsets, norms / np.sqrt(np.maximum(n - 1, 1)))
+    return GroupMoments(n, means, origin, offsets, norms / np.sqrt(np.maximum(n - 1, 1)))

@@ -7,8 +7,9 @@ from functools import partial
 import numpy as np
 from scipy import special
 
+from ..correlation.departures import NEAR_TIES
 from ..correlation.ranks import ranks_of
-from ..errors import SamefitError, check_flags, probability, warn, whole_number
+from ..errors import SamefitError, check_flags, finite_number, probability, warn, whole_number
 from ..inference.alternatives import (
     choose_alternative,
     hypothesis,
@@ -20,7 +21,7 @@ from ..inference.alternatives import (
 from ..inference.htest import HypothesisTest
 from ..recipes.recipe import Departure, Quantity, Recipe
 from ..recipes.script import Script
-from .inputs import finite_number, one_or_two, several
+from .inputs import one_or_two, several
 from .samples import Samples
 from .shifts import RankSum, SignedRank, median_shift
 
@@ -214,5 +215,12 @@ def kruskal_test(
         statistic=statistic,
         p_value=float(special.chdtrc(len(values) - 1, statistic)),
         parameters={"df": len(values) - 1},
-        r_call=partial(samples.plain_recipe, "kruskal.test", {}),
+        r_call=partial(_kruskal_recipe, samples),
     )
+
+
+def _kruskal_recipe(samples: Samples, script: Script) -> Recipe:
+    of_ranks = samples.with_frame(script, "kruskal.test(rank(frame[[1]]), frame[[2]])")
+    near_ties = Departure(NEAR_TIES, ["statistic", "p"], {"result": of_ranks})
+    call = samples.call(script, "kruskal.test")
+    return samples.recipe(script, Recipe(call, departures=[near_ties]))

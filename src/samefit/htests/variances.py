@@ -9,14 +9,14 @@ import pandas as pd
 from scipy import special
 
 from .. import generics
-from ..errors import SamefitError, choose, probability
+from ..errors import SamefitError, choose, finite_number, probability
 from ..inference.alternatives import choose_alternative, hypothesis, sided, tail_chance
 from ..inference.htest import HypothesisTest
 from ..inference.table import Anova, table_of
 from ..models.protocols import Fit, adopted
 from ..recipes.recipe import Departure, Recipe
 from ..recipes.script import Script
-from .inputs import finite_number, from_model, one_or_two, several
+from .inputs import from_model, one_or_two, several
 from .means import one_way_f
 from .moments import GroupMoments, group_moments
 from .samples import Samples

@@ -1,7 +1,6 @@
 """The delta method: the standard error of a function of the coefficients, from its gradient."""
 
 import math
-import numbers
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -12,7 +11,7 @@ import pandas as pd
 from .. import generics
 from ..display import html
 from ..display.coefficients import coefficient_table
-from ..errors import SamefitError, listing, probability
+from ..errors import SamefitError, finite_number, listing, probability
 from ..generics import method
 from ..models.covariance import Covariance
 from ..models.estimate import LinearEstimate
@@ -108,7 +107,7 @@ def delta_method(
     if not isinstance(g, str):
         raise SamefitError(f'g must be text such as "a / b", not {type(g).__name__}.')
     names = _names(m, parameter_names)
-    constants = {str(name): _number(name, value) for name, value in (constants or {}).items()}
+    constants = {str(name): finite_number(name, value) for name, value in (constants or {}).items()}
     if shared := [name for name in constants if name in names]:
         raise SamefitError(f"{listing(shared)} names both a constant and a coefficient.")
     # As in car, the intercept may be written as it is printed.
@@ -125,7 +124,7 @@ def delta_method(
     columns = {"Estimate": values, "SE": errors}
     columns |= zip(interval_names(level), Estimates(values, errors, math.inf).interval(level))
     if rhs is not None:
-        rhs = _number("rhs", rhs)
+        rhs = finite_number("rhs", rhs)
         test = Estimates(values - rhs, errors, math.inf)
         columns |= {
             "Hypothesis": np.array([rhs]),
@@ -134,12 +133,6 @@ def delta_method(
         }
     table = table_of(columns, [deparse(expression)])
     return DeltaMethod(table, m, expression, names, constants, covariance, level, rhs)
-
-
-def _number(name: object, value: object) -> float:
-    if not (isinstance(value, numbers.Real) and math.isfinite(value)):
-        raise SamefitError(f"{name} must be one finite number, not {value!r}.")
-    return float(value)
 
 
 def _names(m: Model, given: Sequence[str] | None) -> tuple[str, ...]:

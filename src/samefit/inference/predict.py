@@ -11,7 +11,6 @@ from ..errors import SamefitError, choose, probability
 from ..generics import method
 from ..models.by_row import for_rows
 from ..models.estimators import covariance_of
-from ..models.glm.families import Family
 from ..models.glm.model import GeneralizedLinearModel
 from ..models.lm import LinearModel
 from ..models.prediction import predicted, term_effects
@@ -94,22 +93,12 @@ def _predict_glm(
         ends = np.array([fit - critical * errors, fit + critical * errors])
         if scale == "response":
             errors = errors * np.abs(family.slope(fit))
-            ends = ends_of_mean(family, fit, ends)
+            ends = family.ends_of_mean(fit, ends)
             fit = family.mean(fit)
         parts = {"fit": fit, "lwr": ends[0], "upr": ends[1], "se_fit": errors}
         return np.array([parts[name] for name in columns]).T
 
     return for_rows(m, newdata, values, columns)
-
-
-def ends_of_mean(family: Family, linear: np.ndarray, ends: np.ndarray) -> np.ndarray:
-    """The lower and upper ends of the mean's interval, from the `ends` around `linear`."""
-    if family.link_name in ("inverse", "1/mu^2", "sqrt"):
-        # At zero the mean is infinite or turns back, so an interval that reaches zero stops there.
-        is_across_zero = np.sign(ends) * np.sign(linear) < 0
-        ends = np.where(is_across_zero, np.copysign(0.0, linear), ends)
-        ends[:, np.isnan(family.mean(linear))] = np.nan
-    return np.sort(family.mean(ends), axis=0)
 
 
 def _columns(interval: str, se_fit: bool) -> list[str] | None:

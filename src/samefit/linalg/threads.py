@@ -5,7 +5,7 @@ import os
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
-from functools import cache
+from functools import cache, partial
 from typing import TypeVar
 
 import pyarrow
@@ -56,8 +56,17 @@ def in_threads(
     """`function` of each item. It must not use the threads itself, or it would wait for ever."""
     if not worth_it:
         return list(map(function, items))
-    context = copy_context()  # which has numpy's settings for overflow
-    return list(_pool(os.getpid()).map(lambda item: context.copy().run(function, item), items))
+    waiting = [_started(partial(function, item)) for item in items]
+    return [result() for result in waiting]
+
+
+def _started(work: Callable[[], T]) -> Callable[[], T]:
+    """A function that waits for the value of `work`."""
+    try:
+        # The context carries numpy's settings for overflow.
+        return _pool(os.getpid()).submit(copy_context().run, work).result
+    except RuntimeError:  # The main thread has ended, or this Python has no threads.
+        return work
 
 
 @cache

@@ -9,6 +9,7 @@ import pandas as pd
 from scipy import sparse
 
 from ..experiments.projection import is_nested
+from ..rlang.tree import names_in
 from .grid import Grid, check_count
 
 WEIGHTINGS = ["equal", "proportional", "outer", "cells", "flat"]
@@ -86,7 +87,7 @@ def _varies(grid: Grid, name: str, outer: list[str]) -> bool:
 def nesting_of(grid: Grid) -> Nesting:
     """A factor is nested in another if the data say so, or if no term has it without the other."""
     names = [name for name in grid.levels if len(grid.levels[name]) > 1]
-    terms = grid.predictors_of_terms()
+    terms = _terms_for_nesting(grid)
     with_data = {name: grid.places[name][grid.cell_weights > 0] for name in names}
 
     def needs(inner: str, outer: str) -> bool:
@@ -100,6 +101,16 @@ def nesting_of(grid: Grid) -> Nesting:
         if (in_formula or in_data) and inner not in nesting.get(outer, ()):
             nesting.setdefault(inner, []).append(outer)
     return nesting
+
+
+def _terms_for_nesting(grid: Grid) -> list[set[str]]:
+    """The predictors of each term. As in R, a variable of several, such as I(u * v), gives none."""
+    terms = grid.model.terms
+    within = {label: grid.levels.keys() & names_in(terms.variables[label]) for label in terms.used}
+    return [
+        {name for label in term if len(within[label]) == 1 for name in within[label]}
+        for term in terms.terms
+    ]
 
 
 def _determines(inner: np.ndarray, outer: np.ndarray) -> bool:

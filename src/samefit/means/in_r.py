@@ -21,6 +21,10 @@ Noise = dict[str, np.ndarray | float]
 # eight decimals, and `qtukey` and the search for Dunnett's value stop at 1e-4. "mvt" is simulated.
 _IMPRECISION = {"tukey": (1e-7, 1e-4), "dunnettx": (1e-7, 1e-4), "mvt": (3e-3, 1e-2)}
 _PTUKEY_IS_ROUGH = 1e-4  # with under 10 df, or with thousands
+_SMALL_WEIGHTS = (
+    "In its errors, R takes a reference value under 1e-7 of the largest for zero. "
+    "With options(digits = 22) it agrees."
+)
 WRONG_FAMILY = (
     "With nested factors, R counts means that are not in the family. Told its size, it agrees."
 )
@@ -41,7 +45,8 @@ def model_call(
     constants = [name for name in constants if name not in m.frame.table and name != "pi"]
     extra = {"vcov.": matrix and Code(matrix), "params": constants or None}
     call = script.call(f"emmeans::{function}", model, **arguments, **extra)
-    return Recipe(call, departures=_uncentred_covariates(m, script))
+    small = Departure(_SMALL_WEIGHTS, None, {model: f"{{ options(digits = 22); {model} }}"})
+    return Recipe(call, departures=[*_uncentred_covariates(m, script), small])
 
 
 def _uncentred_covariates(m: Model, script: Script) -> list[Departure]:

@@ -172,7 +172,8 @@ def effect(m: TriangleModel, name: str, level: float, ax: Axes | None) -> Figure
         rows_fit = estimate[level_of]
     with panel(ax) as (figure, ax):
         if isinstance(m, GeneralizedLinearModel):
-            estimate, lower, upper = m.family.mean(np.array([estimate, lower, upper]))
+            lower, upper = m.family.ends_of_mean(estimate, np.array([lower, upper]))
+            estimate = m.family.mean(estimate)
             if is_curve:
                 _rug(ax, rows_x)
         else:

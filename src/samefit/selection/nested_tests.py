@@ -20,10 +20,10 @@ from ..inference.wald_table import check_testable, covariance_notes
 from ..models.covariance import Covariance
 from ..models.estimate import LinearEstimate
 from ..models.estimators import covariance_of
+from ..models.in_r import zero_weights
 from ..models.protocols import Fit, TriangleModel, adopted, require
 from ..recipes.recipe import Recipe
 from ..recipes.script import Code, Script
-from ..result import r_call
 from .update import updated
 
 # waldtest takes a function where there are several larger models. This finds each one's matrix.
@@ -118,7 +118,7 @@ def lrtest(m: TriangleModel, *others: object) -> Anova:
     statistics = 2 * np.abs(np.diff(likelihoods, prepend=np.nan))
     columns = {"#Df": parameters, "LogLik": likelihoods, "Df": df, "Chisq": statistics}
     columns["Pr(>Chisq)"] = special.chdtrc(np.abs(df), statistics)
-    call = r_call("lmtest::lrtest", *models)
+    call = partial(_ratio_recipe, models)
     return nesting.comparison_table("Likelihood ratio test", models, columns, call)
 
 
@@ -159,3 +159,8 @@ def _term(m: Fit, wanted: object) -> str:
     raise SamefitError(
         f"{m.formula} has no term {wanted!r}; numbers count from 1. {suggestion(wanted, labels)}"
     )
+
+
+def _ratio_recipe(models: list[TriangleModel], script: Script) -> Recipe:
+    refitted = [own for m in models for own in zero_weights(m, script)]
+    return Recipe(script.call("lmtest::lrtest", *models), departures=refitted)

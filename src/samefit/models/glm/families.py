@@ -89,6 +89,15 @@ class Family:
         slope = np.asarray(self.link.inverse_deriv(self._flattened(linear)))
         return np.maximum(slope, EPSILON) if self.has_asymptote else slope
 
+    def ends_of_mean(self, linear: np.ndarray, ends: np.ndarray) -> np.ndarray:
+        """The lower and upper ends of the mean's interval, from the `ends` around `linear`."""
+        if self.link_name in ("inverse", "1/mu^2", "sqrt"):
+            # At zero the mean is infinite or turns back, so an interval that reaches zero stops there.
+            is_across_zero = np.sign(ends) * np.sign(linear) < 0
+            ends = np.where(is_across_zero, np.copysign(0.0, linear), ends)
+            ends[:, np.isnan(self.mean(linear))] = np.nan
+        return np.sort(self.mean(ends), axis=0)
+
     def _flattened(self, linear: np.ndarray) -> np.ndarray:
         """A logit beyond the limit is moved so far out that the bounds on mean and slope apply."""
         if self.link_name != "logit":
