@@ -19,22 +19,23 @@ def call_as_r(
     names: Sequence[str | None],
     values: Sequence[Vector | Node | None],
 ) -> Vector:
-    """Names match exactly or by a prefix, with dots as underscores; the rest go by position."""
+    """Names match exactly or by a prefix, with dots as underscores; the rest go by position.
+
+    An argument that `function` declares as a bool, a float or a str is passed as one.
+    """
     signature = inspect.signature(function)
     parameters = list(signature.parameters.values())[1:]
     dots = any(p.kind is p.VAR_POSITIONAL for p in parameters)
     known = [p.name for p in parameters if p.kind is not p.VAR_POSITIONAL]
     open_places = [p.name for p in parameters if p.kind is p.POSITIONAL_OR_KEYWORD]
-    named: dict[str, Vector | Node | None] = {}
+    named: dict[str, object] = {}
     for name, value in zip(names, values):
         if name is not None:
             spelt = name.replace(".", "_")
             matches = [spelt] if spelt in known else [k for k in known if k.startswith(spelt)]
             if len(matches) != 1 or matches[0] in named:
-                choices = (k.replace("_", ".").rstrip(".") for k in known)
-                raise SamefitError(
-                    f"Unknown or repeated argument {name!r}. {suggestion(name, choices)}"
-                )
+                hint = suggestion(name, map(_in_r, known))
+                raise SamefitError(f"Unknown or repeated argument {name!r}. {hint}")
             named[matches[0]] = value
     unnamed = [value for name, value in zip(names, values) if name is None]
     if not dots:
@@ -50,7 +51,15 @@ def call_as_r(
         signature.bind(learner, *unnamed, **named)
     except TypeError as error:
         raise SamefitError(f"This call is {error}.") from None
+    readers: dict[type, Callable[..., object]] = {bool: flag, float: number, str: string}
+    for p in parameters:
+        if p.name in named and p.annotation in readers:
+            named[p.name] = readers[p.annotation](named[p.name], p.default, _in_r(p.name))
     return function(learner, *unnamed, **named)
+
+
+def _in_r(parameter: str) -> str:
+    return parameter.replace("_", ".").rstrip(".")
 
 
 def number(value: Vector | None, default: float, name: str) -> float:

@@ -51,23 +51,18 @@ def _standardize(learner: Learner, x: Vector) -> Vector:
 
 
 def _poly(
-    learner: Learner,
-    x: Vector,
-    *others: Vector,
-    degree: Vector | None = None,
-    raw: Vector | None = None,
+    learner: Learner, x: Vector, *others: Vector, degree: Vector | None = None, raw: bool = False
 ) -> Vector:
     if len(others) == 1 and degree is None and others[0].length == 1:
         degree, others = others[0], ()
     top = count(degree, 1, "degree", MAX_DEGREE)
-    is_raw = flag(raw, False, "raw")
     common_length(x, *others)
     columns = [column for v in (x, *others) for column in np.atleast_2d(v.numbers())]
     if math.comb(top + len(columns), top) > MAX_KNOTS or (top + 1) ** len(columns) > 10**6:
         raise SamefitError(f"This polynomial has more than the limit of {MAX_KNOTS:,} columns.")
     bases = []
     for j, column in enumerate(columns):
-        if is_raw:
+        if raw:
             bases.append([column**power for power in range(top + 1)])
         else:
             own = learner._replace(label=f"{learner.label} [{j + 1}]")
@@ -138,12 +133,12 @@ def _bs(
     df: Vector | None = None,
     knots: Vector | None = None,
     degree: Vector | None = None,
-    intercept: Vector | None = None,
+    intercept: bool = False,
     Boundary_knots: Vector | None = None,
 ) -> Vector:
     values = x.single_column().numbers()
     order = count(degree, 3, "degree", MAX_DEGREE)
-    first = 0 if flag(intercept, False, "intercept") else 1
+    first = 0 if intercept else 1
     wanted = count(df, 1, "df", MAX_KNOTS) - order - 1 + first
     inner, low, high = _knots(learner, values, wanted, knots, Boundary_knots)
     if ((values < low) | (values > high)).any():
@@ -156,12 +151,12 @@ def _ns(
     x: Vector,
     df: Vector | None = None,
     knots: Vector | None = None,
-    intercept: Vector | None = None,
+    intercept: bool = False,
     Boundary_knots: Vector | None = None,
 ) -> Vector:
     """Cubic B-splines restricted to no curvature at the ends, and straight beyond them."""
     values = x.single_column().numbers()
-    first = 0 if flag(intercept, False, "intercept") else 1
+    first = 0 if intercept else 1
     wanted = count(df, 1, "df", MAX_KNOTS) - 2 + first
     inner, low, high = _knots(learner, values, wanted, knots, Boundary_knots)
     splines = _b_splines(inner, low, high, 3)

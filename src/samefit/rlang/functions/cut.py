@@ -16,8 +16,8 @@ def cut(
     x: Vector,
     breaks: Vector,
     labels: Vector | None = None,
-    include_lowest: Vector | None = None,
-    right: Vector | None = None,
+    include_lowest: bool = False,
+    right: bool = True,
     dig_lab: Vector | None = None,
     ordered_result: Vector | None = None,
 ) -> Vector:
@@ -30,17 +30,15 @@ def cut(
     edges = edges[~np.isnan(edges)]
     if len(edges) < 2 or (edges[1:] == edges[:-1]).any():
         raise SamefitError("breaks must be two or more different numbers.")
-    closed_right = flag(right, True, "right")
-    closed_end = flag(include_lowest, False, "include.lowest")
     bins = len(edges) - 1
-    codes = np.searchsorted(edges, values, "left" if closed_right else "right") - 1
-    if closed_end and closed_right:
+    codes = np.searchsorted(edges, values, "left" if right else "right") - 1
+    if include_lowest and right:
         codes[values == edges[0]] = 0
-    elif closed_end:
+    elif include_lowest:
         codes[values == edges[-1]] = bins - 1
     codes[codes == bins] = -1
     if labels is None:
-        names = _interval_names(edges, count(dig_lab, 3, "dig.lab", 17), closed_right, closed_end)
+        names = _interval_names(edges, count(dig_lab, 3, "dig.lab", 17), right, include_lowest)
     elif labels.kind == "logical" and not flag(labels, False, "labels"):
         return Vector("factor", codes).level_numbers()
     else:
@@ -59,7 +57,7 @@ def _even_edges(low: float, high: float, bins: int) -> np.ndarray:
 
 
 def _interval_names(
-    edges: np.ndarray, least_digits: int, closed_right: bool, closed_end: bool
+    edges: np.ndarray, least_digits: int, right: bool, include_lowest: bool
 ) -> list[str]:
     """Intervals such as (1,2.5], or just their numbers if the edges are too close to tell apart."""
     bins = len(edges) - 1
@@ -70,8 +68,8 @@ def _interval_names(
         return [f"Range_{number}" for number in range(1, bins + 1)]
     names = []
     for j in range(bins):
-        has_left = not closed_right or (closed_end and j == 0)
-        has_right = closed_right or (closed_end and j == bins - 1)
+        has_left = not right or (include_lowest and j == 0)
+        has_right = right or (include_lowest and j == bins - 1)
         opening = "[" if has_left else "("
         closing = "]" if has_right else ")"
         names.append(f"{opening}{texts[j]},{texts[j + 1]}{closing}")

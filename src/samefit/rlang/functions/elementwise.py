@@ -17,7 +17,7 @@ from ...data.vector import (
 )
 from ...display.numbers import round_to
 from ...errors import SamefitError, warn
-from ..arguments import Function, common_length, flag, highest_kind, number, string, strings
+from ..arguments import Function, common_length, flag, highest_kind, number, strings
 from ..learning import Learner
 from ..operators import binary, parse_times
 from . import summaries
@@ -56,19 +56,18 @@ def _elementwise(function: Callable[[np.ndarray], np.ndarray]) -> Function:
     return apply
 
 
-def _log(learner: Learner, x: Vector, base: Vector | None = None) -> Vector:
-    radix = number(base, np.e, "base")
-    exact = {np.e: np.log, 2: np.log2, 10: np.log10}.get(radix)
-    return _mapped(learner, x, exact(x.numbers()) if exact else np.log(x.numbers()) / np.log(radix))
+def _log(learner: Learner, x: Vector, base: float = np.e) -> Vector:
+    exact = {np.e: np.log, 2: np.log2, 10: np.log10}.get(base)
+    return _mapped(learner, x, exact(x.numbers()) if exact else np.log(x.numbers()) / np.log(base))
 
 
-def _round(learner: Learner, x: Vector, digits: Vector | None = None) -> Vector:
-    return x.with_numbers(round_to(x.numbers(), np.floor(number(digits, 0, "digits") + 0.5)))
+def _round(learner: Learner, x: Vector, digits: float = 0) -> Vector:
+    return x.with_numbers(round_to(x.numbers(), np.floor(digits + 0.5)))
 
 
-def _signif(learner: Learner, x: Vector, digits: Vector | None = None) -> Vector:
+def _signif(learner: Learner, x: Vector, digits: float = 6) -> Vector:
     values = x.numbers()
-    places = max(1, round(number(digits, 6, "digits"))) - 1 - np.floor(np.log10(np.abs(values)))
+    places = max(1, round(digits)) - 1 - np.floor(np.log10(np.abs(values)))
     # A power of ten is exact and its reciprocal is not, so one of these two is always 1.
     up = 10 ** np.maximum(places, 0)
     down = 10 ** np.maximum(-places, 0)
@@ -77,10 +76,10 @@ def _signif(learner: Learner, x: Vector, digits: Vector | None = None) -> Vector
 
 
 def _parallel(strict: np.ufunc, lenient: np.ufunc) -> Function:
-    def apply(learner: Learner, x: Vector, *others: Vector, na_rm: Vector | None = None) -> Vector:
+    def apply(learner: Learner, x: Vector, *others: Vector, na_rm: bool = False) -> Vector:
         common_length(x, *others)
         values = (v.single_column().numbers() for v in (x, *others))
-        data = reduce(lenient if flag(na_rm, False, "na.rm") else strict, values)
+        data = reduce(lenient if na_rm else strict, values)
         return Vector(highest_kind(x, *others), data)
 
     return apply
@@ -115,9 +114,9 @@ def _as_numeric(learner: Learner, x: Vector) -> Vector:
     return Vector("double", x.lookup([parse_number(label) for label in x.labels], np.nan))
 
 
-def _as_date(learner: Learner, x: Vector, format: Vector | None = None) -> Vector:
+def _as_date(learner: Learner, x: Vector, format: str = "ISO8601") -> Vector:
     if x.coded:
-        return parse_times(x, "date", layout=string(format, "ISO8601", "format"))
+        return parse_times(x, "date", layout=format)
     return Vector(
         "date", x.single_column().numbers() // (SECONDS_PER_DAY if x.kind == "time" else 1)
     )
@@ -154,21 +153,17 @@ def _car_logit(
     return _mapped(learner, p, special.logit(margin + (1 - 2 * margin) * p.numbers() / whole))
 
 
-def _substr(learner: Learner, x: Vector, start: Vector, stop: Vector) -> Vector:
-    first = max(int(number(start, 1, "start")), 1)
-    last = max(int(number(stop, 1, "stop")), 0)
+def _substr(learner: Learner, x: Vector, start: float, stop: float) -> Vector:
+    first = max(int(start), 1)
+    last = max(int(stop), 0)
     text = x.as_text()
     return coded("text", text.data, (label[first - 1 : last] for label in text.labels))
 
 
-def _paste(separator: str) -> Function:
-    def apply(learner: Learner, x: Vector, *others: Vector, sep: Vector | None = None) -> Vector:
-        length = common_length(x, *others)
-        glue = string(sep, separator, "sep")
-        parts = [np.broadcast_to(np.array(strings(v), object), length) for v in (x, *others)]
-        return texts([glue.join("NA" if t is None else t for t in row) for row in zip(*parts)])
-
-    return apply
+def _paste(learner: Learner, x: Vector, *others: Vector, sep: str = " ") -> Vector:
+    length = common_length(x, *others)
+    parts = [np.broadcast_to(np.array(strings(v), object), length) for v in (x, *others)]
+    return texts([sep.join("NA" if t is None else t for t in row) for row in zip(*parts)])
 
 
 FUNCTIONS: dict[str, Function] = {
@@ -196,8 +191,8 @@ FUNCTIONS: dict[str, Function] = {
     "logit": _logit,
     "car::logit": _car_logit,
     "substr": _substr,
-    "paste": _paste(" "),
-    "paste0": _paste(""),
+    "paste": _paste,
+    "paste0": lambda learner, x, *others: _paste(learner, x, *others, sep=""),
     **summaries.FUNCTIONS,
 }
 

@@ -128,12 +128,11 @@ def _interaction(
     learner: Learner,
     x: Vector,
     *others: Vector,
-    drop: Vector | None = None,
-    sep: Vector | None = None,
-    lex_order: Vector | None = None,
+    drop: bool = False,
+    sep: str = ".",
+    lex_order: bool = False,
 ) -> Vector:
     length = common_length(x, *others)
-    glue = string(sep, ".", "sep")
     parts = [
         as_factor(learner._replace(label=f"argument {position + 1} of {learner.label}"), part)
         for position, part in enumerate((x, *others))
@@ -144,17 +143,17 @@ def _interaction(
     labels = list(parts[0].labels)
     for part in parts[1:]:
         inner = part.data.astype(np.intp)
-        if flag(lex_order, False, "lex.order"):
+        if lex_order:
             both = codes * len(part.labels) + inner
-            labels = [a + glue + b for a in labels for b in part.labels]
+            labels = [a + sep + b for a in labels for b in part.labels]
         else:
             both = codes + len(labels) * inner
-            labels = [a + glue + b for b in part.labels for a in labels]
+            labels = [a + sep + b for b in part.labels for a in labels]
         codes = np.where((codes < 0) | (inner < 0), -1, both)
     if len(set(labels)) < len(labels):
         raise SamefitError('Two combinations of levels have the same name. Add sep = "_".')
     crossed = Vector("factor", codes, tuple(labels))
-    return factor_of_used(learner, crossed) if flag(drop, False, "drop") else crossed
+    return factor_of_used(learner, crossed) if drop else crossed
 
 
 FUNCTIONS: dict[str, Function] = {

@@ -5,7 +5,7 @@ import pandas as pd
 
 from ...data.vector import Vector, doubles
 from ...errors import SamefitError, choose
-from ..arguments import Function, common_length, flag, string
+from ..arguments import Function, common_length
 from ..learning import Learner
 from .factors import as_factor
 
@@ -14,11 +14,9 @@ STATISTICS = {name: name for name in ["mean", "median", "sum", "min", "max", "va
 STATISTICS |= {"sd": "std", "length": "size"}
 
 
-def _by_level(
-    values: np.ndarray, group: Vector, function: Vector | None, na_rm: bool
-) -> np.ndarray:
+def _by_level(values: np.ndarray, group: Vector, function: str, na_rm: bool) -> np.ndarray:
     """The statistic for each level; NaN where a level has no rows."""
-    name = choose("FUN", string(function, "mean", "FUN"), list(STATISTICS))
+    name = choose("FUN", function, list(STATISTICS))
     if len(values) != group.length:
         raise SamefitError(f"There are {len(values)} values for {group.length} rows of the factor.")
     found = pd.Series(values).groupby(group.data).agg(STATISTICS[name])
@@ -31,23 +29,22 @@ def _reorder(
     learner: Learner,
     x: Vector,
     X: Vector,
-    FUN: Vector | None = None,
+    FUN: str = "mean",
     *,
-    na_rm: Vector | None = None,
-    decreasing: Vector | None = None,
+    na_rm: bool = False,
+    decreasing: bool = False,
 ) -> Vector:
     group = as_factor(learner, x)
 
     def order() -> np.ndarray:
-        values = X.single_column().numbers()
-        scores = _by_level(values, group, FUN, flag(na_rm, False, "na.rm"))
-        return np.argsort(-scores if flag(decreasing, False, "decreasing") else scores, stable=True)
+        scores = _by_level(X.single_column().numbers(), group, FUN, na_rm)
+        return np.argsort(-scores if decreasing else scores, stable=True)
 
     places = learner.learn("order of levels", order, None)
     return group.recoded(tuple(group.labels[place] for place in places))
 
 
-def _ave(learner: Learner, x: Vector, g: Vector, *, FUN: Vector | None = None) -> Vector:
+def _ave(learner: Learner, x: Vector, g: Vector, *, FUN: str = "mean") -> Vector:
     common_length(x, g)
     learner.require_row_wise(lambda: False)
     group = as_factor(learner, g)

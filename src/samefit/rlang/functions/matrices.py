@@ -4,7 +4,7 @@ import numpy as np
 
 from ...data.vector import Unnamed, Vector, doubles, matrix
 from ...errors import SamefitError
-from ..arguments import Function, common_length, count, flag
+from ..arguments import Function, common_length, count
 from ..learning import Learner
 from ..tree import Call, Name
 
@@ -37,7 +37,7 @@ def _matrix(
     data: Vector,
     nrow: Vector | None = None,
     ncol: Vector | None = None,
-    byrow: Vector | None = None,
+    byrow: bool = False,
 ) -> Vector:
     learner.works_across(data)
     values = data.numbers().ravel()
@@ -48,16 +48,15 @@ def _matrix(
         raise SamefitError(f"{size} values do not fill a matrix of that shape.")
     if width > MAX_WIDTH:
         raise SamefitError(f"matrix() makes at most {MAX_WIDTH:,} columns.")
-    by_row = flag(byrow, False, "byrow")
-    return matrix(values.reshape(-1, width).T if by_row else values.reshape(width, -1))
+    return matrix(values.reshape(-1, width).T if byrow else values.reshape(width, -1))
 
 
-def _row_sums(learner: Learner, x: Vector, na_rm: Vector | None = None) -> Vector:
-    add = np.nansum if flag(na_rm, False, "na.rm") else np.sum
+def _row_sums(learner: Learner, x: Vector, na_rm: bool = False) -> Vector:
+    add = np.nansum if na_rm else np.sum
     return doubles(add(np.atleast_2d(x.numbers()), axis=0))
 
 
-def _row_means(learner: Learner, x: Vector, na_rm: Vector | None = None) -> Vector:
+def _row_means(learner: Learner, x: Vector, na_rm: bool = False) -> Vector:
     present = ~np.isnan(np.atleast_2d(x.numbers()))
     return doubles(_row_sums(learner, x, na_rm).data / present.sum(axis=0))
 

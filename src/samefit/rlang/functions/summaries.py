@@ -8,16 +8,16 @@ from numpy.typing import ArrayLike
 
 from ...data.vector import Vector, doubles
 from ...errors import SamefitError
-from ..arguments import Function, flag
+from ..arguments import Function
 from ..learning import Learner
 
 
 def _summary(
     statistic: Callable[[Learner, np.ndarray], ArrayLike], keeps_kind: bool = True
 ) -> Function:
-    def apply(learner: Learner, x: Vector, *, na_rm: Vector | None = None) -> Vector:
+    def apply(learner: Learner, x: Vector, *, na_rm: bool = False) -> Vector:
         value = doubles(statistic(learner, x.numbers().ravel()))
-        if not flag(na_rm, False, "na.rm") and learner.has_missing(x):
+        if not na_rm and learner.has_missing(x):
             raise SamefitError(
                 f"{learner.label} is NA, since values are missing. Add na.rm = TRUE."
             )
@@ -32,7 +32,7 @@ def _sd(learner: Learner, x: np.ndarray) -> np.ndarray:
 
 
 def _quantile(
-    learner: Learner, x: Vector, probs: Vector | None = None, na_rm: Vector | None = None
+    learner: Learner, x: Vector, probs: Vector | None = None, na_rm: bool = False
 ) -> Vector:
     shares = np.linspace(0, 1, 5) if probs is None else probs.single_column().numbers()
     if not ((shares >= 0) & (shares <= 1 + 1e-14)).all():

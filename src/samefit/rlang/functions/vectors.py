@@ -4,7 +4,7 @@ import numpy as np
 
 from ...data.vector import Vector, coded, doubles, texts
 from ...errors import SamefitError
-from ..arguments import Function, count, flag, highest_kind, number, strings
+from ..arguments import Function, count, highest_kind, number, strings
 from ..learning import Learner
 from ..operators import MAX_SEQUENCE, binary, steps
 from .factors import MAX_CELLS
@@ -86,7 +86,7 @@ def _gl(
     k: Vector,
     length: Vector | None = None,
     labels: Vector | None = None,
-    ordered: Vector | None = None,
+    ordered: bool = False,
 ) -> Vector:
     levels = count(n, 1, "n", MAX_CELLS)
     run = count(k, 1, "k", MAX_SEQUENCE // levels)
@@ -94,7 +94,7 @@ def _gl(
     names = range(1, levels + 1) if labels is None else strings(labels)
     if len(names) < levels:
         raise SamefitError(f"There are {len(names)} labels for {levels} levels.")
-    return coded("ordered" if flag(ordered, False, "ordered") else "factor", codes, map(str, names))
+    return coded("ordered" if ordered else "factor", codes, map(str, names))
 
 
 def _rev(learner: Learner, x: Vector) -> Vector:
@@ -126,23 +126,22 @@ def _shift(direction: int) -> Function:
 def _end(is_head: bool) -> Function:
     """R's `head` and `tail`. A negative `n` is the number to leave out."""
 
-    def apply(learner: Learner, x: Vector, n: Vector | None = None) -> Vector:
+    def apply(learner: Learner, x: Vector, n: float = 6) -> Vector:
         learner.works_across(x)
-        wanted = int(number(n, 6, "n"))
+        wanted = int(n)
         size = min(wanted, x.length) if wanted >= 0 else max(x.length + wanted, 0)
         return x.take(slice(size) if is_head else slice(x.length - size, None))
 
     return apply
 
 
-def _order(learner: Learner, x: Vector, *, decreasing: Vector | None = None) -> Vector:
+def _order(learner: Learner, x: Vector, *, decreasing: bool = False) -> Vector:
     learner.works_across(x)
     keys = x.single_column().numbers()
-    keys = -keys if flag(decreasing, False, "decreasing") else keys
-    return Vector("integer", np.argsort(keys, stable=True) + 1)
+    return Vector("integer", np.argsort(-keys if decreasing else keys, stable=True) + 1)
 
 
-def _sort(learner: Learner, x: Vector, decreasing: Vector | None = None) -> Vector:
+def _sort(learner: Learner, x: Vector, decreasing: bool = False) -> Vector:
     positions = _order(learner, x, decreasing=decreasing).data - 1
     return x.take(positions[~x.missing()[positions]])
 
