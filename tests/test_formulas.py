@@ -55,6 +55,47 @@ def test_expressions_have_rs_names_and_values(r, text):
     assert_same(m.residuals, values)
 
 
+SPANS = """(t-min(t))-(max(t)-min(t));(t-min(t))-diff(range(t));(u-t)+mean(diff(t));(u-t)+(day-min(day))
+    (t-min(t))+2*abs(t-u);(u-t)<(day-min(day));t+(u-t)/2-min(t);day+(t-min(t))-min(day)
+    pmin(day-min(day),u-t);c(u-t,diff(day))[2:6];as.numeric(u-t)+(day-min(day));(u-t)/sd(t-min(t))
+    (t-min(t))-ave(u-t,x>0);(t-min(t))/unclass(u-t);as.Date(x)-min(day)"""
+CELLS = """rowSums(is.na(cbind(x,z,z)));rowSums(!is.na(e[,1:2]));x*sum(is.na(e[1:2]));rowSums(!cbind(x,x))
+    !1/x;x/length(e);x*sum(seq(e));x*sum(seq(cbind(x,z)))"""
+
+
+@pytest.mark.parametrize("text", ";".join([*SPANS.split(), *CELLS.split()]).split(";"))
+def test_spans_of_time_and_cells_of_tables_have_rs_values(r, text):
+    e = pd.DataFrame({"x": [-3, -0.5, 0, 2.5, 7], "z": [1, np.nan, 2, np.nan, -1]})
+    e["hours"] = [0, 30, 50, 90, 400]
+    t = pd.Timestamp("2024-01-01") + pd.to_timedelta(e.hours, "h")
+    d = e.assign(t=t, u=t + pd.to_timedelta(e.x + 5, "h"), day=t.dt.date)
+    times = """e$t <- as.POSIXct("2024-01-01", tz = "UTC") + 3600 * e$hours
+        d <- transform(e, u = t + 3600 * (x + 5), day = as.Date(t)); e$t <- NULL"""
+    values = r(f"{times}; as.numeric(with(d, {text}))", e=e)
+    m = sf.fit(f"as.numeric({text}) ~ 0", d, env={"e": e}, na_action="exclude")
+    assert_same(m.residuals, values)
+
+
+def test_a_ratio_of_spans_has_no_unit():
+    d = {"t": pd.Timestamp("2024-01-01") + pd.to_timedelta([0, 1, 100], "h")}
+    m = sf.fit("I((t - min(t)) / (max(t) - min(t))) ~ 0", d)
+    assert list(m.residuals) == pytest.approx([0, 0.01, 1], rel=1e-14)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("ifelse(TRUE, wt, hp)", "one condition"),
+        ("I(wt / var(cbind(wt, hp)))", "One column"),
+        ("paste0(am, vs, sep = '_')", "Unknown or repeated argument 'sep'"),
+        ("pmin(t, as.Date(t))", "A date and a time"),
+    ],
+)
+def test_calls_that_mean_something_else_in_r_are_refused(text, message):
+    with pytest.raises(sf.SamefitError, match=message):
+        sf.fit(f"mpg ~ {text}", CARS.assign(t=pd.date_range("2020-01-01", periods=32)))
+
+
 @pytest.mark.parametrize(
     ("python", "r_spelling"),
     [

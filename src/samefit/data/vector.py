@@ -36,6 +36,7 @@ class Vector(NamedTuple):
     contrast: object = None  # set by C()
     zone: datetime.tzinfo | str | None = None  # of a time
     exact: np.ndarray | None = None  # long whole numbers, where NA has made `data` floats
+    unit: int | None = None  # of a span between dates or times, in seconds
 
     @property
     def length(self) -> int:

@@ -7,7 +7,7 @@ from ..data.vector import SECONDS_PER_DAY, Vector, logical
 from ..errors import SamefitError
 from .functions.factors import conform
 from .learning import Learner
-from .operators import parse_times
+from .times import parse_times
 
 
 def as_in_fit(learner: Learner, column: Vector) -> Vector:

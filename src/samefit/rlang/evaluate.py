@@ -277,7 +277,10 @@ class Scope:
             case Name(name) if function in groups.FUNCTIONS and name in groups.STATISTICS:
                 if not self.is_column(name):
                     return texts([name])
-        return self.value(argument)
+        found = self._object(argument)
+        if isinstance(found, DataFrame) and function in ("length", "seq"):
+            return doubles(np.arange(len(found.columns)) + 1)  # to R, it is a list of columns
+        return self._as_vector(argument, found)
 
     def _size(self, node: Call, learner: Learner) -> Vector:
         found = self._object(node.arguments[0])

@@ -1,17 +1,16 @@
 """R's operators, with its logic for NA."""
 
-import datetime
 import operator as py
 from collections.abc import Callable
 
 import numpy as np
-import pandas as pd
 
 from ..data.collation import collated
-from ..data.vector import SECONDS_PER_DAY, Vector, logical, matrix
+from ..data.vector import Vector, logical, matrix
 from ..errors import SamefitError, suggestion
 from .arguments import common_length, number
 from .learning import Learner
+from .times import dated_like, in_one_unit, shift_for, span
 
 MAX_SEQUENCE = 100_000_000
 
@@ -30,7 +29,8 @@ _WHOLE = {"integer", "logical"}
 
 def unary(operator: str, x: Vector) -> Vector:
     if operator == "!":
-        return Vector("logical", np.where(x.numbers() == 0, 1.0, x.numbers() * 0))  # NA stays NA
+        truth = np.where(np.isnan(x.numbers()), np.nan, x.data == 0)
+        return x.with_numbers(truth) if x.data.ndim == 2 else Vector("logical", truth)
     sign = -1.0 if operator == "-" else 1.0
     kind = "integer" if x.kind in _WHOLE else x.kind
     return x.with_numbers(sign * x.numbers())._replace(kind=kind)
@@ -67,23 +67,22 @@ def _and_or(operator: str, x: np.ndarray, y: np.ndarray) -> Vector:
 def _arithmetic(learner: Learner, operator: str, a: Vector, b: Vector) -> Vector:
     if a.data.ndim == b.data.ndim == 2 and len(a.data) != len(b.data):
         raise SamefitError("These matrices have different numbers of columns.")
+    if operator in ("+", "-"):
+        a, b = shift_for(a, b), shift_for(b, a)
+    a, b = in_one_unit([a, b])
     x, y = a.numbers(), b.numbers()
     data = _ARITHMETIC[operator](x, y.item() if y.size == 1 else y)
     if data.ndim == 2:
         return Vector("matrix", data, a.labels or b.labels)
-    if a.kind == b.kind == "time" and operator == "-":
-        # R measures a difference of times in the largest unit that fits its smallest value.
-        smallest = learner.extent(np.abs(data))[0]
-        units = [unit for unit in (60, 3600, SECONDS_PER_DAY) if unit <= smallest]
-        return Vector("double", data / max(units, default=1))
-    if {a.kind, b.kind} == {"date", "time"}:
-        raise SamefitError("A date and a time cannot be combined. Convert the time with as.Date().")
     dated = [v for v in (a, b) if v.kind in ("date", "time")]
+    if len(dated) == 2 and operator == "-":
+        return span(learner, a.kind, data)
     if len(dated) == 1 and operator in ("+", "-"):
         return dated[0]._replace(data=data)
     if {a.kind, b.kind} <= _WHOLE and operator not in ("/", "^"):
         return Vector("integer", np.where(np.isinf(data), np.nan, data))
-    return Vector("double", data)
+    is_span = operator in ("+", "-", "*") or (operator == "/" and not b.unit)
+    return Vector("double", data, unit=(a.unit or b.unit) if is_span else None)
 
 
 def _matrix_product(a: Vector, b: Vector) -> Vector:
@@ -94,7 +93,7 @@ def _matrix_product(a: Vector, b: Vector) -> Vector:
 
 
 def _compare(operator: str, a: Vector, b: Vector) -> Vector:
-    a, b = _dated_like(a, b), _dated_like(b, a)
+    a, b = in_one_unit([dated_like(a, b), dated_like(b, a)])
     missing = a.missing() | b.missing()
     if not (a.coded or b.coded):
         x, y = (v.data if v.exact is None else v.exact for v in (a, b))
@@ -115,32 +114,8 @@ def _compare(operator: str, a: Vector, b: Vector) -> Vector:
     return logical(_COMPARISONS[operator](a.recoded(labels).data, b.recoded(labels).data), missing)
 
 
-def _dated_like(x: Vector, other: Vector) -> Vector:
-    """Text or a date that meets a date or a time becomes one."""
-    if x.kind == "date" and other.kind == "time":
-        x = x.as_text()
-    if x.kind != "text" or other.kind not in ("date", "time"):
-        return x
-    return parse_times(x, other.kind, other.zone)
-
-
-def parse_times(
-    text: Vector, kind: str, zone: datetime.tzinfo | str | None = None, layout: str = "ISO8601"
-) -> Vector:
-    times = pd.to_datetime(list(text.labels), format=layout, errors="coerce")
-    if times.hasnans:
-        raise SamefitError(
-            f"{text.labels[times.isna().argmax()]!r} is not a date such as '2024-01-31'."
-        )
-    if times.tz is None:
-        times = times.tz_localize(zone or "UTC")
-    seconds = (times - pd.Timestamp(0, tz="UTC")).total_seconds().to_numpy()
-    values = seconds // SECONDS_PER_DAY if kind == "date" else seconds
-    return Vector(kind, text.lookup(values, np.nan), zone=zone)
-
-
 def _member(learner: Learner, x: Vector, choices: Vector) -> Vector:
-    x, choices = x.single_column(), _dated_like(choices.single_column(), x)
+    x, choices = x.single_column(), dated_like(choices.single_column(), x)
     if x.coded or choices.coded:
         x, choices = x.as_text(), choices.as_text()
 

@@ -19,7 +19,8 @@ from ...display.numbers import round_to
 from ...errors import SamefitError, warn
 from ..arguments import Function, common_length, flag, highest_kind, number, strings
 from ..learning import Learner
-from ..operators import binary, parse_times
+from ..operators import binary
+from ..times import in_one_unit, parse_times
 from . import summaries
 from .factors import as_factor
 
@@ -51,7 +52,10 @@ def _mapped(learner: Learner, x: Vector, data: np.ndarray) -> Vector:
 
 def _elementwise(function: Callable[[np.ndarray], np.ndarray]) -> Function:
     def apply(learner: Learner, x: Vector) -> Vector:
-        return _mapped(learner, x, function(x.numbers()))
+        keeps_unit = function in (np.abs, np.floor, np.ceil, np.trunc)
+        return _mapped(learner, x, function(x.numbers()))._replace(
+            unit=x.unit if keeps_unit else None
+        )
 
     return apply
 
@@ -78,16 +82,17 @@ def _signif(learner: Learner, x: Vector, digits: float = 6) -> Vector:
 def _parallel(strict: np.ufunc, lenient: np.ufunc) -> Function:
     def apply(learner: Learner, x: Vector, *others: Vector, na_rm: bool = False) -> Vector:
         common_length(x, *others)
-        values = (v.single_column().numbers() for v in (x, *others))
+        values = (v.single_column().numbers() for v in in_one_unit([x, *others], x.unit or 1))
         data = reduce(lenient if na_rm else strict, values)
-        return Vector(highest_kind(x, *others), data)
+        return Vector(highest_kind(x, *others), data, zone=x.zone, unit=x.unit)
 
     return apply
 
 
 def _ifelse(learner: Learner, test: Vector, yes: Vector, no: Vector) -> Vector:
     test, yes, no = (v.single_column() for v in (test, yes, no))
-    common_length(test, yes, no)
+    if common_length(test, yes, no) != test.length:
+        raise SamefitError("With one condition, R's ifelse() gives one value. Test each row.")
     # As in R, a factor gives its codes and a date its number.
     yes, no = (v if v.kind in ("text", "logical") else _codes(v) for v in (yes, no))
     condition = test.numbers()
@@ -117,9 +122,14 @@ def _as_numeric(learner: Learner, x: Vector) -> Vector:
 def _as_date(learner: Learner, x: Vector, format: str = "ISO8601") -> Vector:
     if x.coded:
         return parse_times(x, "date", layout=format)
-    return Vector(
-        "date", x.single_column().numbers() // (SECONDS_PER_DAY if x.kind == "time" else 1)
-    )
+    values = x.single_column().numbers()
+    return Vector("date", values // SECONDS_PER_DAY if x.kind == "time" else values)
+
+
+def _is_na(learner: Learner, x: Vector) -> Vector:
+    if x.data.ndim == 2:
+        return x.with_numbers(np.isnan(x.data).astype(float))
+    return logical(x.missing())
 
 
 def _as_logical(learner: Learner, x: Vector) -> Vector:
@@ -129,7 +139,7 @@ def _as_logical(learner: Learner, x: Vector) -> Vector:
 
 
 def _unclass(learner: Learner, x: Vector) -> Vector:
-    return _codes(x) if x.kind in ("factor", "ordered", "date", "time") else x
+    return _codes(x) if x.unit or x.kind in ("factor", "ordered", "date", "time") else x
 
 
 def _logit(learner: Learner, p: Vector) -> Vector:
@@ -178,7 +188,7 @@ FUNCTIONS: dict[str, Function] = {
     "pmin": _parallel(np.minimum, np.fmin),
     "pmax": _parallel(np.maximum, np.fmax),
     "ifelse": _ifelse,
-    "is.na": lambda learner, x: logical(x.missing()),
+    "is.na": _is_na,
     "is.finite": lambda learner, x: logical(np.isfinite(x.single_column().numbers())),
     "as.numeric": _as_numeric,
     "as.double": _as_numeric,

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from ...data.vector import Vector, doubles
+from ...data.vector import Vector
 from ...errors import SamefitError, choose
 from ..arguments import Function, common_length
 from ..learning import Learner
@@ -50,7 +50,7 @@ def _ave(learner: Learner, x: Vector, g: Vector, *, FUN: str = "mean") -> Vector
     group = as_factor(learner, g)
     values = x.single_column().numbers()
     averages = group.lookup(_by_level(values, group, FUN, na_rm=False), np.nan)
-    return doubles(np.where(group.missing(), values, averages))
+    return Vector("double", np.where(group.missing(), values, averages), unit=x.unit)
 
 
 FUNCTIONS: dict[str, Function] = {"reorder": _reorder, "ave": _ave}

@@ -21,14 +21,15 @@ def _summary(
             raise SamefitError(
                 f"{learner.label} is NA, since values are missing. Add na.rm = TRUE."
             )
-        dated = keeps_kind and x.kind in ("date", "time")
+        dated = keeps_kind and (x.unit or x.kind in ("date", "time"))
         return x._replace(data=value.data) if dated else value
 
     return apply
 
 
-def _sd(learner: Learner, x: np.ndarray) -> np.ndarray:
-    return learner.spread(x, learner.mean(x))
+def _var(learner: Learner, x: Vector, *, na_rm: bool = False) -> Vector:
+    """R's is a matrix of covariances if `x` has several columns."""
+    return doubles(FUNCTIONS["sd"](learner, x.single_column(), na_rm=na_rm).data ** 2)
 
 
 def _quantile(
@@ -57,8 +58,8 @@ def _ranks(x: Vector) -> np.ndarray:
 
 FUNCTIONS: dict[str, Function] = {
     "mean": _summary(Learner.mean),
-    "sd": _summary(_sd, keeps_kind=False),
-    "var": _summary(lambda learner, x: _sd(learner, x) ** 2, keeps_kind=False),
+    "sd": _summary(lambda learner, x: learner.spread(x, learner.mean(x)), keeps_kind=False),
+    "var": _var,
     "sum": _summary(lambda learner, x: learner.total("sum", lambda: x[~np.isnan(x)])),
     "min": _summary(lambda learner, x: learner.extent(x)[0]),
     "max": _summary(lambda learner, x: learner.extent(x)[1]),

@@ -7,6 +7,7 @@ from ...errors import SamefitError
 from ..arguments import Function, count, highest_kind, number, strings
 from ..learning import Learner
 from ..operators import MAX_SEQUENCE, binary, steps
+from ..times import in_one_unit
 from .factors import MAX_CELLS
 
 
@@ -14,13 +15,14 @@ def _flattened(x: Vector) -> Vector:
     return doubles(x.data.ravel()) if x.data.ndim == 2 else x
 
 
-def _concatenate(learner: Learner, *parts: Vector) -> Vector:
-    parts = tuple(map(_flattened, parts))
+def _concatenate(learner: Learner, *given: Vector) -> Vector:
+    parts = in_one_unit(list(map(_flattened, given)))
     factors = [part for part in parts if part.kind in ("factor", "ordered")]
     if factors and len(factors) < len(parts):
         raise SamefitError("c() of a factor and other values is unclear. Use as.character().")
     if not any(part.coded for part in parts):
-        return Vector(highest_kind(*parts), np.concatenate([[], *(part.data for part in parts)]))
+        data = np.concatenate([[], *(part.data for part in parts)])
+        return Vector(highest_kind(*parts), data, unit=parts[0].unit if parts else None)
     joined = texts([text for part in parts for text in strings(part)])
     if not factors:
         return joined
@@ -43,7 +45,7 @@ def _seq(
         from_ = None
     if along_with is not None:
         learner.works_across(along_with)
-        length_out = doubles(along_with.length)
+        length_out = doubles(along_with.data.size)
     first = number(from_, 1, "from")
     if length_out is not None:
         size = count(length_out, 1, "length.out", MAX_SEQUENCE)
@@ -156,7 +158,7 @@ def _which(learner: Learner, x: Vector) -> Vector:
 def _as_vector(learner: Learner, x: Vector) -> Vector:
     if x.coded:
         return x.as_text()
-    return doubles(x.data.ravel()) if x.kind in ("matrix", "date", "time") else x
+    return doubles(x.data.ravel()) if x.unit or x.kind in ("matrix", "date", "time") else x
 
 
 def _seq_len(learner: Learner, length_out: Vector) -> Vector:

@@ -1,0 +1,61 @@
+"""Dates, times and the spans between them, with R's units."""
+
+import datetime
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from ..data.vector import SECONDS_PER_DAY, Vector, doubles
+from ..errors import SamefitError
+from .learning import Learner
+
+
+def parse_times(
+    text: Vector, kind: str, zone: datetime.tzinfo | str | None = None, layout: str = "ISO8601"
+) -> Vector:
+    times = pd.to_datetime(list(text.labels), format=layout, errors="coerce")
+    if times.hasnans:
+        raise SamefitError(
+            f"{text.labels[times.isna().argmax()]!r} is not a date such as '2024-01-31'."
+        )
+    if times.tz is None:
+        times = times.tz_localize(zone or "UTC")
+    seconds = (times - pd.Timestamp(0, tz="UTC")).total_seconds().to_numpy()
+    values = seconds // SECONDS_PER_DAY if kind == "date" else seconds
+    return Vector(kind, text.lookup(values, np.nan), zone=zone)
+
+
+def dated_like(x: Vector, other: Vector) -> Vector:
+    """Text or a date that meets a date or a time becomes one."""
+    if x.kind == "date" and other.kind == "time":
+        x = x.as_text()
+    if x.kind != "text" or other.kind not in ("date", "time"):
+        return x
+    return parse_times(x, other.kind, other.zone)
+
+
+def span(learner: Learner, kind: str, differences: np.ndarray) -> Vector:
+    """Of dates, in days; of times, in the largest unit that fits the smallest difference."""
+    if kind == "date":
+        return Vector("double", differences, unit=SECONDS_PER_DAY)
+    smallest = learner.extent(np.abs(differences))[0]
+    unit = max((unit for unit in (60, 3600, SECONDS_PER_DAY) if unit <= smallest), default=1)
+    return Vector("double", differences / unit, unit=unit)
+
+
+def shift_for(x: Vector, moved: Vector) -> Vector:
+    """A span that is added to a time counts in seconds, and one added to a date in whole days."""
+    if not x.unit or moved.kind not in ("date", "time"):
+        return x
+    seconds = x.data * x.unit
+    return doubles(seconds if moved.kind == "time" else np.rint(seconds / SECONDS_PER_DAY))
+
+
+def in_one_unit(vectors: Sequence[Vector], unit: int = 1) -> Sequence[Vector]:
+    """Spans whose units differ are all put in `unit`."""
+    if {"date", "time"} <= {x.kind for x in vectors}:
+        raise SamefitError("A date and a time cannot be combined. Convert the time with as.Date().")
+    if len({x.unit for x in vectors if x.unit}) < 2:
+        return vectors
+    return [x._replace(data=x.data * x.unit / unit, unit=unit) if x.unit else x for x in vectors]
