@@ -145,11 +145,9 @@ def _linear_summary(model: sf.LinearModel) -> Report:
 
 def _glm_summary(model: GeneralizedLinearModel) -> Report:
     summary = sf.summary(model)
-    estimates, errors, statistics, p_values = (
-        column for _, column in summary.with_aliased().items()
-    )
-    report = Report([summary])
-    report.values = {
+    table = summary.with_aliased()
+    estimates, errors, statistics, p_values = (table[name] for name in table)
+    values = {
         "formula": model.formula,
         "family": model.family.name,
         "link": model.family.link_name,
@@ -161,8 +159,8 @@ def _glm_summary(model: GeneralizedLinearModel) -> Report:
         "dropped": model.dropped,
     }
     for name in ("df_residual", "df_null", "deviance", "null_deviance", "dispersion", "aic"):
-        report.values[name] = getattr(summary, name)
-    return report
+        values[name] = getattr(summary, name)
+    return Report([summary], values)
 
 
 def _predictions(model: Model, arguments: Namespace) -> tuple[str, pd.DataFrame]:

@@ -35,11 +35,14 @@ class Table:
         else:
             columns, names = _from_foreign(data, argument)
             index = pd.RangeIndex(len(columns))
-        self.names = tuple(map(str, names))
+        self._hold(columns, tuple(map(str, names)), index)
+
+    def _hold(self, columns: Data, names: tuple[str, ...], index: pd.Index) -> None:
+        self.names = names
         self.index: pd.Index = index
         self.length = len(index)
-        self._positions = {name: position for position, name in enumerate(self.names)}
-        self._source = Source(columns, self.names, self.length)
+        self._positions = {name: position for position, name in enumerate(names)}
+        self._source = Source(columns, names, self.length)
         self._rows: np.ndarray | None = None
 
     @classmethod
@@ -57,13 +60,8 @@ class Table:
     def with_columns(self, columns: Mapping[str, object], index: pd.Index) -> "Table":
         """With more columns, such as the caller's variables."""
         table = copy.copy(self)
-        table.names = (*self.names, *columns)
-        table.index = index.view()
-        table.length = len(index)
-        table._positions = {name: position for position, name in enumerate(table.names)}
         held = [*(self[name] for name in self.names), *map(own_copy, columns.values())]
-        table._source = Source(held, table.names, len(index))
-        table._rows = None
+        table._hold(held, (*self.names, *columns), index.view())
         return table
 
     def __contains__(self, name: str) -> bool:

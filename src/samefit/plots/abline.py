@@ -6,14 +6,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from ..data.vector import SECONDS_PER_DAY
 from ..errors import SamefitError, choose, warn
 from ..models.protocols import Fit, Model, adopted, require
 from .canvas import canvas
-from .marks import (
-    ACCENT,
-    colour_of,
-    straight,
-)
+from .marks import ACCENT, colour_of, straight
 from .variables import column_of, places
 
 if TYPE_CHECKING:
@@ -23,7 +20,6 @@ if TYPE_CHECKING:
 
 _LINE_TYPES = {"solid": "-", "dashed": "--", "dotted": ":", "dotdash": "-."}
 _NUMBERED_LINE_TYPES: dict[object, str] = dict(enumerate(_LINE_TYPES, start=1))
-_SECONDS_A_DAY = 86_400
 
 
 def abline(
@@ -107,4 +103,4 @@ def _line_of(m: Model) -> tuple[float, float]:
     is_time = any(
         m.design.variables[label].kind == "time" for term in m.terms.terms[:1] for label in term
     )
-    return intercept, slope * _SECONDS_A_DAY if is_time else slope
+    return intercept, slope * SECONDS_PER_DAY if is_time else slope

@@ -30,7 +30,7 @@ from ..recipes.script import Script
 from ..rlang.tree import Call
 from .canvas import Drawn, name_axes, panels, unseen
 from .marks import ACCENT, GUIDE, label_rows, points, smooth, straight, zero_line
-from .variables import against, is_crowded, places
+from .variables import against, is_crowded
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -91,10 +91,11 @@ def cr_plots(
     with panels(len(chosen), ax, _choice(m), any(map(is_crowded, variables))) as (figure, axes):
         for axis, term, x in zip(axes, chosen, variables):
             y = partial[:, term]
-            against(axis, x, y, m.frame.with_weight.index, outlying)
+            across = against(axis, x, y)
+            label_rows(axis, across, y, m.frame.with_weight.index, outlying)
             if not x.coded:
-                _polynomial(axis, places(x), y, degree=1, color=GUIDE, linestyle="--")
-                smooth(axis, places(x), y, robust=isinstance(m, LinearModel))
+                _polynomial(axis, across, y, degree=1, color=GUIDE, linestyle="--")
+                smooth(axis, across, y, robust=isinstance(m, LinearModel))
             name_axes(axis, m.terms.labels[term], f"Component+Residual({m.terms.response_label})")
     return figure
 
@@ -164,12 +165,13 @@ def residual_plots(
     crowded = any(is_crowded(x) for _, x in variables)
     with panels(len(variables), ax, _choice(m) + ", fitted=False", crowded) as (figure, axes):
         for axis, (name, x) in zip(axes, variables):
-            against(axis, x, residuals, frame.index, outlying)
+            across = against(axis, x, residuals)
+            label_rows(axis, across, residuals, frame.index, outlying)
             zero_line(axis)
             if not x.coded and isinstance(m, LinearModel):
-                _polynomial(axis, places(x), residuals, degree=2, color=ACCENT)
+                _polynomial(axis, across, residuals, degree=2, color=ACCENT)
             elif not x.coded:
-                smooth(axis, places(x), residuals, robust=False)
+                smooth(axis, across, residuals, robust=False)
             name_axes(axis, name, "Pearson residuals")
         return ResidualPlots(curvature_tests(m, chosen, fitted), figure, m)
 
@@ -182,9 +184,9 @@ def _chosen(m: TriangleModel, wanted: Wanted) -> list[int]:
     if isinstance(wanted, str) and wanted.lstrip().startswith("~"):
         formula = substitute(parse_formula(wanted, "terms"), sides(m.terms.formula)[1])
         wanted = expand(formula).labels
-    names = (
-        [wanted] if isinstance(wanted, str) or not isinstance(wanted, Iterable) else list(wanted)
-    )
+    if isinstance(wanted, str) or not isinstance(wanted, Iterable):
+        wanted = [wanted]
+    names = list(wanted)
     for name in names:
         if name not in labels:
             raise SamefitError(f"{name!r} is not a term of the model. {suggestion(name, labels)}")

@@ -18,7 +18,7 @@ from ..generics import method
 from ..rlang.evaluate import Scope
 from .canvas import canvas, panel, plain
 from .marks import points
-from .variables import in_order
+from .variables import as_levels, places
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 MOST_PAIRS_COLUMNS = 20
 
 
-@generics.method(generics.pairs, object)
+@method(generics.pairs, object)
 def scatter_matrix(data: object) -> Figure:
     table = Table(data)
     count = len(table.names)
@@ -36,7 +36,7 @@ def scatter_matrix(data: object) -> Figure:
             f"pairs takes 2 to {MOST_PAIRS_COLUMNS} columns, not {count}. "
             "For more, use plot(corrtest(data))."
         )
-    columns = [_codes_or_numbers(in_order(table[name])) for name in table.names]
+    columns = [_codes_or_numbers(table[name]) for name in table.names]
     side = min(12, 1.8 * count + 1)
     with canvas(None, (side, side), measured=False) as figure:
         grid = figure.add_gridspec(
@@ -54,23 +54,19 @@ def scatter_matrix(data: object) -> Figure:
     return figure
 
 
-@generics.method(generics.pairs, str)
+@method(generics.pairs, str)
 def _pairs_of_formula(formula: str, data: object = None) -> Figure:
     table = Table(data)
     scope = Scope(table, {}, {}, "fit")
     variables = terms_of(formula, table.names).variables
-    return scatter_matrix(
-        {
-            label: to_pandas(scope.variable(node).single_column())
-            for label, node in variables.items()
-        }
-    )
+    columns = {label: scope.variable(node).single_column() for label, node in variables.items()}
+    return scatter_matrix({label: to_pandas(column) for label, column in columns.items()})
 
 
 def _codes_or_numbers(column: Vector) -> np.ndarray:
-    if column.coded:
-        return np.where(column.missing(), np.nan, column.data + 1.0)
-    return column.numbers()
+    if column.kind == "text":
+        column = as_levels(column)
+    return places(column) if column.coded else column.numbers()
 
 
 @method(generics.plot, CorrTest)

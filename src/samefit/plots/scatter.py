@@ -17,15 +17,7 @@ from ..models.specification import specify
 from ..result import Result
 from .canvas import name_axes, panels, plain
 from .correlations import scatter_matrix
-from .marks import (
-    FAINT,
-    MOST_GROUPS,
-    add_legend,
-    colour_of,
-    ink,
-    name_levels,
-    points,
-)
+from .marks import FAINT, MOST_GROUPS, add_legend, colour_of, ink, name_levels, points
 from .variables import against, as_levels, column_of, is_crowded, levels_to_draw, mark_dates, places
 
 if TYPE_CHECKING:
@@ -146,7 +138,7 @@ def _scatters(
     ax: Axes | None,
 ) -> Figure:
     y = as_levels(y) if y.coded else y
-    heights = np.where(y.missing(), np.nan, y.data + 1.0) if y.coded else places(y)
+    heights = places(y)
     measured = y.coded or groups is not None or any(is_crowded(x) for _, x in variables)
     with panels(len(variables), ax, '"y ~ x"', measured) as (figure, axes):
         for axis, (x_name, x) in zip(axes, variables):

@@ -7,11 +7,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from ..data.collation import collated
 from ..data.columns import as_vector, to_pandas
 from ..data.vector import Vector
 from ..errors import SamefitError
-from .marks import boxes, label_rows, name_levels, points
+from ..rlang.functions.factors import factor_of_used
+from ..rlang.learning import Learner
+from .marks import boxes, name_levels, points
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -32,18 +33,9 @@ def column_of(values: object, argument: str) -> tuple[str, Vector, pd.Index]:
     return name, column, index
 
 
-def in_order(variable: Vector) -> Vector:
-    """Text with its labels in the order of R's `factor`; anything else as it is."""
-    return variable.recoded(collated(variable.labels)) if variable.kind == "text" else variable
-
-
 def as_levels(variable: Vector) -> Vector:
-    """A factor of the values that occur, in order."""
-    if variable.coded:
-        variable = in_order(variable)
-        return variable.recoded(tuple(variable.used_labels()))
-    codes, distinct = pd.factorize(variable.data, sort=True)
-    return Vector("factor", codes, tuple(variable.labels_of(distinct)))
+    """A factor of the values that occur, with the levels that a fit would give it."""
+    return factor_of_used(Learner({}, "the column", "fit"), variable)
 
 
 def levels_to_draw(variable: Vector) -> Vector:
@@ -64,9 +56,11 @@ def span_of(variable: Vector) -> Vector:
 
 
 def places(variable: Vector) -> np.ndarray:
-    """Where matplotlib puts these numbers or dates."""
+    """Where matplotlib puts these numbers or dates. Levels are at 1, 2, 3 and so on."""
     from matplotlib import dates
 
+    if variable.coded:
+        return variable.level_numbers().data
     return dates.date2num(to_pandas(variable)) if variable.kind in DATES else variable.numbers()
 
 
@@ -87,23 +81,15 @@ def is_crowded(x: Vector) -> bool:
     return x.coded and len(x.labels) * (max(map(len, x.labels), default=0) + 1) > 30
 
 
-def against(
-    ax: Axes,
-    x: Vector,
-    y: np.ndarray,
-    index: pd.Index | None = None,
-    labelled: np.ndarray | None = None,
-) -> None:
-    """A scatter, or a box for each level of a factor. The `labelled` rows are named from `index`."""
+def against(ax: Axes, x: Vector, y: np.ndarray) -> np.ndarray:
+    """A scatter, or a box for each level of a factor. Returns each row's place along the axis."""
+    x = levels_to_draw(x) if x.coded else x
+    across = places(x)
     if x.coded:
-        x = levels_to_draw(x)
-        across = x.data + 1.0
         boxes(ax, x.data, y)
         name_levels(ax, np.arange(1, len(x.labels) + 1), x.labels)
         ax.set_xlim(0.4, len(x.labels) + 0.6)
     else:
-        across = places(x)
         points(ax, across, y)
         mark_dates(ax.xaxis, x)
-    if index is not None and labelled is not None:
-        label_rows(ax, across, y, index, labelled)
+    return across

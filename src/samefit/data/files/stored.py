@@ -2,7 +2,7 @@
 
 import importlib.util
 import warnings
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -55,8 +55,12 @@ def read_stored(file: Path, kind: str, options: Options) -> pd.DataFrame:
     frame = frame.iloc[: options.n_max]
     if options.row_names:
         labels = frame.pop(frame.columns[position_of(options.row_names, list(frame), "column")])
-        frame.index = row_names(pa.chunked_array([list(map(str, labels))], pa.string()))
+        frame.index = _index_of(labels)
     return frame
+
+
+def _index_of(labels: Iterable[object]) -> pd.Index:
+    return row_names(pa.chunked_array([list(map(str, labels))], pa.string()))
 
 
 def to_frame(table: pa.Table) -> pd.DataFrame:
@@ -80,11 +84,8 @@ def to_frame(table: pa.Table) -> pd.DataFrame:
     # Only levels that are text are written to the file. Others are known from their values alone.
     for saved in (table.schema.pandas_metadata or {}).get("columns", ()):
         name = saved["field_name"]
-        if (
-            saved["pandas_type"] == "categorical"
-            and name in frame
-            and frame[name].dtype != "category"
-        ):
+        was_factor = saved["pandas_type"] == "categorical"
+        if was_factor and name in frame and frame[name].dtype != "category":
             values = table[name].to_pandas(integer_object_nulls=True)
             frame[name] = pd.Categorical(values, ordered=saved["metadata"]["ordered"])
     return frame
@@ -135,19 +136,16 @@ def _r_file(file: Path, options: Options) -> pd.DataFrame:
 def _r_data_frame(columns: Mapping[str, np.ndarray], attributes: Attributes) -> pd.DataFrame:
     if len(columns) < len(attributes["names"]):
         raise SamefitError("Two of its columns have the same name. Rename one in R.")
+    series = {}
     for name, values in columns.items():
         # scale() gives a matrix of one column, which is as good as a vector.
         if isinstance(values, list | dict | pd.DataFrame) or values.shape[1:] not in ((), (1,)):
             raise SamefitError(f"Its column '{name}' is a list or a matrix. Flatten it in R.")
-    series = {
-        str(n): c if isinstance(c, pd.Series) else _r_column(c, {}) for n, c in columns.items()
-    }
+        series[str(name)] = values if isinstance(values, pd.Series) else _r_column(values, {})
+    frame = pd.DataFrame(series)
     labels = attributes["row.names"]
-    if np.ma.is_masked(labels):  # R's short form of 1 to n
-        return pd.DataFrame(series)
-    return pd.DataFrame(series).set_axis(
-        row_names(pa.chunked_array([list(map(str, labels))], pa.string()))
-    )
+    is_numbered = np.ma.is_masked(labels)  # R's short form of 1 to n
+    return frame if is_numbered else frame.set_axis(_index_of(labels))
 
 
 def _r_column(stored: np.ndarray, attributes: Attributes) -> pd.Series:
@@ -157,9 +155,8 @@ def _r_column(stored: np.ndarray, attributes: Attributes) -> pd.Series:
     classes = attributes.get("class", ())
     if "factor" in classes:
         levels = pd.Index(attributes["levels"].tolist()).fillna("<NA>")
-        return pd.Series(
-            pd.Categorical.from_codes(flat.filled(0) - 1, levels, "ordered" in classes)
-        )
+        codes = flat.filled(0) - 1
+        return pd.Series(pd.Categorical.from_codes(codes, levels, "ordered" in classes))
     if "Date" in classes:
         values = pc.floor(values).cast(pa.int32()).cast(pa.date32())
     elif "POSIXct" in classes:

@@ -34,25 +34,25 @@ def check_totals(columns: list[ChunkedArray], lines: Sequence[int], options: Opt
     def row(i: int) -> Row:
         return Row(lines[i], [str(c[i]) for c in columns if c[i].is_valid] or [""])
 
+    def label(i: int) -> str:
+        return str(row(i).cells[0])
+
     found = _totals(numbers, labels, range(length)) or _totals(numbers, labels, range(length)[::-1])
     foot = length  # where the rows that are labelled as summaries start
-    while foot > 2 and re.search(
-        _SUMMARY + "|^(n|min|max|sd|std)$", label := str(row(foot - 1).cells[0])
-    ):
-        if label in [row(i).cells[0] for i in range(foot - 1)[-20:]]:  # the name of a group
+    while foot > 2 and re.search(_SUMMARY + "|^(n|min|max|sd|std)$", label(foot - 1)):
+        if label(foot - 1) in map(label, range(foot - 1)[-20:]):  # the name of a group
             break
         foot -= 1
-    titled = [row(i) for i in range(foot, length) if re.search(_SUMMARY, str(row(i).cells[0]))]
+    titled = [row(i) for i in range(foot, length) if re.search(_SUMMARY, label(i))]
     near_foot = len(found) == 1 and found[0] >= max(length - 4, length // 2)
-    if (near_foot and not options.keeps(lines[found[0]])) or (
-        not found and titled and length - foot > 1
-    ):
-        found = list(range(min([*found, foot]), length))  # a mean comes with its SD and the like
+    if near_foot and not options.keeps(lines[found[0]]):
+        found = list(range(min(found[0], foot), length))  # a mean comes with its SD and the like
+    elif not found and titled and length - foot > 1:
+        found = list(range(foot, length))
     if refused := [i for i in found if not options.keeps(lines[i])]:
         n_max = refused[0] if refused == list(range(refused[0], length)) else None
-        raise not_data(
-            list(map(row, refused)), "is a total or a mean of other rows, or the like", n_max
-        )
+        why = "is a total or a mean of other rows, or the like"
+        raise not_data(list(map(row, refused)), why, n_max)
     if titled and not options.keeps(titled[0].line):
         advice = not_data(titled, "does not add up", foot)
         warn(f"The last row is labelled {titled[0].cells[0]!r}, and was kept. {advice}")
@@ -91,9 +91,8 @@ def _scores(
     numbers: list[ChunkedArray], labels: list[ChunkedArray], rows: range, before: range
 ) -> np.ndarray:
     """For each of the rows, the evidence that it sums up all that come before it."""
-    values = np.column_stack([_part(c, rows).to_numpy() for c in numbers]).astype(float)[
-        :: rows.step
-    ]
+    values = np.column_stack([_part(c, rows).to_numpy() for c in numbers])
+    values = values[:: rows.step].astype(float)
     earlier = [_part(column, before) for column in numbers]
     sums_before = np.array([pc.sum(c, min_count=0).as_py() for c in earlier], float)
     counts_before = np.array([len(c) - c.null_count for c in earlier])

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 from pyarrow import ChunkedArray
 
 from ...errors import SamefitError, warn
+from ..vector import LARGEST_EXACT
 from .layout import NUMBER, Layout
 from .options import Options, spelled
 
@@ -53,9 +54,8 @@ def typed(
         elif j not in ticks or proven == {","}:
             columns[j] = readings[j][only.get(j) or _decimal_mark(names[j], text, sep, proven)]
         elif not (points and sep == ","):
-            doubt = (
-                f"{names[j]!r} has cells such as {_marked_cell(text)}: numbers, or ticked boxes."
-            )
+            cell = _marked_cell(text)
+            doubt = f"{names[j]!r} has cells such as {cell}: numbers, or ticked boxes."
             fix = f"Say which with {spelled(dec=',')} or {spelled(as_text=names[j])}."
             raise SamefitError(f"{doubt} {fix}")
     return [_finished(column, options) if is_numbers(column) else column for column in columns]
@@ -72,9 +72,8 @@ def _as_numbers(text: ChunkedArray, marks: str) -> dict[str, ChunkedArray]:
             plain = pc.replace_substring(plain, "−", "-")
             numbers = cast(plain, pa.int64(), pa.uint64(), pa.float64())
             are_ids = numbers.type == pa.float64() and _all_match(plain, r"\d+")
-            if is_numbers(numbers) and not (
-                are_ids and len(numbers.unique()) < len(plain.unique())
-            ):
+            run_together = are_ids and len(numbers.unique()) < len(plain.unique())
+            if is_numbers(numbers) and not run_together:
                 readings[mark] = numbers
     return readings
 
@@ -178,7 +177,9 @@ def is_numbers(values: ChunkedArray) -> bool:
 def has_long_integers(values: ChunkedArray) -> bool:
     """Whether it has whole numbers that floats would run together."""
     whole = is_numbers(values) and pa.types.is_integer(cast(values[:_PROBE], pa.int64()).type)
-    return whole and any(abs(end.as_py() or 0) >= 2**53 for end in pc.min_max(values).values())
+    return whole and any(
+        abs(end.as_py() or 0) >= LARGEST_EXACT for end in pc.min_max(values).values()
+    )
 
 
 def seconds(value: object) -> object:

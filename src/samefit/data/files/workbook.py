@@ -7,6 +7,7 @@ import pandas as pd
 import python_calamine as calamine
 
 from ...errors import SamefitError, listing, warn
+from ..vector import LARGEST_EXACT
 from .layout import Layout, Row
 from .options import Options, position_of, spelled
 from .table import frame_of_rows
@@ -32,7 +33,7 @@ def read_workbook(file: Path, options: Options) -> pd.DataFrame:
 
 
 def _cell(stored: object) -> object:
-    if isinstance(stored, float) and stored.is_integer() and abs(stored) < 2**53:
+    if isinstance(stored, float) and stored.is_integer() and abs(stored) < LARGEST_EXACT:
         return int(stored)
     return stored.strip() if isinstance(stored, str) else stored
 

@@ -44,9 +44,7 @@ def with_contrast(
             given = value_of(contr)
             contrast = contrasts.Coding(np.atleast_2d(given.numbers()), given.labels)
     if base is not None:
-        if contrast != "contr.treatment":
-            raise SamefitError("base applies to treatment contrasts only.")
-        contrast = _based(value_of(base), x.labels)
+        contrast = _based(contrast, value_of(base), x.labels)
     return x._replace(contrast=contrasts.Request(contrast, width))
 
 
@@ -57,19 +55,18 @@ def _patsy_contrast(name: str, chosen: list[object]) -> contrasts.Contrast:
     return contrasts.PATSY[name](*whole)
 
 
-def _based(base: Vector, levels: tuple[str, ...]) -> patsy.Treatment:
+def _based(contrast: contrasts.Contrast, base: Vector, levels: tuple[str, ...]) -> patsy.Treatment:
+    if contrast != "contr.treatment":
+        raise SamefitError("base applies to treatment contrasts only.")
     return patsy.Treatment(levels[count(base, 1, "base", len(levels)) - 1])
 
 
 def _contrast_function(name: str) -> Callable[..., Vector]:
     def apply(learner: Learner, n: Vector, base: Vector | None = None) -> Vector:
         size = count(n if n.length == 1 else doubles(n.length), 2, "n", 1000, least=2)
-        if base is not None and name != "contr.treatment":
-            raise SamefitError("base applies to treatment contrasts only.")
         numbers = tuple(str(j + 1) for j in range(size))
-        columns, suffixes = contrasts.coding(
-            "it", name if base is None else _based(base, numbers), numbers
-        )
+        contrast = name if base is None else _based(name, base, numbers)
+        columns, suffixes = contrasts.coding("it", contrast, numbers)
         if n.length > 1 and name in ("contr.treatment", "contr.SAS"):
             suffixes = tuple(string(n.take(slice(int(j) - 1, int(j))), "", "n") for j in suffixes)
         return Vector("matrix", columns, suffixes)

@@ -68,10 +68,8 @@ def _interval_names(
         return [f"Range_{number}" for number in range(1, bins + 1)]
     names = []
     for j in range(bins):
-        has_left = not right or (include_lowest and j == 0)
-        has_right = right or (include_lowest and j == bins - 1)
-        opening = "[" if has_left else "("
-        closing = "]" if has_right else ")"
+        opening = "[" if not right or (include_lowest and j == 0) else "("
+        closing = "]" if right or (include_lowest and j == bins - 1) else ")"
         names.append(f"{opening}{texts[j]},{texts[j + 1]}{closing}")
     return names
 

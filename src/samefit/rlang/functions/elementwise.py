@@ -52,10 +52,8 @@ def _mapped(learner: Learner, x: Vector, data: np.ndarray) -> Vector:
 
 def _elementwise(function: Callable[[np.ndarray], np.ndarray]) -> Function:
     def apply(learner: Learner, x: Vector) -> Vector:
-        keeps_unit = function in (np.abs, np.floor, np.ceil, np.trunc)
-        return _mapped(learner, x, function(x.numbers()))._replace(
-            unit=x.unit if keeps_unit else None
-        )
+        unit = x.unit if function in (np.abs, np.floor, np.ceil, np.trunc) else None
+        return _mapped(learner, x, function(x.numbers()))._replace(unit=unit)
 
     return apply
 
