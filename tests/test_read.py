@@ -445,6 +445,21 @@ def test_a_late_grouped_number_among_decimal_commas(load, last, x):
     assert load("g;x\n" + "a;0,5\n" * 500 + f"z;{last}\n").x.tolist() == [0.5] * 500 + [x]
 
 
+@pytest.mark.parametrize("rows", [2, 300])
+@pytest.mark.parametrize("early", ["NaN", "-Inf", "NA"])
+def test_decimal_points_anywhere_put_a_comma_in_doubt(load, early, rows):
+    first = "a;1,234;NA\n" if early == "NA" else "a;1,234;0.5\n"
+    with pytest.raises(SamefitError, match=r"'x' has numbers such as 1,234"):
+        load("g;x;y\n" + first + f"b;7;{early}\n" * rows + "c;12,500;2.5\n")
+
+
+@pytest.mark.parametrize("rows", [2, 300])
+def test_a_late_point_beside_quoted_decimal_commas_marks_thousands(load, rows):
+    with pytest.warns(SamefitWarning, match="read as thousands"):
+        frame = load("x,n\n" + '"20,5",7\n' * rows + '"1,25",1.234\n')
+    assert frame.n.iloc[-1] == 1234
+
+
 @pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
 def test_a_long_file_keeps_its_rows_and_their_line_numbers(load, end):
     table = sales(400)

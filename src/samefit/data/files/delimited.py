@@ -25,6 +25,7 @@ from .values import has_long_integers, is_text
 # A table has too little prose to choose among more. Given GBK too, chardet takes Größe for Chinese.
 _ENCODINGS = "ascii utf-8 utf-8-sig utf-16 utf-16-le utf-16-be utf-32 cp1252 cp1250 cp1251"
 _detect = partial(chardet.detect, include_encodings=_ENCODINGS.split(), compat_names=False)
+_ANY_NUMBER = re.compile(NUMBER.pattern + "|[-+−]?(?i:inf|infinity|nan)")
 _NO_MARK = "\x1f"  # stands for a separator or a decimal mark that the file does not have
 
 
@@ -160,7 +161,7 @@ def _split_by_arrow(data: pa.Buffer, layout: Layout) -> pd.DataFrame | None:
                 column_types=types,
                 null_values=options.missing,
                 strings_can_be_null=True,
-                decimal_point=mark or ("." if sep == "," else _NO_MARK),
+                decimal_point=mark or ".",
             ),
         ).columns
     except (pa.ArrowInvalid, SamefitError):
@@ -174,26 +175,32 @@ def _split_by_arrow(data: pa.Buffer, layout: Layout) -> pd.DataFrame | None:
     if _needs_rows(columns, layout):
         return None
     lines = range(head[0].line, head[0].line + len(columns[0]))
-    return frame_of_columns(columns, lines, layout, {mark} if mark else set())
+    return frame_of_columns(columns, lines, layout, {mark} & {".", ","})
 
 
 def _evident_numbers(layout: Layout) -> tuple[str, list[int]]:
-    """The decimal mark, if the first rows settle it, and the columns of plain numbers there."""
+    """The decimal mark, if the first rows settle it, and the columns of plain numbers there.
+
+    If they do not, the mark is "" where a later point is a decimal one, and `_NO_MARK` elsewhere.
+    """
     options = layout.options
     heads = {}
     for j, name in enumerate(layout.names):
         cells = {str(row.cells[j]) for row in layout.body if j < len(row.cells)}
         cells -= set(options.missing)
         as_written = name in ("", options.row_names, *options.as_text) or options.row_names == j + 1
-        if cells and not as_written and all(map(NUMBER.fullmatch, cells)):
-            heads[j] = "|" + "|".join(cells)
+        if not as_written and all(map(_ANY_NUMBER.fullmatch, cells)):
+            heads[j] = "".join("|" + cell for cell in cells)
     numbers = "".join(heads.values())
     marks = "".join(mark for mark in ".," if mark in numbers)
-    usual = (layout.sep, marks) in ((",", "."), (";", ","))
+    # A column that is empty so far may yet prove the other mark.
+    usual = (layout.sep, marks) in ((",", "."), (";", ",")) and all(heads.values())
     proven = marks not in (".,", layout.sep) and re.search(r"\b0[.,]|[.,](?!\d{3}\b)", numbers)
-    mark = options.dec or (marks if usual or proven else "")
+    unsettled = "" if layout.sep == "," and "," not in marks else _NO_MARK
+    mark = options.dec or (marks if usual or proven else unsettled)
     # Arrow reads no grouped digits, and would round an ID of 16 digits.
-    return mark, [j for j in heads if not re.search(rf"[^-+\deE|{mark}]|\|-?\d{{16}}", heads[j])]
+    not_plain = re.compile(rf"^$|[^-+\deE|{mark}]|\|-?\d{{16}}")
+    return mark, [j for j, head in heads.items() if not not_plain.search(head)]
 
 
 def _is_plain(text: pa.StringArray) -> bool:
