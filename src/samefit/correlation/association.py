@@ -105,4 +105,4 @@ def _self_product(method: str, n: np.ndarray, ties: np.ndarray) -> np.ndarray:
     untied = n * (n - 1) - ties[0]
     if method == "kendall":
         return np.asarray(untied / 2)
-    return np.where(untied > 0, (n**3 - n - ties[1] - 3 * ties[0]) / 12, 0)
+    return np.where(untied > 0, (n * (n**2 - 1) - ties[1] - 3 * ties[0]) / 12, 0)
