@@ -62,10 +62,12 @@ def test_a_long_fit_is_rs(shared, function):
 
 
 def test_one_thread_gives_the_same_bits():
-    code = "import test_threads; print(test_threads.estimates())"
+    code = (
+        "import test_threads, threading; print(test_threads.estimates(), threading.active_count())"
+    )
     command = ["env", "OMP_NUM_THREADS=1", sys.executable, "-c", code]
     printed = subprocess.check_output(command, cwd=FOLDER, text=True)
-    assert printed == f"{estimates()}\n"
+    assert printed == f"{estimates()} 1\n"
 
 
 def test_the_users_own_threads_and_forks_can_fit():

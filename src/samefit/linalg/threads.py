@@ -54,7 +54,8 @@ def in_threads(
     function: Callable[[Item], T], items: Iterable[Item], worth_it: bool = True
 ) -> list[T]:
     """`function` of each item. It must not use the threads itself, or it would wait for ever."""
-    if not worth_it:
+    # This count heeds OMP_NUM_THREADS, which Dask and joblib set in their workers.
+    if not worth_it or pyarrow.cpu_count() == 1:
         return list(map(function, items))
     waiting = [_started(partial(function, item)) for item in items]
     return [result() for result in waiting]
@@ -72,5 +73,4 @@ def _started(work: Callable[[], T]) -> Callable[[], T]:
 @cache
 def _pool(process: int) -> ThreadPoolExecutor:
     """New threads crowd on one core, so they are kept. A forked `process` has lost them."""
-    # This count heeds OMP_NUM_THREADS, which Dask and joblib set in their workers.
     return ThreadPoolExecutor(min(pyarrow.cpu_count(), _SHARES), "samefit")

@@ -95,14 +95,14 @@ def triangle_of_blocks(
     centre = np.zeros(width)
 
     def products(pilot: _Pilot) -> np.ndarray:
-        def of(share: slice | None) -> np.ndarray:
+        def of_share(share: slice | None) -> np.ndarray:
             centred = _centred(blocks(None, share), centre)
             return cross_products(map(pilot.orthogonal, centred), width)
 
         # The other cases call scipy's BLAS, which has threads of its own and keeps ours waiting.
         if width <= NARROW and pilot.only_response:
-            return np.asarray(sum(by_share(of, count, width)))
-        return of(None)
+            return np.asarray(sum(by_share(of_share, count, width)))
+        return of_share(None)
 
     large = height == width and count > 4 * width and count * width**2 > _FEW_MULTIPLICATIONS
     if large:
