@@ -460,6 +460,24 @@ def test_a_late_point_beside_quoted_decimal_commas_marks_thousands(load, rows):
     assert frame.n.iloc[-1] == 1234
 
 
+@pytest.mark.parametrize("rows", [2, 300])
+@pytest.mark.parametrize(
+    ("header", "early", "last", "reading", "x"),
+    [
+        ("x\ty\n", "1.234\t−0.5\n", "1.234\tnone\n", "a decimal point", 1.234),
+        ("x,y\n", "7,NA\n", '1.234,"0,5"\n', "thousands", 1234),
+    ],
+)
+def test_only_a_whole_column_proves_a_mark(load, rows, header, early, last, reading, x):
+    with pytest.warns(SamefitWarning, match=f"read as {reading}"):
+        assert load(header + early * rows + last).x.iloc[-1] == x
+
+
+@pytest.mark.parametrize("rows", [2, 300])
+def test_a_mark_before_an_exponent_is_a_decimal_one(load, rows):
+    assert load("x;y\n" + "1.234e3;1.234\n" * rows).iloc[-1].tolist() == [1234, 1.234]
+
+
 @pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
 def test_a_long_file_keeps_its_rows_and_their_line_numbers(load, end):
     table = sales(400)

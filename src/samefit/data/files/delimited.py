@@ -191,16 +191,22 @@ def _evident_numbers(layout: Layout) -> tuple[str, list[int]]:
         as_written = name in ("", options.row_names, *options.as_text) or options.row_names == j + 1
         if not as_written and all(map(_ANY_NUMBER.fullmatch, cells)):
             heads[j] = "".join("|" + cell for cell in cells)
-    numbers = "".join(heads.values())
-    marks = "".join(mark for mark in ".," if mark in numbers)
+    marks = "".join(mark for mark in ".," if mark in "".join(heads.values()))
+    # Only a column that Arrow reads as numbers proves a mark: another may yet turn out to be text.
+    numbers = "".join(heads[j] for j in _plain_columns(heads, marks))
     # A column that is empty so far may yet prove the other mark.
-    usual = (layout.sep, marks) in ((",", "."), (";", ",")) and all(heads.values())
+    filled = all(heads.values())
+    usual = filled and (layout.sep, marks) in ((",", "."), (";", ","))
     proven = marks not in (".,", layout.sep) and re.search(r"\b0[.,]|[.,](?!\d{3}\b)", numbers)
-    unsettled = "" if layout.sep == "," and "," not in marks else _NO_MARK
+    unsettled = "" if filled and layout.sep == "," and "," not in marks else _NO_MARK
     mark = options.dec or (marks if usual or proven else unsettled)
-    # Arrow reads no grouped digits, and would round an ID of 16 digits.
+    return mark, _plain_columns(heads, mark)
+
+
+def _plain_columns(heads: dict[int, str], mark: str) -> list[int]:
+    """Arrow reads no grouped digits, and would round an ID of 16 digits."""
     not_plain = re.compile(rf"^$|[^-+\deE|{mark}]|\|-?\d{{16}}")
-    return mark, [j for j, head in heads.items() if not not_plain.search(head)]
+    return [j for j, head in heads.items() if not not_plain.search(head)]
 
 
 def _is_plain(text: pa.StringArray) -> bool:

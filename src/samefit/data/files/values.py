@@ -66,8 +66,9 @@ def _as_numbers(text: ChunkedArray, marks: str) -> dict[str, ChunkedArray]:
     readings = {}
     for mark in marks:
         group = f"[{'.' if mark == ',' else ','} \xa0\u202f\u2009'’]"
-        whole = rf"\d*|[1-9]\d{{0,2}}({group}\d{{3}})+|[1-9]\d?(,\d\d)+,\d{{3}}"  # or as in India
-        if _all_match(text, rf"(?i)[-+−]?(({whole})([{mark}]\d*)?(e[-+]?\d+)?|inf(inity)?|nan)"):
+        grouped = rf"[1-9]\d{{0,2}}({group}\d{{3}})+|[1-9]\d?(,\d\d)+,\d{{3}}"  # or as in India
+        finite = rf"({grouped})([{mark}]\d*)?|\d*([{mark}]\d*)?(e[-+]?\d+)?"
+        if _all_match(text, rf"(?i)[-+−]?({finite}|inf(inity)?|nan)"):
             plain = pc.replace_substring(pc.replace_substring_regex(text, group, ""), mark, ".")
             plain = pc.replace_substring(plain, "−", "-")
             numbers = cast(plain, pa.int64(), pa.uint64(), pa.float64())
