@@ -8,6 +8,7 @@ import warnings
 import numpy as np
 import pandas as pd
 import pytest
+import statsmodels.api as sm
 from oracle import assert_same
 
 import samefit as sf
@@ -76,6 +77,76 @@ def test_spans_of_time_and_cells_of_tables_have_rs_values(r, text):
     assert_same(m.residuals, values)
 
 
+def mixed_columns():
+    """A table with each kind of column, and the R code that makes the same of its numbers."""
+    x = pd.Series([1.5, -2, 0, 3.25, 7, -0.5, 2, 1, 10.125, 4, 0.25, 5])
+    e = pd.DataFrame({"x": x, "z": x.mask(x == 2), "k": np.arange(12) % 4 * 100_000})
+    e["g"] = pd.Categorical(list("abc") * 4)
+    wait = pd.to_timedelta(x * 40_000, "s")
+    t = pd.Timestamp("2024-01-05") + wait
+    code = """d <- transform(e, wait = as.difftime(x * 40000, units = "secs"))
+        d$t <- as.POSIXct("2024-01-05", tz = "UTC") + d$wait; d$day <- as.Date(d$t)"""
+    return e, e.assign(wait=wait, t=t, day=t.dt.date), code
+
+
+EXTREMES = """pmin((1/x)%/%2,9);pmin(x^Inf,9);pmin((-1/x)^1.5,9);1/gamma(x);1/factorial(x-1);pmin(lgamma(-1/x),9)
+    as.integer(1/x);x*is.na(sd(c(1/x,-1/x)));floor((27+0*x)^(1/3))*x"""
+LAST_DIGITS = """x*(mean(c(.1,.1,.1))==.1);x*(mean(0*x+10.1)==10.1);x*(ave(0*x+.1,x>4)==.1)
+    x*(rowSums(cbind(.1+0*x,.2,.3))==.6);x*(rowMeans(cbind(.1+0*x,.1,.1))==.1);x*(sum(c(.1,.2,.3))==.6)
+    x*(cumsum(.1+0*x)==1)"""
+KINDS = """round(x>0);signif(x>0);pmin(x>0,z>1);ifelse(is.na(x),"none",x);ifelse(is.na(x),0,x>0)
+    ifelse(is.na(z),"none",z>1);ifelse(x>0,NA_real_,x);is.na(cbind(x,z))[,2];cbind(x>0,z>1)[,1]
+    matrix(x>0);factor(x>0,0:1,c("no","yes"));factor(k,exclude=1e5);factor(abs(k));factor(round(k))
+    factor(k-min(k));factor(cumsum(k));factor(ave(k,g,FUN=max)+k);factor(seq(99995,100006))
+    factor(seq_along(x)*k);factor(k*length(x[1:2]));splines::ns(x,4)[,-1]
+    seq(0,1,length.out=11.5);cbind(-x,-k)+cbind(a=x,b=z);relevel(C(g,sum),"b");droplevels(C(g,sum))
+    reorder(C(g,sum),x)"""
+TIMES = """day+wait;wait-(day-min(day));wait>(day-min(day));t-ave(t,g);factor(t+x/8);factor(trunc(day))
+    factor(pmax(day,19728));factor(c(day[-1],NA));diff(as.matrix(c(t,t[1])))
+    as.Date(paste(day,"23:00:00-05:00",sep="T"))"""
+
+
+@pytest.mark.filterwarnings("ignore:.*is not a number")
+@pytest.mark.parametrize(
+    "text", ";".join(f"{EXTREMES} {LAST_DIGITS} {KINDS} {TIMES}".split()).split(";")
+)
+def test_each_kind_of_column_gives_rs_model_matrix(r, text):
+    if text in LAST_DIGITS and np.finfo(np.longdouble).nmant != 63:
+        pytest.skip("the recorded sums are those of 80-bit long doubles")
+    e, d, code = mixed_columns()
+    theirs = r(f"{code}; model.matrix(~ I({text}), d)", e=e)
+    assert_same(sf.model_matrix(sf.fit(f"x ~ I({text})", d)), theirs)
+
+
+def test_new_rows_may_give_a_span_in_seconds():
+    d = mixed_columns()[1]
+    m = sf.fit("x ~ I(day + wait)", d)
+    assert_same(sf.predict(m, d.assign(wait=d.wait.dt.total_seconds())), sf.fitted(m))
+
+
+@pytest.mark.parametrize("text", ["matrix(c(wt, hp), ncol = 2)", "ifelse(is.na(wt), 'none', wt)"])
+def test_new_rows_get_the_values_that_they_have_in_the_fit(text):
+    m = sf.fit(f"mpg ~ {text}", CARS)
+    assert_same(sf.predict(m, CARS[3:9]), sf.fitted(m)[3:9])
+
+
+def test_a_padded_column_cannot_be_differenced_in_new_rows():
+    with pytest.raises(sf.SamefitError, match="depends on all the rows"):
+        sf.predict(sf.fit("mpg ~ diff(c(0, wt))", CARS), CARS[3:9])
+
+
+def test_a_model_of_another_library_is_refused_by_name():
+    theirs = sm.OLS(CARS.mpg, CARS.wt).fit()
+    with pytest.raises(sf.SamefitError, match=r"fitted model from samefit's fit\(\) or glm\(\)"):
+        sf.fit("mpg ~ fitted(s)", CARS, env={"s": theirs})
+
+
+@pytest.mark.parametrize("day", ["'2024-01-05'", "as.Date('2024-01-05')"])
+def test_a_time_meets_a_date_in_its_own_zone(day):
+    d = {"t": pd.date_range("2024-01-04 22:00", periods=4, freq="h", tz="America/New_York")}
+    assert list(sf.fit(f"as.numeric(t < {day}) ~ 0", d).residuals) == [1, 1, 0, 0]
+
+
 def test_a_ratio_of_spans_has_no_unit():
     d = {"t": pd.Timestamp("2024-01-01") + pd.to_timedelta([0, 1, 100], "h")}
     m = sf.fit("I((t - min(t)) / (max(t) - min(t))) ~ 0", d)
@@ -89,6 +160,16 @@ def test_a_ratio_of_spans_has_no_unit():
         ("I(wt / var(cbind(wt, hp)))", "One column"),
         ("paste0(am, vs, sep = '_')", "Unknown or repeated argument 'sep'"),
         ("pmin(t, as.Date(t))", "A date and a time"),
+        ("I((t - min(t)) - t)", "subtracted from a span"),
+        ("c(t[-1], '2020-01-01')", "text and dates"),
+        ("I(as.Date(t) %in% 18262)", "among numbers"),
+        ("I(wt * length(levels(cyl)))", "needs a factor"),
+        ("I(wt * sum(which(is.na(cbind(wt, hp)))))", "needs a condition"),
+        ("I(cbind(wt, hp) > 0)", "One column"),
+        ("pmin(cbind(wt, hp), 0)", "One column"),
+        ("bs(wt, 4.5)", "whole number"),
+        ("scale(ifelse(wt < 2.15, 0.7, NA) + 0.1)", "A constant"),
+        ("poly(ifelse(hp > 300, 300, wt), 6)", "too unevenly spread"),
     ],
 )
 def test_calls_that_mean_something_else_in_r_are_refused(text, message):

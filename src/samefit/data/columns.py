@@ -64,7 +64,8 @@ def as_vector_or_matrix(values: object, name: str) -> Vector:
     if not numbers.shape[1]:
         raise SamefitError(f"{name!r} has no columns.")
     names = list(map(str, values.columns)) if isinstance(values, pd.DataFrame) else None
-    return matrix(numbers.T, names)
+    is_logical = all(dtype.kind == "b" for dtype in pd.DataFrame(values, copy=False).dtypes)
+    return matrix(numbers.T, names, "logical" if is_logical else "double")
 
 
 def own_copy(values: object) -> object:
@@ -115,7 +116,7 @@ def _from_array(array: np.ndarray, name: str) -> Vector:
     if kind == "m" and np.datetime_data(array.dtype)[0] in ("Y", "M"):
         raise _unusable(name, "months or years, which have no fixed length")
     if kind == "m":
-        return Vector("double", _seconds(array))
+        return Vector("double", _seconds(array), unit=1)
     return _from_objects(array.astype(object, copy=False), name)
 
 

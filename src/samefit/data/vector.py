@@ -37,6 +37,7 @@ class Vector(NamedTuple):
     zone: datetime.tzinfo | str | None = None  # of a time
     exact: np.ndarray | None = None  # long whole numbers, where NA has made `data` floats
     unit: int | None = None  # of a span between dates or times, in seconds
+    cells: str = "double"  # the kind of a matrix's cells, which may also be "logical"
 
     @property
     def length(self) -> int:
@@ -45,6 +46,10 @@ class Vector(NamedTuple):
     @property
     def coded(self) -> bool:
         return self.kind in CODED
+
+    @property
+    def is_dated(self) -> bool:
+        return self.kind in ("date", "time")
 
     def numbers(self) -> np.ndarray:
         if self.coded:
@@ -78,7 +83,17 @@ class Vector(NamedTuple):
 
     def with_numbers(self, data: np.ndarray) -> "Vector":
         """Other numbers of the same kind."""
-        return self._replace(data=data, exact=None)
+        return self._replace(data=data, exact=None, cells="double")
+
+    def with_truths(self, truth: np.ndarray) -> "Vector":
+        """A logical for each element, or for each cell of a matrix."""
+        if truth.size == self.length:
+            return Vector("logical", truth.ravel())
+        return Vector("matrix", truth.astype(float), self.labels, cells="logical")
+
+    def flattened(self) -> "Vector":
+        """The cells of a matrix, down its columns as R counts them."""
+        return Vector(self.cells, self.data.ravel()) if self.data.ndim == 2 else self
 
     def factorized(self) -> tuple[np.ndarray, np.ndarray]:
         """A code for each element, with -1 for NA, and the distinct values that they stand for."""
@@ -133,7 +148,7 @@ class Vector(NamedTuple):
             return self
         if len(self.data) > 1:
             raise SamefitError(f"One column is needed here, but this has {len(self.data)}.")
-        return Vector("double", self.data[0])
+        return self.flattened()
 
     def labels_of(self, values: np.ndarray) -> list[str]:
         """Numbers of this vector's kind as R names them."""
@@ -142,10 +157,11 @@ class Vector(NamedTuple):
         if self.kind == "integer" and np.isfinite(values.astype(float)).all():
             return [str(int(value)) for value in values]
         if self.kind == "date":
-            return list(map(str, values.astype("int64").astype("datetime64[D]")))
+            return list(map(str, np.floor(values).astype("int64").astype("datetime64[D]")))
         if self.kind == "time":
-            times = pd.to_datetime(values, unit="s", utc=True).tz_convert(self.zone)
-            return [text.removesuffix(" 00:00:00") for text in times.strftime("%Y-%m-%d %H:%M:%S")]
+            times = pd.to_datetime(values, unit="s", utc=True).round("us").tz_convert(self.zone)
+            stamps = times.strftime("%Y-%m-%d %H:%M:%S.%f")
+            return [stamp.rstrip("0").rstrip(".").removesuffix(" 00:00:00") for stamp in stamps]
         return [format_number(value, 15) for value in values]
 
 
@@ -174,12 +190,19 @@ def doubles(values: ArrayLike) -> Vector:
     return Vector("double", np.atleast_1d(np.asarray(values, dtype=float)))
 
 
-def matrix(columns: np.ndarray, names: Sequence[str] | None = None) -> Vector:
+def matrix(
+    columns: np.ndarray, names: Sequence[str] | None = None, cells: str = "double"
+) -> Vector:
     """`columns[j]` is column j. A single column is held as a plain vector."""
     if len(columns) == 1:
-        return Vector("double", columns[0])
+        return Vector(cells, columns[0])
     labels = Unnamed(str(j + 1) for j in range(len(columns))) if names is None else tuple(names)
-    return Vector("matrix", columns, labels)
+    return Vector("matrix", columns, labels, cells=cells)
+
+
+def kind_of_cells(vectors: Iterable[Vector]) -> str:
+    """For a matrix that is made of these vectors."""
+    return "logical" if all("logical" in (x.kind, x.cells) for x in vectors) else "double"
 
 
 def logical(truth: np.ndarray, missing: np.ndarray | None = None) -> Vector:

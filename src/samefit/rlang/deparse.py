@@ -31,10 +31,10 @@ def deparse(node: Node, exact: bool = False) -> str:
 
 
 def label_of(node: Node) -> str:
-    """A variable's name in terms and coefficients, where R writes 4L as 4."""
+    """A variable's name in terms and coefficients, where R writes 4L as 4 and NA_real_ as NA."""
     if isinstance(node, Name):
         return quote_name(node.name)
-    return _Writer(math.inf, exact=False, marks_integers=False).lines_of(node)[0]
+    return _Writer(math.inf, exact=False, marks_types=False).lines_of(node)[0]
 
 
 def deparse_lines(node: Node) -> list[str]:
@@ -42,10 +42,10 @@ def deparse_lines(node: Node) -> list[str]:
 
 
 class _Writer:
-    def __init__(self, cutoff: float, exact: bool, marks_integers: bool = True) -> None:
+    def __init__(self, cutoff: float, exact: bool, marks_types: bool = True) -> None:
         self.cutoff = cutoff
         self.exact = exact
-        self.marks_integers = marks_integers
+        self.marks_types = marks_types
         self.lines: list[list[str]] = [[]]
         self.width = 0  # of the last line
         self.depth = 0
@@ -74,13 +74,14 @@ class _Writer:
             case Text(value):
                 self.write(quote_text(value))
             case Keyword(word):
-                self.write(word)
+                is_typed_na = word.startswith("NA_")
+                self.write("NA" if is_typed_na and not self.marks_types else word)
             case Number(value, integer):
                 text = format_number(value, 15, nan="NaN")
                 if self.exact and math.isfinite(value) and float(text) != value:
                     text = repr(value)
                 if integer:
-                    text = f"{value:.0f}L" if self.marks_integers else f"{value:.0f}"
+                    text = f"{value:.0f}L" if self.marks_types else f"{value:.0f}"
                 self.write(text)
             case Unary(operator, operand):
                 self.write(operator)

@@ -61,6 +61,8 @@ _KEYWORDS = {
     "NA_integer_": ("integer", np.nan),
     "NA_character_": ("text", -1),
 }
+# In R these make a new factor, without the contrasts that C() gave to the old one.
+_FORGET_CONTRASTS = {"droplevels", "relevel", "reorder", "rep"}
 _REFUSED = {
     "lag": "R's own lag() does not shift the values in a model. Write dplyr::lag(x).",
     "lead": "Write dplyr::lead(x).",
@@ -235,7 +237,7 @@ class Scope:
         name = _bare(node.function)
         model = self._object(node.arguments[0]) if node.arguments else None
         if not is_model(model):
-            raise node.place.error(f"{name}() needs a fitted model.")
+            raise node.place.error(f"{name}() needs a fitted model from samefit's fit() or glm().")
         if node.names[1:] not in ((), ("type",)):
             raise node.place.error(f"In a formula, {name}() takes only a model and type = ....")
         options = {}
@@ -268,7 +270,8 @@ class Scope:
             )
         given = [self._argument(name, argument) for argument in node.arguments]
         names = [None] * len(given) if name == "c" else node.names
-        return _at(node, call_as_r, FUNCTIONS[name], learner, names, given)
+        result = _at(node, call_as_r, FUNCTIONS[name], learner, names, given)
+        return result._replace(contrast=None) if name in _FORGET_CONTRASTS else result
 
     def _argument(self, function: str, argument: Node) -> Vector | None:
         match argument:
@@ -290,7 +293,7 @@ class Scope:
             columns, rows = np.atleast_2d(self._as_vector(node, found).data).shape
         if node.function.endswith("ncol"):
             return doubles(columns)
-        return doubles(learner.total("rows", lambda: [rows]))
+        return Vector("integer", learner.total("rows", lambda: [[rows]]))
 
     def _why_no_function(self, name: str) -> str:
         if name in _REFUSED:

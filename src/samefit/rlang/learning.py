@@ -61,11 +61,9 @@ class Learner(NamedTuple):
     def mean(self, x: np.ndarray, what: str = "mean") -> np.ndarray:
         """Over the values that are not NA."""
         total, count = self.learn(
-            what,
-            lambda: np.array([np.nansum(x, axis=-1), np.sum(~np.isnan(x), axis=-1)]),
-            operator.add,
+            what, lambda: np.array([long_sum(x), np.sum(~np.isnan(x), axis=-1)]), operator.add
         )
-        return total / count
+        return (total / count).astype(float)
 
     def spread(self, x: np.ndarray, centre: ArrayLike) -> np.ndarray:
         """The root of the sum of squares about `centre` over n - 1, without overflow."""
@@ -73,7 +71,7 @@ class Learner(NamedTuple):
         def summarize() -> Spread:
             gaps = np.abs(x - np.expand_dims(centre, -1))
             unit = np.fmax.reduce(gaps, axis=-1, initial=1e-300, keepdims=True)
-            norm = unit[..., 0] * np.sqrt(np.nansum((gaps / unit) ** 2, axis=-1))
+            norm = unit[..., 0] * np.sqrt(np.sum((gaps / unit) ** 2, axis=-1, where=~np.isnan(x)))
             return norm, np.sum(~np.isnan(x), axis=-1)
 
         norm, count = self.learn("spread", summarize, _merged_spread)
@@ -94,16 +92,27 @@ class Learner(NamedTuple):
     def require_row_wise(self, row_wise: Callable[[], bool]) -> None:
         """Refuse to carry to other rows a function whose values depend on all the rows."""
         if not self.learn("independence", row_wise, operator.and_) and self.mode != "fit":
-            raise SamefitError(
-                f"{self.label} depends on all the rows at once, so it cannot be applied to new "
-                "rows or to partitions. Compute it as a column of the data first."
-            )
+            raise self._needs_all_rows()
 
-    def works_across(self, x: Vector) -> None:
-        """Note that a function moves values between rows, if `x` is as long as a column."""
+    def _needs_all_rows(self) -> SamefitError:
+        return SamefitError(
+            f"{self.label} depends on all the rows at once, so it cannot be applied to new "
+            "rows or to partitions. Compute it as a column of the data first."
+        )
+
+    def works_across(self, x: Vector, may_grow: bool = False) -> None:
+        """Note that a function moves values between rows, if `x` is or holds a column."""
         # A constant may be as long as some partition by chance, so only the empty one is asked.
         rows = 0 if self.mode == "partition" else self.rows
         self.require_row_wise(lambda: x.length != rows)
+        # The length of c(0, x) is not a column's, but it changes with the table.
+        if not may_grow and self.learn("length", lambda: x.length, min) != x.length:
+            raise self._needs_all_rows()
+
+
+def long_sum(x: np.ndarray) -> np.ndarray:
+    """Without NA, and in long doubles as in R, since the last digit decides x > mean(x)."""
+    return np.asarray(np.nansum(x, axis=-1, dtype=np.longdouble))
 
 
 def _merged_spread(a: Spread, b: Spread) -> Spread:

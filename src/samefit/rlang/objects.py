@@ -9,7 +9,7 @@ import pandas as pd
 
 from ..data.columns import is_frame
 from ..data.table import Table
-from ..data.vector import Vector, matrix
+from ..data.vector import Vector, kind_of_cells, matrix
 from ..errors import SamefitError
 from .user_values import from_python
 
@@ -72,7 +72,8 @@ class DataFrame(NamedTuple):
         for name, column in zip(self.names, columns):
             if column.coded:
                 raise SamefitError(f"A matrix holds numbers, and column {name!r} does not.")
-        return matrix(np.array([column.numbers() for column in columns]), self.names)
+        numbers = np.array([column.numbers() for column in columns])
+        return matrix(numbers, self.names, kind_of_cells(columns))
 
 
 Object: TypeAlias = Labelled | DataFrame | Mapping[str, object] | Model

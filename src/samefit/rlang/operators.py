@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from ..data.collation import collated
-from ..data.vector import Vector, logical, matrix
+from ..data.vector import Unnamed, Vector, logical, matrix
 from ..errors import SamefitError, suggestion
 from .arguments import common_length, number
 from .learning import Learner
@@ -14,14 +14,24 @@ from .times import dated_like, in_one_unit, shift_for, span
 
 MAX_SEQUENCE = 100_000_000
 
+
+def _power(x: np.ndarray, y: np.ndarray | float) -> np.ndarray:
+    """In R a negative number has only whole powers, even where it or the power is infinite."""
+    is_whole = np.mod(y, 1) == 0
+    if is_whole.all():
+        return x**y
+    # On some processors, numpy's ** makes 27^(1/3) a little less than 3.
+    return np.where((x < 0) & ~is_whole, np.nan, np.float_power(x, y))
+
+
 _ARITHMETIC: dict[str, Callable[..., np.ndarray]] = {
     "+": py.add,
     "-": py.sub,
     "*": py.mul,
     "/": py.truediv,
-    "^": py.pow,
+    "^": _power,
     "%%": np.mod,
-    "%/%": np.floor_divide,
+    "%/%": lambda x, y: np.where(np.isinf(x), x / y, x // y),
 }
 _COMPARISONS = {"==": py.eq, "!=": py.ne, "<": py.lt, ">": py.gt, "<=": py.le, ">=": py.ge}
 _WHOLE = {"integer", "logical"}
@@ -29,8 +39,7 @@ _WHOLE = {"integer", "logical"}
 
 def unary(operator: str, x: Vector) -> Vector:
     if operator == "!":
-        truth = np.where(np.isnan(x.numbers()), np.nan, x.data == 0)
-        return x.with_numbers(truth) if x.data.ndim == 2 else Vector("logical", truth)
+        return x.with_truths(np.where(np.isnan(x.numbers()), np.nan, x.data == 0))
     sign = -1.0 if operator == "-" else 1.0
     kind = "integer" if x.kind in _WHOLE else x.kind
     return x.with_numbers(sign * x.numbers())._replace(kind=kind)
@@ -67,14 +76,17 @@ def _and_or(operator: str, x: np.ndarray, y: np.ndarray) -> Vector:
 def _arithmetic(learner: Learner, operator: str, a: Vector, b: Vector) -> Vector:
     if a.data.ndim == b.data.ndim == 2 and len(a.data) != len(b.data):
         raise SamefitError("These matrices have different numbers of columns.")
+    if operator == "-" and a.unit and b.is_dated:
+        raise SamefitError("A date or a time cannot be subtracted from a span of time.")
     if operator in ("+", "-"):
         a, b = shift_for(a, b), shift_for(b, a)
     a, b = in_one_unit([a, b])
     x, y = a.numbers(), b.numbers()
     data = _ARITHMETIC[operator](x, y.item() if y.size == 1 else y)
     if data.ndim == 2:
-        return Vector("matrix", data, a.labels or b.labels)
-    dated = [v for v in (a, b) if v.kind in ("date", "time")]
+        named = [v.labels for v in (a, b) if v.labels and not isinstance(v.labels, Unnamed)]
+        return Vector("matrix", data, named[0] if named else a.labels or b.labels)
+    dated = [v for v in (a, b) if v.is_dated]
     if len(dated) == 2 and operator == "-":
         return span(learner, a.kind, data)
     if len(dated) == 1 and operator in ("+", "-"):
@@ -116,6 +128,8 @@ def _compare(operator: str, a: Vector, b: Vector) -> Vector:
 
 def _member(learner: Learner, x: Vector, choices: Vector) -> Vector:
     x, choices = x.single_column(), dated_like(choices.single_column(), x)
+    if x.is_dated and choices.kind in ("integer", "double"):
+        raise SamefitError("%in% cannot find a date among numbers. Convert them with as.Date().")
     if x.coded or choices.coded:
         x, choices = x.as_text(), choices.as_text()
 

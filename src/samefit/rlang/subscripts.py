@@ -65,7 +65,7 @@ def part(target: Object, subscripts: Sequence[Subscript], drop: bool) -> Object:
         return _part_of_table(target, subscripts, drop)
     vector, index = target.vector, target.index
     if len(subscripts) == 1 and subscripts[0] is not None and vector.data.ndim == 2:
-        vector = Vector("double", vector.data.ravel())  # R counts down the columns
+        vector = vector.flattened()
         index = None
     if len(subscripts) == 2 and subscripts[1] is not None:
         vector = _columns_of_matrix(vector, subscripts[1])
@@ -74,7 +74,7 @@ def part(target: Object, subscripts: Sequence[Subscript], drop: bool) -> Object:
         vector = vector.take_or_na(rows)
         index = index[rows] if index is not None and len(index) else None
     if drop and vector.data.ndim == 2 and vector.length == 1 and subscripts[0] is not None:
-        return Labelled(Vector("double", vector.data[:, 0]), pd.Index(vector.labels))
+        return Labelled(vector.flattened(), pd.Index(vector.labels))
     return Labelled(vector, index)
 
 
@@ -99,7 +99,7 @@ def _columns_of_matrix(x: Vector, subscript: Vector) -> Vector:
         return x
     places = _columns(subscript, x.labels)
     names = None if isinstance(x.labels, Unnamed) else [x.labels[place] for place in places]
-    return matrix(x.data[places], names)
+    return matrix(x.data[places], names, x.cells)
 
 
 def _columns(subscript: Vector, names: Sequence[str]) -> np.ndarray:

@@ -1,6 +1,7 @@
 """Dates, times and the spans between them, with R's units."""
 
 import datetime
+import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -14,7 +15,10 @@ from .learning import Learner
 def parse_times(
     text: Vector, kind: str, zone: datetime.tzinfo | str | None = None, layout: str = "ISO8601"
 ) -> Vector:
-    times = pd.to_datetime(list(text.labels), format=layout, errors="coerce")
+    stamps = list(text.labels)
+    if kind == "date" and layout == "ISO8601":  # the day as it is written, whatever the zone
+        stamps = [re.sub(r"(?<=\d)[ T]\d\d?:.*", "", stamp) for stamp in stamps]
+    times = pd.to_datetime(stamps, format=layout, errors="coerce")
     if times.hasnans:
         raise SamefitError(
             f"{text.labels[times.isna().argmax()]!r} is not a date such as '2024-01-31'."
@@ -30,7 +34,7 @@ def dated_like(x: Vector, other: Vector) -> Vector:
     """Text or a date that meets a date or a time becomes one."""
     if x.kind == "date" and other.kind == "time":
         x = x.as_text()
-    if x.kind != "text" or other.kind not in ("date", "time"):
+    if x.kind != "text" or not other.is_dated:
         return x
     return parse_times(x, other.kind, other.zone)
 
@@ -46,7 +50,7 @@ def span(learner: Learner, kind: str, differences: np.ndarray) -> Vector:
 
 def shift_for(x: Vector, moved: Vector) -> Vector:
     """A span that is added to a time counts in seconds, and one added to a date in whole days."""
-    if not x.unit or moved.kind not in ("date", "time"):
+    if not x.unit or not moved.is_dated:
         return x
     seconds = x.data * x.unit
     return doubles(seconds if moved.kind == "time" else np.rint(seconds / SECONDS_PER_DAY))

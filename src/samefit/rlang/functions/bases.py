@@ -2,13 +2,14 @@
 
 import itertools
 import math
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ...data.vector import Vector, matrix
 from ...errors import SamefitError, warn
-from ..arguments import Function, common_length, count, flag
+from ..arguments import Function, common_length, count, flag, number
 from ..learning import Learner
 
 if TYPE_CHECKING:
@@ -33,7 +34,7 @@ def _scale(
     else:
         unit = learner.spread(values, middle) if flag(scale, True, "scale") else 1.0
     if not np.all(np.abs(unit) > 0):
-        raise SamefitError("A constant cannot be scaled.")
+        raise SamefitError("A constant cannot be scaled, nor can an infinite value.")
     data = (values - np.expand_dims(middle, -1)) / np.expand_dims(unit, -1)
     return Vector("matrix" if data.ndim == 2 else "double", data, x.labels)
 
@@ -84,14 +85,25 @@ def _orthogonal(learner: Learner, x: np.ndarray, degree: int) -> list[np.ndarray
     current = np.ones_like(u)
     basis = [current]
     for power in range(degree + 1):
-        squares, moment = learner.total(f"degree {power}", lambda p=current: [p * p, u * p * p])  # type: ignore[misc]
+        terms = partial(_recurrence_terms, u, current)
+        total, squares, moment = learner.total(f"degree {power}", terms)
         norm = np.sqrt(squares)
         if not norm > 1e-9:
             raise SamefitError(f"A degree of {degree} needs {degree + 1} different, finite values.")
+        # Each column sums to zero, unless the recurrence has lost its digits at a far value.
+        if power and abs(total) > 1e-8 * norm:
+            raise SamefitError(
+                f"The values are too unevenly spread for a degree of {degree}. "
+                "Lower it, or transform them."
+            )
         current = current / norm
         basis.append(current)
         previous, current = current, (u - moment / squares) * current - norm * previous
     return [basis[0], *basis[2:]]  # the constant stays 1, and is not normalized
+
+
+def _recurrence_terms(u: np.ndarray, column: np.ndarray) -> list[np.ndarray]:
+    return [column, column * column, u * column * column]
 
 
 def _knots(
@@ -127,6 +139,17 @@ def _b_splines(inner: np.ndarray, low: float, high: float, degree: int) -> "BSpl
     return BSpline(knots, np.eye(len(knots) - degree - 1), degree)
 
 
+def _degrees_of_freedom(df: Vector | None) -> int:
+    if number(df, 1, "df") % 1:
+        raise SamefitError("df must be a whole number.")
+    return count(df, 1, "df", MAX_KNOTS)
+
+
+def _numbered(columns: np.ndarray) -> Vector:
+    """The numbers are names, so that ns(x, 4)[, -1] starts at 2."""
+    return matrix(columns, [str(j + 1) for j in range(len(columns))])
+
+
 def _bs(
     learner: Learner,
     x: Vector,
@@ -139,11 +162,11 @@ def _bs(
     values = x.single_column().numbers()
     order = count(degree, 3, "degree", MAX_DEGREE)
     first = 0 if intercept else 1
-    wanted = count(df, 1, "df", MAX_KNOTS) - order - 1 + first
+    wanted = _degrees_of_freedom(df) - order - 1 + first
     inner, low, high = _knots(learner, values, wanted, knots, Boundary_knots)
     if ((values < low) | (values > high)).any():
         warn(f"{learner.label} is extrapolated beyond its boundary knots, {low:g} and {high:g}.")
-    return matrix(np.ascontiguousarray(_b_splines(inner, low, high, order)(values).T[first:]))
+    return _numbered(np.ascontiguousarray(_b_splines(inner, low, high, order)(values).T[first:]))
 
 
 def _ns(
@@ -157,7 +180,7 @@ def _ns(
     """Cubic B-splines restricted to no curvature at the ends, and straight beyond them."""
     values = x.single_column().numbers()
     first = 0 if intercept else 1
-    wanted = count(df, 1, "df", MAX_KNOTS) - 2 + first
+    wanted = _degrees_of_freedom(df) - 2 + first
     inner, low, high = _knots(learner, values, wanted, knots, Boundary_knots)
     splines = _b_splines(inner, low, high, 3)
     inside = np.clip(values, low, high)
@@ -165,7 +188,7 @@ def _ns(
     beyond = np.flatnonzero(values != inside)
     rows[beyond] += (values - inside)[beyond, None] * splines(inside[beyond], 1)
     straight = np.linalg.qr(splines([low, high], 2).T[first:], mode="complete")[0][:, 2:]
-    return matrix(straight.T @ rows.T[first:])
+    return _numbered(straight.T @ rows.T[first:])
 
 
 FUNCTIONS: dict[str, Function] = {

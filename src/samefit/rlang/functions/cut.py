@@ -21,7 +21,7 @@ def cut(
     dig_lab: Vector | None = None,
     ordered_result: Vector | None = None,
 ) -> Vector:
-    if x.kind in ("date", "time"):
+    if x.is_dated:
         raise SamefitError("cut of dates is not supported. Make the groups as a column first.")
     values = x.single_column().numbers()
     edges = np.sort(breaks.single_column().numbers())

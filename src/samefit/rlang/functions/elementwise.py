@@ -1,5 +1,6 @@
 """R's mathematics and conversions."""
 
+import operator
 from collections.abc import Callable
 from functools import reduce
 
@@ -27,14 +28,21 @@ from .factors import as_factor
 _TRUTHS = dict.fromkeys(["T", "TRUE", "True", "true"], 1.0)
 _TRUTHS |= dict.fromkeys(["F", "FALSE", "False", "false"], 0.0)
 _ANGLES = ["sin", "cos", "tan", "sinh", "cosh", "tanh"]
+
+
+def _gamma(x: np.ndarray) -> np.ndarray:
+    """NaN at every pole, where scipy may give Inf."""
+    return np.where((x <= 0) & (x == np.floor(x)), np.nan, special.gamma(x))
+
+
 _ELEMENTWISE: dict[str, Callable[[np.ndarray], np.ndarray]] = {
     **{name: getattr(np, name) for name in ["abs", "sign", "sqrt", "floor", "trunc", *_ANGLES]},
     **{name: getattr(np, name) for name in ["exp", "expm1", "log2", "log10", "log1p"]},
     **{"a" + name: getattr(np, "arc" + name) for name in _ANGLES},
     "ceiling": np.ceil,
-    "gamma": special.gamma,
-    "lgamma": special.gammaln,
-    "factorial": lambda x: special.gamma(x + 1),
+    "gamma": _gamma,
+    "lgamma": lambda x: np.where(np.isinf(x), np.inf, special.gammaln(x)),
+    "factorial": lambda x: _gamma(x + 1),
     "pnorm": special.ndtr,
     "qnorm": special.ndtri,
     "plogis": special.expit,
@@ -53,7 +61,9 @@ def _mapped(learner: Learner, x: Vector, data: np.ndarray) -> Vector:
 def _elementwise(function: Callable[[np.ndarray], np.ndarray]) -> Function:
     def apply(learner: Learner, x: Vector) -> Vector:
         unit = x.unit if function in (np.abs, np.floor, np.ceil, np.trunc) else None
-        return _mapped(learner, x, function(x.numbers()))._replace(unit=unit)
+        result = _mapped(learner, x, function(x.numbers()))._replace(unit=unit)
+        keeps_kind = (function, x.kind) in ((np.abs, "integer"), (np.trunc, "date"))
+        return result._replace(kind=x.kind) if keeps_kind else result
 
     return apply
 
@@ -64,7 +74,7 @@ def _log(learner: Learner, x: Vector, base: float = np.e) -> Vector:
 
 
 def _round(learner: Learner, x: Vector, digits: float = 0) -> Vector:
-    return x.with_numbers(round_to(x.numbers(), np.floor(digits + 0.5)))
+    return _rounded(x, round_to(x.numbers(), np.floor(digits + 0.5)))
 
 
 def _signif(learner: Learner, x: Vector, digits: float = 6) -> Vector:
@@ -74,7 +84,11 @@ def _signif(learner: Learner, x: Vector, digits: float = 6) -> Vector:
     up = 10 ** np.maximum(places, 0)
     down = 10 ** np.maximum(-places, 0)
     rounded = np.rint(values * up / down) * down / up
-    return x.with_numbers(np.where(np.isfinite(rounded), rounded, values))
+    return _rounded(x, np.where(np.isfinite(rounded), rounded, values))
+
+
+def _rounded(x: Vector, data: np.ndarray) -> Vector:
+    return Vector("double", data) if x.kind in ("integer", "logical") else x.with_numbers(data)
 
 
 def _parallel(strict: np.ufunc, lenient: np.ufunc) -> Function:
@@ -82,7 +96,10 @@ def _parallel(strict: np.ufunc, lenient: np.ufunc) -> Function:
         common_length(x, *others)
         values = (v.single_column().numbers() for v in in_one_unit([x, *others], x.unit or 1))
         data = reduce(lenient if na_rm else strict, values)
-        return Vector(highest_kind(x, *others), data, zone=x.zone, unit=x.unit)
+        kind = x.kind if x.is_dated else highest_kind(x, *others)
+        if kind == "logical" and others:
+            kind = "integer"
+        return Vector(kind, data, zone=x.zone, unit=x.unit)
 
     return apply
 
@@ -94,6 +111,12 @@ def _ifelse(learner: Learner, test: Vector, yes: Vector, no: Vector) -> Vector:
     # As in R, a factor gives its codes and a date its number.
     yes, no = (v if v.kind in ("text", "logical") else _codes(v) for v in (yes, no))
     condition = test.numbers()
+    if yes.kind != no.kind and {yes.kind, no.kind} & {"text", "logical"}:
+        # In R, a branch that no row takes has no say in the kind of the result.
+        taken = np.array([(np.abs(condition) > 0).any(), (condition == 0).any()])
+        takes_yes, takes_no = taken | learner.learn("kind", lambda: taken, operator.or_)
+        if takes_yes != takes_no:
+            yes = no = yes if takes_yes else no
     if not (yes.coded or no.coded):
         data = np.where(np.isnan(condition), np.nan, np.where(condition != 0, yes.data, no.data))
         return Vector(highest_kind(yes, no), data)
@@ -124,10 +147,15 @@ def _as_date(learner: Learner, x: Vector, format: str = "ISO8601") -> Vector:
     return Vector("date", values // SECONDS_PER_DAY if x.kind == "time" else values)
 
 
-def _is_na(learner: Learner, x: Vector) -> Vector:
-    if x.data.ndim == 2:
-        return x.with_numbers(np.isnan(x.data).astype(float))
-    return logical(x.missing())
+def _as_integer(learner: Learner, x: Vector) -> Vector:
+    values = _as_numeric(learner, x).data
+    return Vector("integer", np.where(np.isinf(values), np.nan, np.trunc(values)))
+
+
+def _levels(learner: Learner, x: Vector) -> Vector:
+    if not x.coded:
+        raise SamefitError("levels() needs a factor: write levels(factor(x)).")
+    return texts(as_factor(learner, x).labels)
 
 
 def _as_logical(learner: Learner, x: Vector) -> Vector:
@@ -186,15 +214,15 @@ FUNCTIONS: dict[str, Function] = {
     "pmin": _parallel(np.minimum, np.fmin),
     "pmax": _parallel(np.maximum, np.fmax),
     "ifelse": _ifelse,
-    "is.na": _is_na,
+    "is.na": lambda learner, x: x.with_truths(x.missing() if x.coded else np.isnan(x.data)),
     "is.finite": lambda learner, x: logical(np.isfinite(x.single_column().numbers())),
     "as.numeric": _as_numeric,
     "as.double": _as_numeric,
-    "as.integer": lambda learner, x: Vector("integer", np.trunc(_as_numeric(learner, x).data)),
+    "as.integer": _as_integer,
     "as.logical": _as_logical,
     "as.character": lambda learner, x: x.as_text(),
     "as.Date": _as_date,
-    "levels": lambda learner, x: texts(as_factor(learner, x).labels),
+    "levels": _levels,
     "unclass": _unclass,
     "logit": _logit,
     "car::logit": _car_logit,

@@ -69,6 +69,15 @@ def text_as_factor(learner: Learner, name: str, column: Vector) -> Vector:
     return factor
 
 
+def _spelt_like(x: Vector, other: Vector) -> Vector:
+    """Numbers are matched by value: the integer 100000 is the level 1e+05, and TRUE is 1."""
+    if x.kind == other.kind or not {x.kind, other.kind} <= {"logical", "integer", "double"}:
+        return x
+    if other.kind == "logical":
+        return Vector("logical", np.where(np.isin(x.data, [0, 1]), x.data, np.nan))
+    return x._replace(kind="double" if (x.numbers() % 1 > 0).any() else other.kind)
+
+
 def _factor(
     learner: Learner,
     x: Vector,
@@ -78,15 +87,14 @@ def _factor(
     ordered: Vector | None = None,
 ) -> Vector:
     kind = "ordered" if flag(ordered, x.kind == "ordered", "ordered") else "factor"
+    if exclude and x.kind != "double":
+        exclude = _spelt_like(exclude, levels or x)
     if levels is None:
         x = factor_of_used(learner, x)
         names: list[str | None] = list(x.labels)
     else:
         names = strings(levels)
-        # Numbers are matched by value: the integer 100000 is the level 1e+05.
-        if {x.kind, levels.kind} == {"integer", "double"}:
-            x = x._replace(kind="double" if (x.data % 1 > 0).any() else levels.kind)
-        x = x.as_text()
+        x = _spelt_like(x, levels).as_text()
     if exclude and None not in strings(exclude) and levels is None and learner.has_missing(x):
         raise SamefitError("NA cannot be a level. Add it to exclude, as in exclude = c(NA, ...).")
     left_out = {None, *(strings(exclude) if exclude else [])}
@@ -160,7 +168,7 @@ FUNCTIONS: dict[str, Function] = {
     "factor": _factor,
     "as.factor": as_factor,
     "ordered": _ordered,
-    "as.ordered": _ordered,
+    "as.ordered": lambda learner, x: x if x.kind == "ordered" else _ordered(learner, x),
     "droplevels": factor_of_used,
     "relevel": _relevel,
     "interaction": _interaction,

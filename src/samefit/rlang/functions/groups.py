@@ -19,7 +19,14 @@ def _by_level(values: np.ndarray, group: Vector, function: str, na_rm: bool) -> 
     name = choose("FUN", function, list(STATISTICS))
     if len(values) != group.length:
         raise SamefitError(f"There are {len(values)} values for {group.length} rows of the factor.")
-    found = pd.Series(values).groupby(group.data).agg(STATISTICS[name])
+    by_level = pd.Series(values).groupby(group.data)
+    found = by_level.agg(STATISTICS[name])
+    if name in ("sum", "mean"):
+        # Again in long doubles, as in R, so that x - ave(x, g) is 0 where x is constant in a level.
+        present = np.where(np.isnan(values), 0, values).astype(np.longdouble)
+        starts = by_level.size().cumsum() - by_level.size()
+        sums = np.add.reduceat(present[np.argsort(group.data, stable=True)], starts.to_numpy())
+        found[:] = (sums if name == "sum" else sums / by_level.count().to_numpy()).astype(float)
     if not na_rm and name != "length":
         found = found.mask(pd.Series(np.isnan(values)).groupby(group.data).any())
     return found.reindex(range(len(group.labels))).to_numpy(float)
@@ -50,7 +57,9 @@ def _ave(learner: Learner, x: Vector, g: Vector, *, FUN: str = "mean") -> Vector
     group = as_factor(learner, g)
     values = x.single_column().numbers()
     averages = group.lookup(_by_level(values, group, FUN, na_rm=False), np.nan)
-    return Vector("double", np.where(group.missing(), values, averages), unit=x.unit)
+    stays_whole = x.kind == "integer" and FUN in ("sum", "min", "max", "length")
+    kind = x.kind if x.is_dated or stays_whole else "double"
+    return Vector(kind, np.where(group.missing(), values, averages), zone=x.zone, unit=x.unit)
 
 
 FUNCTIONS: dict[str, Function] = {"reorder": _reorder, "ave": _ave}

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from ...data.vector import Unnamed, Vector, doubles, matrix
+from ...data.vector import Unnamed, Vector, doubles, kind_of_cells, matrix
 from ...errors import SamefitError
 from ..arguments import Function, common_length, count
-from ..learning import Learner
+from ..learning import Learner, long_sum
 from ..tree import Call, Name
 
 MAX_WIDTH = 1_000
@@ -27,9 +27,16 @@ def bind(node: Call, values: list[Vector]) -> Vector:
             names.append(name or (argument.name if isinstance(argument, Name) else ""))
     if not columns:
         raise SamefitError("cbind() needs columns.")
-    if not any(names):
-        return matrix(np.array(columns))
-    return Vector("matrix", np.array(columns), tuple(names))
+    cells = kind_of_cells(values)
+    if not any(names) or (cells == "logical" and len(columns) == 1):
+        return matrix(np.array(columns), cells=cells)
+    return Vector("matrix", np.array(columns), tuple(names), cells=cells)
+
+
+def _as_matrix(learner: Learner, x: Vector) -> Vector:
+    if x.coded:
+        return x.as_text()
+    return doubles(x.data) if x.is_dated else x
 
 
 def _matrix(
@@ -39,7 +46,7 @@ def _matrix(
     ncol: Vector | None = None,
     byrow: bool = False,
 ) -> Vector:
-    learner.works_across(data)
+    learner.works_across(data, may_grow=not byrow)  # matrix(c(x, z), ncol = 2) is cbind(x, z)
     values = data.numbers().ravel()
     size = len(values)
     implied_width = 1 if nrow is None else size // count(nrow, 1, "nrow", size)
@@ -48,21 +55,23 @@ def _matrix(
         raise SamefitError(f"{size} values do not fill a matrix of that shape.")
     if width > MAX_WIDTH:
         raise SamefitError(f"matrix() makes at most {MAX_WIDTH:,} columns.")
-    return matrix(values.reshape(-1, width).T if byrow else values.reshape(width, -1))
+    columns = values.reshape(-1, width).T if byrow else values.reshape(width, -1)
+    return matrix(columns, cells=kind_of_cells([data]))
 
 
 def _row_sums(learner: Learner, x: Vector, na_rm: bool = False) -> Vector:
-    add = np.nansum if na_rm else np.sum
-    return doubles(add(np.atleast_2d(x.numbers()), axis=0))
+    sums = long_sum(np.atleast_2d(x.numbers()).T)
+    return doubles(sums if na_rm else np.where(x.missing(), np.nan, sums))
 
 
 def _row_means(learner: Learner, x: Vector, na_rm: bool = False) -> Vector:
-    present = ~np.isnan(np.atleast_2d(x.numbers()))
-    return doubles(_row_sums(learner, x, na_rm).data / present.sum(axis=0))
+    rows = np.atleast_2d(x.numbers()).T
+    means = long_sum(rows) / np.sum(~np.isnan(rows), axis=-1)
+    return doubles(means if na_rm else np.where(x.missing(), np.nan, means))
 
 
 FUNCTIONS: dict[str, Function] = {
-    "as.matrix": lambda learner, x: x.as_text() if x.coded else x,
+    "as.matrix": _as_matrix,
     "matrix": _matrix,
     "rowSums": _row_sums,
     "rowMeans": _row_means,

@@ -1,6 +1,6 @@
 """R's functions that look at all the rows, such as `mean` and `rank`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Container
 
 import numpy as np
 import pandas as pd
@@ -9,20 +9,25 @@ from numpy.typing import ArrayLike
 from ...data.vector import Vector, doubles
 from ...errors import SamefitError
 from ..arguments import Function
-from ..learning import Learner
+from ..learning import Learner, long_sum
+
+_DATED = ("date", "time", "span")
+_DATED_OR_WHOLE = (*_DATED, "integer")
 
 
 def _summary(
-    statistic: Callable[[Learner, np.ndarray], ArrayLike], keeps_kind: bool = True
+    statistic: Callable[[Learner, np.ndarray], ArrayLike], keeps: Container[str] = _DATED
 ) -> Function:
+    """`keeps` lists the kinds of vector whose statistic is of the same kind."""
+
     def apply(learner: Learner, x: Vector, *, na_rm: bool = False) -> Vector:
         value = doubles(statistic(learner, x.numbers().ravel()))
         if not na_rm and learner.has_missing(x):
             raise SamefitError(
                 f"{learner.label} is NA, since values are missing. Add na.rm = TRUE."
             )
-        dated = keeps_kind and (x.unit or x.kind in ("date", "time"))
-        return x._replace(data=value.data) if dated else value
+        kind = "span" if x.unit else x.kind
+        return x.with_numbers(value.data) if kind in keeps else value
 
     return apply
 
@@ -42,32 +47,41 @@ def _quantile(
     return at_shares(learner, x, na_rm=na_rm)
 
 
-def _across_rows(function: Callable[[Vector], ArrayLike]) -> Function:
+def _across_rows(function: Callable[[Vector], Vector]) -> Function:
     def apply(learner: Learner, x: Vector) -> Vector:
         learner.require_row_wise(lambda: False)
-        return doubles(function(x.single_column()))
+        return function(x.single_column())
 
     return apply
 
 
-def _ranks(x: Vector) -> np.ndarray:
+def _ranks(x: Vector) -> Vector:
     if x.missing().any():
         raise SamefitError("Missing values have no rank. Drop those rows from the data first.")
-    return np.asarray(pd.Series(x.numbers()).rank())
+    return doubles(pd.Series(x.numbers()).rank())
+
+
+def _running_sums(x: Vector) -> Vector:
+    kind = "integer" if x.kind in ("integer", "logical") else "double"
+    return Vector(kind, np.cumsum(x.numbers(), dtype=np.longdouble).astype(float))
 
 
 FUNCTIONS: dict[str, Function] = {
     "mean": _summary(Learner.mean),
-    "sd": _summary(lambda learner, x: learner.spread(x, learner.mean(x)), keeps_kind=False),
+    "sd": _summary(lambda learner, x: learner.spread(x, learner.mean(x)), keeps=()),
     "var": _var,
-    "sum": _summary(lambda learner, x: learner.total("sum", lambda: x[~np.isnan(x)])),
-    "min": _summary(lambda learner, x: learner.extent(x)[0]),
-    "max": _summary(lambda learner, x: learner.extent(x)[1]),
-    "range": _summary(Learner.extent),
+    "sum": _summary(
+        lambda learner, x: learner.total("sum", lambda: [long_sum(x)]), _DATED_OR_WHOLE
+    ),
+    "min": _summary(lambda learner, x: learner.extent(x)[0], _DATED_OR_WHOLE),
+    "max": _summary(lambda learner, x: learner.extent(x)[1], _DATED_OR_WHOLE),
+    "range": _summary(Learner.extent, _DATED_OR_WHOLE),
     "median": _summary(lambda learner, x: learner.quantiles(x, np.array([0.5]))),
     "quantile": _quantile,
-    "length": lambda learner, x: doubles(learner.total("length", lambda: [x.data.size])),
+    "length": lambda learner, x: Vector(
+        "integer", learner.total("length", lambda: [[x.data.size]])
+    ),
     "rank": _across_rows(_ranks),
-    "cumsum": _across_rows(lambda x: np.cumsum(x.numbers())),
-    "seq_along": _across_rows(lambda x: np.arange(x.length) + 1),
+    "cumsum": _across_rows(_running_sums),
+    "seq_along": _across_rows(lambda x: Vector("integer", np.arange(x.length) + 1)),
 }

@@ -11,18 +11,18 @@ from ..times import in_one_unit
 from .factors import MAX_CELLS
 
 
-def _flattened(x: Vector) -> Vector:
-    return doubles(x.data.ravel()) if x.data.ndim == 2 else x
-
-
 def _concatenate(learner: Learner, *given: Vector) -> Vector:
-    parts = in_one_unit(list(map(_flattened, given)))
+    parts = in_one_unit([x.flattened() for x in given])
     factors = [part for part in parts if part.kind in ("factor", "ordered")]
     if factors and len(factors) < len(parts):
         raise SamefitError("c() of a factor and other values is unclear. Use as.character().")
     if not any(part.coded for part in parts):
         data = np.concatenate([[], *(part.data for part in parts)])
-        return Vector(highest_kind(*parts), data, unit=parts[0].unit if parts else None)
+        if parts and (parts[0].is_dated or parts[0].unit):  # the first decides, as in R
+            return parts[0].with_numbers(data)
+        return Vector(highest_kind(*parts), data)
+    if any(part.is_dated or part.unit for part in parts):
+        raise SamefitError("c() of text and dates or spans of time is unclear. Convert the text.")
     joined = texts([text for part in parts for text in strings(part)])
     if not factors:
         return joined
@@ -41,14 +41,14 @@ def _seq(
 ) -> Vector:
     is_alone = to is None and by is None and length_out is None
     if from_ is not None and from_.length != 1 and is_alone:  # seq(x) is seq_along(x)
-        along_with = from_
-        from_ = None
+        learner.works_across(from_)
+        return _seq_len(learner, doubles(from_.data.size))
     if along_with is not None:
         learner.works_across(along_with)
         length_out = doubles(along_with.data.size)
     first = number(from_, 1, "from")
     if length_out is not None:
-        size = count(length_out, 1, "length.out", MAX_SEQUENCE)
+        size = count(doubles(np.ceil(length_out.numbers())), 1, "length.out", MAX_SEQUENCE)
         span = (size - 1) * number(by, 1, "by")
         if from_ is None and to is not None:
             first = number(to, 1, "to") - span
@@ -58,7 +58,9 @@ def _seq(
         first = 1
     step = number(by, 1 if last >= first else -1, "by")
     data = first + step * steps(np.divide(last - first, step))
-    return doubles(np.minimum(data, last) if step > 0 else np.maximum(data, last))
+    is_whole = (by is None or by.kind == "integer") and first % 1 == 0
+    data = np.minimum(data, last) if step > 0 else np.maximum(data, last)
+    return Vector("integer" if is_whole else "double", data)
 
 
 def _rep(
@@ -68,7 +70,7 @@ def _rep(
     length_out: Vector | None = None,
     each: Vector | None = None,
 ) -> Vector:
-    x = _flattened(x)
+    x = x.flattened()
     room = MAX_SEQUENCE // max(1, x.length)
     copies = count(each, 1, "each", room)
     positions = np.arange(x.length).repeat(copies)
@@ -158,7 +160,7 @@ def _which(learner: Learner, x: Vector) -> Vector:
 def _as_vector(learner: Learner, x: Vector) -> Vector:
     if x.coded:
         return x.as_text()
-    return doubles(x.data.ravel()) if x.unit or x.kind in ("matrix", "date", "time") else x
+    return doubles(x.data) if x.unit or x.is_dated else x.flattened()
 
 
 def _seq_len(learner: Learner, length_out: Vector) -> Vector:
@@ -181,5 +183,5 @@ FUNCTIONS: dict[str, Function] = {
     "sort": _sort,
     "which": _which,
     "as.vector": _as_vector,
-    "unlist": lambda learner, x: _flattened(x),
+    "unlist": lambda learner, x: x.flattened(),
 }
