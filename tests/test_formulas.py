@@ -101,7 +101,7 @@ KINDS = """round(x>0);signif(x>0);pmin(x>0,z>1);ifelse(is.na(x),"none",x);ifelse
     factor(seq_along(x)*k);factor(k*length(x[1:2]));splines::ns(x,4)[,-1]
     seq(0,1,length.out=11.5);cbind(-x,-k)+cbind(a=x,b=z);relevel(C(g,sum),"b");droplevels(C(g,sum))
     reorder(C(g,sum),x)"""
-TIMES = """day+wait;wait-(day-min(day));wait>(day-min(day));t-ave(t,g);factor(t+x/8);factor(trunc(day))
+TIMES = """day+as.numeric(wait)/86400;t-wait/2;t-ave(t,g);factor(t+x/8);factor(trunc(day))
     factor(pmax(day,19728));factor(c(day[-1],NA));diff(as.matrix(c(t,t[1])))
     as.Date(paste(day,"23:00:00-05:00",sep="T"))"""
 
@@ -118,10 +118,12 @@ def test_each_kind_of_column_gives_rs_model_matrix(r, text):
     assert_same(sf.model_matrix(sf.fit(f"x ~ I({text})", d)), theirs)
 
 
-def test_new_rows_may_give_a_span_in_seconds():
-    d = mixed_columns()[1]
-    m = sf.fit("x ~ I(day + wait)", d)
-    assert_same(sf.predict(m, d.assign(wait=d.wait.dt.total_seconds())), sf.fitted(m))
+@pytest.mark.parametrize(
+    "text", ["day + wait", "day + floor(wait / 86400)", "wait / 86400 > (day - min(day))"]
+)
+def test_a_column_of_spans_is_not_mixed_with_another_unit(text):
+    with pytest.raises(sf.SamefitError, match=r"as.numeric\(wait\) / 86400"):
+        sf.fit(f"x ~ I({text})", mixed_columns()[1])
 
 
 @pytest.mark.parametrize("text", ["matrix(c(wt, hp), ncol = 2)", "ifelse(is.na(wt), 'none', wt)"])

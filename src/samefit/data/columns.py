@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from ..errors import SamefitError
 from .collation import collated
-from .vector import LARGEST_EXACT, SECONDS_PER_DAY, Vector, coded, integers, matrix
+from .vector import LARGEST_EXACT, SECONDS_PER_DAY, ColumnUnit, Vector, coded, integers, matrix
 
 if TYPE_CHECKING:
     import narwhals as nw
@@ -116,7 +116,7 @@ def _from_array(array: np.ndarray, name: str) -> Vector:
     if kind == "m" and np.datetime_data(array.dtype)[0] in ("Y", "M"):
         raise _unusable(name, "months or years, which have no fixed length")
     if kind == "m":
-        return Vector("double", _seconds(array), unit=1)
+        return Vector("double", _seconds(array), unit=ColumnUnit(1))
     return _from_objects(array.astype(object, copy=False), name)
 
 

@@ -22,6 +22,10 @@ class Unnamed(tuple[str, ...]):
     """The labels 1, 2, ... of a matrix whose columns have no names of their own."""
 
 
+class ColumnUnit(int):
+    """The unit of a column of time differences. A formula may rescale it, as in wait / 86400."""
+
+
 class Vector(NamedTuple):
     """A column or a constant.
 

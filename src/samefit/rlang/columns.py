@@ -1,7 +1,5 @@
 """A column of new rows, or of a partition, as the kind of vector that it is in the fit."""
 
-from typing import cast
-
 import numpy as np
 
 from ..data.collation import collated
@@ -14,17 +12,11 @@ from .times import parse_times
 
 def as_in_fit(learner: Learner, column: Vector) -> Vector:
     """The learner's label is the column's name."""
-    unit_key = (f"the unit of {learner.label}", "kind")
     if learner.mode == "fit":
         kind = learner.memory[learner.label, "kind"] = column.kind
-        learner.memory[unit_key] = column.unit
     else:
         kind = learner.learn("kind", lambda: _known_kind(column), _merged_kinds) or column.kind
         column = _converted(learner.label, column, kind)
-        if kind == "double":  # new rows may give a span as a plain number of seconds
-            column = column._replace(
-                unit=cast(int | None, learner.memory.get(unit_key, column.unit))
-            )
     if kind not in ("factor", "ordered"):
         return column
     levels = learner.learn("categories", lambda: column.labels, _merged_levels)

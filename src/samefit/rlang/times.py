@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from ..data.vector import SECONDS_PER_DAY, Vector, doubles
+from ..data.vector import SECONDS_PER_DAY, ColumnUnit, Vector, doubles
 from ..errors import SamefitError
 from .learning import Learner
 
@@ -52,6 +52,8 @@ def shift_for(x: Vector, moved: Vector) -> Vector:
     """A span that is added to a time counts in seconds, and one added to a date in whole days."""
     if not x.unit or not moved.is_dated:
         return x
+    if moved.kind == "date":
+        _refuse_column(x)
     seconds = x.data * x.unit
     return doubles(seconds if moved.kind == "time" else np.rint(seconds / SECONDS_PER_DAY))
 
@@ -62,4 +64,14 @@ def in_one_unit(vectors: Sequence[Vector], unit: int = 1) -> Sequence[Vector]:
         raise SamefitError("A date and a time cannot be combined. Convert the time with as.Date().")
     if len({x.unit for x in vectors if x.unit}) < 2:
         return vectors
+    for x in vectors:
+        _refuse_column(x)
     return [x._replace(data=x.data * x.unit / unit, unit=unit) if x.unit else x for x in vectors]
+
+
+def _refuse_column(x: Vector) -> None:
+    if isinstance(x.unit, ColumnUnit):
+        raise SamefitError(
+            "A column of time differences is in seconds, and the other value is not. "
+            "Give it the same unit as a plain number, as in as.numeric(wait) / 86400 for days."
+        )
