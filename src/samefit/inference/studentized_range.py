@@ -10,6 +10,7 @@ from functools import lru_cache
 import numpy as np
 from scipy import interpolate, optimize, special
 
+_NARROWEST = 1e-14  # The chance of a narrower range is rounding.
 _WIDEST = 50.0  # The chance of a wider range underflows.
 _MOST_AT_ONCE = 5_000
 
@@ -24,7 +25,7 @@ def survival(q: np.ndarray, means: float, df: float) -> np.ndarray:
     for start in range(0, len(q), _MOST_AT_ONCE):
         span = slice(start, start + _MOST_AT_ONCE)
         ranges = np.outer(q[span], s)
-        given_s = np.exp(log_tail(np.minimum(ranges, _WIDEST)))
+        given_s = np.exp(log_tail(ranges.clip(_NARROWEST, _WIDEST)))
         tails[span] = np.where(ranges > _WIDEST, 0, given_s) @ chances
     return np.minimum(tails, 1)
 
@@ -61,7 +62,10 @@ def _error_distribution(means: float, df: float) -> tuple[np.ndarray, np.ndarray
 @lru_cache(maxsize=32)
 def _log_tail_of_range(means: float) -> interpolate.BSpline:
     """log P(range > w) for standard normal values, as a spline in w that is good to 11 digits."""
-    ranges = np.append(np.arange(0, 12, 0.04), np.geomspace(12, _WIDEST, 100))[:, None]
+    # Near zero it goes as w^(means - 1), which needs close knots unless `means` is a whole number.
+    narrow = np.geomspace(_NARROWEST, 0.5, 400, endpoint=False)
+    wide = np.geomspace(12, _WIDEST, 100)
+    ranges = np.concatenate([narrow, np.arange(0.5, 11.99, 0.04), wide])[:, None]
     step = 0.5 / _sharpness(means)
     largest = ranges / 2 + np.arange(-7, 9, step)
     below = special.ndtr(largest)
