@@ -149,7 +149,11 @@ class GeneralizedLinearModel(TriangleModel):
             if total == 0 or (total == weight and self.family.distribution == "binomial"):
                 return 0.0  # the response is constant, at the edge of its range
             constant = self.family.link(np.array([total / weight]))
-        return self.rows.total(partial(sums.deviance_at, problem, constant))
+        deviance = self.rows.total(partial(sums.deviance_at, problem, constant))
+        is_of_counts = self.family.distribution in ("binomial", "poisson")
+        if np.isnan(deviance) and is_of_counts and not self.has_offset:
+            return np.inf  # a link of zero gives a mean at the edge, which rules out the counts
+        return deviance
 
     @cached_property
     def dispersion(self) -> float:
