@@ -133,6 +133,8 @@ def contrast(
     usual = "none"
     if interaction is not None:
         methods = _interaction_methods(interaction, compared)
+        for rows in groups:
+            _check_crossed(means.labels[compared].iloc[rows])
         build = partial(interaction_contrasts, means.labels[compared], methods)
         in_r["interaction"] = methods
     elif isinstance(method, Mapping):
@@ -219,6 +221,14 @@ def interaction_contrasts(labels: pd.DataFrame, methods: list[str], rows: np.nda
         by_row = sparse.csr_array(own.coefficients).toarray()[:, places]
         product = (by_row[:, None] * product).reshape(-1, len(rows))
     return names, product
+
+
+def _check_crossed(labels: pd.DataFrame) -> None:
+    if len(labels) < math.prod(labels.nunique()):
+        raise SamefitError(
+            f"Interaction contrasts need every combination of {listing(list(labels))}, and some "
+            "do not exist, as when one factor is nested in another. Put the outer factor in by=."
+        )
 
 
 def _interaction_methods(given: object, factors: list[str]) -> list[str]:

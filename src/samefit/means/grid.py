@@ -69,7 +69,7 @@ class Grid:
 
     def combination_of(self, names: Sequence[str]) -> np.ndarray:
         """For each cell, which combination of these predictors' levels it has."""
-        return self._numbered(names, self.places, self.size)
+        return self.numbered(names, self.places, self.size)
 
     @cached_property
     def cell_weights(self) -> np.ndarray:
@@ -79,7 +79,7 @@ class Grid:
         weights = frame.weights_at_rows()
         for places in self.observed.values():
             weights = np.where(places < 0, 0, weights)
-        rows = self._numbered(factors, self.observed, frame.length)
+        rows = self.numbered(factors, self.observed, frame.length)
         sums = np.bincount(np.maximum(rows, 0), weights, self.count(factors))
         return sums[self.combination_of(factors)]
 
@@ -88,9 +88,10 @@ class Grid:
         combinations = self.combination_of(names)
         return np.bincount(combinations, self.cell_weights)[combinations]
 
-    def _numbered(
+    def numbered(
         self, names: Sequence[str], places: Mapping[str, np.ndarray], length: int
     ) -> np.ndarray:
+        """Which combination of these predictors' levels each of `length` rows has."""
         numbers = np.zeros(length, np.intp)
         for name in reversed(names):
             numbers = numbers * len(self.levels[name]) + places[name]

@@ -97,7 +97,8 @@ def groups_of(labels: pd.DataFrame, by: Sequence[str]) -> list[np.ndarray]:
 def infer(combinations: Combinations, view: View) -> Inference:
     estimate = combinations.estimate
     df = combinations.df
-    families = [_family(combinations, rows) for rows in groups_of(combinations.labels, view.by)]
+    groups = groups_of(combinations.labels, view.by)
+    families = [_family(combinations, rows, estimate.values) for rows in groups]
     method, messages = _method(combinations, view, max(family.size for family in families))
     scale = combinations.scale if view.type == "response" else None
     is_normal = not np.isfinite(df).any()
@@ -125,16 +126,19 @@ def infer(combinations: Combinations, view: View) -> Inference:
         null = view.null if scale is None else scale.undo(np.array([view.null]))[0][0]
         if null != 0:
             columns["null"] = np.full(len(df), null)
+        # As in R, an estimate that has no test, for want of an error, is not counted among the tests.
+        t = (estimate.values - view.null) / estimate.errors
+        families = [_family(combinations, rows, t) for rows in groups]
         statistics, p_values = _tests(combinations, families, method, view)
         columns |= {"z.ratio" if is_normal else "t.ratio": statistics, "p.value": p_values}
         notes += _test_notes(families, method, view, scale)
     return Inference(pd.DataFrame(columns), method, messages, notes)
 
 
-def _family(combinations: Combinations, group: np.ndarray) -> Family:
-    estimate = combinations.estimate
-    rows = group[~np.isnan(estimate.values[group])]
-    return Family(group, rows, combinations.df[rows], estimate, combinations.weights)
+def _family(combinations: Combinations, group: np.ndarray, values: np.ndarray) -> Family:
+    """Its members are the rows of `group` that have one of the `values`."""
+    rows = group[~np.isnan(values[group])]
+    return Family(group, rows, combinations.df[rows], combinations.estimate, combinations.weights)
 
 
 def _intervals(

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy.linalg import block_diag
 
 from .. import generics
 from ..diagnostics.alias import multiples_in
@@ -20,7 +21,7 @@ from ..models.covariance import Covariance
 from ..models.estimate import LinearEstimate
 from ..models.estimators import covariance_of
 from ..models.protocols import Model, TriangleModel
-from ..recipes.recipe import Recipe
+from ..recipes.recipe import Departure, Recipe
 from ..recipes.script import Script
 from ..result import RCall, TableResult
 from .averaging import WEIGHTINGS, Nesting, averages, nesting_messages, nesting_of
@@ -75,7 +76,12 @@ class JointTests(TableResult):
         in_p = is_confounded * (f_test(f, df1, df2) - f_test(f + 2 * in_f, df1, df2))
         noise = {"F.ratio": in_f, "Chisq": in_f * df1, "p.value": in_p, "df2": 5.01e-3}
         quantities = quantities_of(table.drop(columns="note", errors="ignore"), noise)
-        return replace(self.r_call(script), quantities=quantities)
+        own = self.r_call(script)
+        reason = (
+            'R\'s Chisq for "(confounded)" includes the terms above it. Its F times df1 agrees.'
+        )
+        from_f = Departure(reason, ["Chisq"], {"result": "within(result, Chisq <- F.ratio * df1)"})
+        return replace(own, quantities=quantities, departures=[*own.departures, from_f])
 
 
 @method(generics.tidy, JointTests)
@@ -130,7 +136,8 @@ def joint_tests(
             if len(hypothesis):
                 tests[block].append(_test(":".join(term), hypothesis, m, covariance, note))
                 tested[block].append(hypothesis)
-    if m.aliased and not nests:
+    is_reduced = any("e" in test.note for own in tests for test in own)
+    if (m.aliased or is_reduced) and not nests:
         check_count(grid.size, "cells", m)
         cells = np.vstack([rows.copy() for _, rows in grid.matrix_blocks()])
         for block, own in enumerate(tested):
@@ -161,13 +168,18 @@ def _terms(grid: Grid, by: tuple[str, ...], nesting: Nesting) -> list[tuple[str,
 def _contrasts(
     grid: Grid, term: tuple[str, ...], by: tuple[str, ...], weighting: str, nesting: Nesting
 ) -> Iterator[tuple[int, np.ndarray, np.ndarray]]:
-    """For each `by` block: its number, and the weights of the term's means and of their contrasts."""
+    """For each `by` block: its number, and the weights of the term's means and of their contrasts.
+
+    A mean of cells that have no weight is unknown, so it gets a column after the coefficients'.
+    """
     found = averages(grid, [*term, *by], weighting, nesting)
-    means = found.of_matrix(grid)
+    unknown = np.flatnonzero(found.shares.sum(axis=1) == 0)
+    count = len(found.labels)
+    means = np.hstack([found.of_matrix(grid), np.arange(count)[:, None] == unknown])
     outer = [name for name in term if any(name in nesting.get(own, ()) for own in term)]
     crossed = found.labels[[name for name in term if name not in outer]]
-    # A block is found from any of its cells, since a nested design may lack some.
-    blocks = grid.combination_of(by)[found.shares.argmax(axis=1)]
+    places = {name: grid.levels[name].get_indexer(found.labels[name]) for name in by}
+    blocks = grid.numbered(by, places, count)
     for block in np.unique(blocks):
         rows = np.flatnonzero(blocks == block)
         nests = [rows[own] for own in groups_of(found.labels.iloc[rows], outer)]
@@ -192,6 +204,8 @@ def _testable(
     contrasts: np.ndarray, means: np.ndarray, null_space: np.ndarray
 ) -> tuple[np.ndarray, str]:
     """Independent combinations of `contrasts` that the model can estimate, and R's flags for any loss."""
+    count = len(null_space)  # of the coefficients. Any further column is that of an unknown mean.
+    null_space = block_diag(null_space, np.eye(means.shape[1] - count))
     sizes = np.abs(means).max(axis=0, initial=0)
     sizes[sizes == 0] = 1
     left, singular, _ = np.linalg.svd(contrasts / sizes, full_matrices=False)
@@ -200,8 +214,8 @@ def _testable(
     gaps = independent @ null_space / (sizes @ np.abs(null_space))
     left, singular, _ = np.linalg.svd(gaps)
     if lost := (singular > 1e-9).sum():
-        return left[:, lost:].T @ independent, f"{note:2} e"
-    return independent, note
+        return left[:, lost:].T @ independent[:, :count], f"{note:2} e"
+    return independent[:, :count], note
 
 
 def _test(
