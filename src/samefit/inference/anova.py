@@ -18,7 +18,7 @@ from ..linalg.lengths import norms
 from ..linalg.nested import gain_within, loss_norms
 from ..models.lm import LinearModel
 from ..models.protocols import require
-from ..recipes.recipe import Recipe
+from ..recipes.recipe import Departure, Recipe
 from ..recipes.script import Script
 from ..result import r_call
 from . import nesting
@@ -27,6 +27,15 @@ from .wald_table import wald_table
 
 _TITLE = "Analysis of Variance Table"
 # R has no such table, so this gathers the terms of its sequential one.
+# `before` has, for each term, the numbers of the terms that it is tested after.
+_TYPE_2 = """local({{
+  m <- {model}; before <- {before}; x <- model.matrix(m); y <- model.response(model.frame(m))
+  of <- function(terms) lm(y ~ 0 + cbind(0, x[, m$assign %in% c(0, terms)]), weights = m$weights, offset = m$offset)
+  test <- function(term, others) anova(of(others), of(c(others, term)), of(m$assign))[2, c(4, 3, 5, 6)]
+  table <- do.call(rbind, Map(test, seq_along(before), before))
+  table[table$Df == 0, 1] <- NA
+  `rownames<-`(rbind(table, c(deviance(m), m$df.residual, NA, NA)), c(names(before), "Residuals"))
+}})"""
 _OVERALL = """local({{
   parts <- anova({model}); last <- nrow(parts)
   df <- c(sum(parts$Df[-last]), parts$Df[last]); sums <- c(sum(parts[-last, 2]), parts[last, 2])
@@ -95,7 +104,21 @@ def _type_2(m: LinearModel) -> Anova:
             model = solve(m.triangle, intercept, rule, sorted(chosen)) if m.aliased else reordered
             df[term], roots[term] = gain_within(model, reordered, intercept + len(before))
     heading = nesting.response_heading("Anova Table (Type II tests)", m)
-    return Anova(_car_table(m, list(m.terms.labels), df, roots), heading, nesting.car_call(m, 2))
+    table = _car_table(m, list(m.terms.labels), df, roots)
+    return Anova(table, heading, partial(_type_2_recipe, m))
+
+
+def _type_2_recipe(m: LinearModel, script: Script) -> Recipe:
+    recipe = nesting.car_call(m, 2)(script)
+    if not m.aliased:
+        return recipe
+    reason = (
+        "With aliased columns, car refits without the offset= and contrasts= arguments. "
+        "R's anova of the model's own columns agrees."
+    )
+    before = {m.terms.labels[term]: np.add(others, 1) for term, others in nesting.type_2_terms(m)}
+    code = _TYPE_2.format(model=script.name(m), before=script.code(before))
+    return replace(recipe, departures=[Departure(reason, None, {"result": code})])
 
 
 def _type_3(given: LinearModel) -> Anova:

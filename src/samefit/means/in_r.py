@@ -46,7 +46,21 @@ def model_call(
     extra = {"vcov.": matrix and Code(matrix), "params": constants or None}
     call = script.call(f"emmeans::{function}", model, **arguments, **extra)
     small = Departure(_SMALL_WEIGHTS, None, {model: f"{{ options(digits = 22); {model} }}"})
-    return Recipe(call, departures=[*_uncentred_covariates(m, script), small])
+    return Recipe(
+        call, departures=[*_dropped_rows(m, script), *_uncentred_covariates(m, script), small]
+    )
+
+
+def _dropped_rows(m: Model, script: Script) -> list[Departure]:
+    if m.dropped and isinstance(m, IntrablockModel):
+        data = data_of(m, script)
+        reason = "With Error(), R's grid counts rows that were not fitted. Without them it agrees."
+        return [Departure(reason, None, {data: f"{data}[{script.code(m.frame.positions + 1)}, ]"})]
+    if m.dropped and m.settings.na_action == "exclude":
+        reason = "With na.exclude, emmeans loses the model's weights. With na.omit it agrees."
+        omitting = script.call("update", m, na_action=Code("na.omit"))
+        return [Departure(reason, None, {script.name(m): omitting})]
+    return []
 
 
 def _uncentred_covariates(m: Model, script: Script) -> list[Departure]:

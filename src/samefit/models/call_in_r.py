@@ -62,7 +62,7 @@ def fitting_call(m: Fit, script: Script) -> tuple[str, list[Departure]]:
         if isinstance(given, Vector):
             arguments[name] = Name(add_column(script, data, name, given))
     departures = [*collation_departures(data, m.rows.text_columns(), nodes, script)]
-    departures += _contrast_departures(m)
+    departures += [*_contrast_departures(m), *_unknown_subset(m)]
     return script.call(call.function, **arguments), departures
 
 
@@ -152,6 +152,14 @@ def contrasts_of(
         node = m.terms.variables[label]
         entries[node.name if isinstance(node, Name) else label] = contrast
     return entries or None
+
+
+def _unknown_subset(m: Fit) -> Iterator[Departure]:
+    chosen = m.frame.chosen
+    if m.settings.na_action == "exclude" and chosen is not None and (chosen < 0).any():
+        reason = "With na.exclude, R adds a row where the subset is NA. Without those it agrees."
+        known = literals.numbers(chosen[chosen >= 0] + 1)
+        yield Departure(reason, None, {"result": f"update(result, subset = {known})"})
 
 
 def _contrast_departures(m: Fit) -> Iterator[Departure]:

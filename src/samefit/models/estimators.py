@@ -20,7 +20,7 @@ from ..recipes.script import Code, Script
 from ..rlang.tree import Name, Node, Unary, joined
 from .call_in_r import add_column, data_of
 from .covariance import Covariance, CovarianceMatrix, Estimator
-from .in_r import zero_weights
+from .in_r import with_weight, zero_weights
 from .protocols import Model, TriangleModel, require
 
 TYPES = ["const", "HC0", "HC1", "HC2", "HC3", "HC4", "HC4m", "HC5"]
@@ -38,7 +38,11 @@ def sandwich_recipe(m: Model, script: Script, call: str, *departures: Departure)
     errors = f"na.omit(sqrt(diag(vcov({script.name(m)}))))"
     without_noise = f"replace(result, abs(result) < 1e-13 * outer({errors}, {errors}), 0)"
     zero_variance = Departure(reason, None, {"result": without_noise})
-    return Recipe(call, {}, [*departures, *zero_weights(m, script), zero_variance], rounding)
+    # The refit serves this matrix alone, since marginal means do use the rows of zero weight.
+    mended = departures[-1].amendments["result"] if departures else call
+    on_own_rows = f"local({{ {script.name(m)} <- {with_weight(m, script)}; {mended} }})"
+    refits = [own._replace(amendments={"result": on_own_rows}) for own in zero_weights(m, script)]
+    return Recipe(call, {}, [*departures, *refits, zero_variance], rounding)
 
 
 def scores(m: TriangleModel) -> tuple[np.ndarray, float]:

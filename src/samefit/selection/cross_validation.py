@@ -49,6 +49,7 @@ _PREDICTION_BY_RANK = """local({
   ifelse(estimable, predict(others, held, type = "response", rankdeficient = "simple"), NA)
 })"""
 _MISJUDGES = "R misjudges which rows an aliased fit can estimate. Judged by rank, it agrees."
+_ZEROED = "R takes a binomial's response for 0 where its weight is zero. With its own it agrees."
 _BY_LEVERAGE = """local({{
   error <- {model}$residuals; hat <- hatvalues(replace({model}, "na.action", NULL))[names(error)]
   error / ifelse(is.na(hat), 1, ifelse(hat < 1, 1 - hat, NA))
@@ -111,7 +112,13 @@ class CrossValidation(Result):
             response=response,
         )
         by_rank = Departure(_MISJUDGES, None, {"result": by_refits(prediction=_PREDICTION_BY_RANK)})
-        return Recipe(by_refits(prediction=_PREDICTION), quantities, [by_rank])
+        departures = [by_rank]
+        if is_glm and m.nobs < m.frame.length:
+            rows = f"{data_of(m, script)}[{literals.numbers(m.frame.positions + 1)}, ]"
+            unweighted = f"update({model}, data = {rows}, subset = NULL, weights = NULL)$y"
+            own_response = {model: f'replace({model}, "y", list({unweighted}))'}
+            departures.append(Departure(_ZEROED, None, own_response))
+        return Recipe(by_refits(prediction=_PREDICTION), quantities, departures)
 
 
 @method(generics.tidy, CrossValidation)

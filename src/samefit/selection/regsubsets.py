@@ -28,11 +28,13 @@ from ..rlang.tree import Call, Name, Node, Number
 MAX_SUBSETS = 2 * 10**9  # 60 columns with nvmax=7, 50 with 8, or 30 with any
 _DEFAULTS = {"nvmax": 8, "nbest": 1}
 _BROOM_NAMES = {"rsq": "r_squared", "adjr2": "adj_r_squared", "bic": "BIC", "cp": "mallows_cp"}
-# leaps, given the model's own columns and response on the rows that have weight.
+# leaps, given the model's own columns and response on the rows that have weight. Without an
+# intercept its total sum of squares ignores weights, so it is given the rows times their roots.
 _AS_WRITTEN = """local({{
   model <- {model}; frame <- model.frame(model); x <- model.matrix(model)
   w <- if (is.null(model$weights)) rep(1, nrow(x)) else model$weights
   y <- model.response(frame) - if (is.null(model$offset)) 0 else model$offset
+  if (!0 %in% model$assign) {{ x <- sqrt(w) * x; y <- sqrt(w) * y; w <- sign(w) }}
   summary(leaps::regsubsets(x[w > 0, model$assign > 0], y[w > 0], weights = w[w > 0],
     intercept = 0 %in% model$assign, {options}))
 }})"""
