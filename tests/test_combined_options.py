@@ -103,6 +103,25 @@ def test_a_null_model_that_rules_out_the_counts(response, family):
     assert verdicts([sf.summary(m), sf.anova(m)]) == {"same"}
 
 
+@pytest.mark.parametrize("specs", ["~ a", "~ a | b", "~ a * e"])
+def test_scheffes_rank_counts_what_cannot_be_estimated(r, specs):
+    e = sf.pairs(sf.emmeans(sf.fit("y ~ a * e + b", D), specs), "scheffe")
+    theirs = r(
+        f"""e <- pairs(emmeans::emmeans(lm(y ~ a * e + b, d), {specs}), adjust = "scheffe")
+        list(p = summary(e)$p.value, note = tail(capture.output(e), 1))""",
+        d=D,
+    )
+    assert_same(e["p.value"].to_numpy(), theirs["p"])
+    assert str(e).splitlines()[-1] == theirs["note"]
+
+
+@live_r
+@pytest.mark.parametrize("options", [{}, {"sort": False}, {"reversed": True}])
+def test_letters_within_two_factors(options):
+    e = sf.emmeans(sf.fit("y ~ a * b + e * b", D), "~ e | b * a")
+    assert verdicts(sf.cld(e, **options)) == {"same"}
+
+
 def repeated_measures():
     cells = pd.MultiIndex.from_product([range(8), ["t1", "t2", "t3"], ["u", "v"]])
     d = cells.to_frame(index=False, name=["id", "t", "c"])

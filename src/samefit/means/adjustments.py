@@ -57,7 +57,7 @@ class Family:
 
     @property
     def means(self) -> float:
-        return means_with(self.size)
+        return means_with(max(self.size, 1))
 
     @cached_property
     def rank(self) -> int:

@@ -99,7 +99,7 @@ def infer(combinations: Combinations, view: View) -> Inference:
     df = combinations.df
     groups = groups_of(combinations.labels, view.by)
     families = [_family(combinations, rows, estimate.values) for rows in groups]
-    method, messages = _method(combinations, view, max(family.size for family in families))
+    method, messages = _method(combinations, view, families)
     scale = combinations.scale if view.type == "response" else None
     is_normal = not np.isfinite(df).any()
 
@@ -189,10 +189,14 @@ def _test_notes(
         yield f"Tests are performed on the {scale.full_name} scale"
 
 
-def _method(combinations: Combinations, view: View, largest_family: int) -> tuple[str, list[str]]:
+def _method(
+    combinations: Combinations, view: View, families: list[Family]
+) -> tuple[str, list[str]]:
     """The adjustment that applies, and R's message if that is not the one that was asked for."""
     method = view.adjust
-    if largest_family <= 1 or not (view.intervals or view.tests):
+    # Scheffé's rank is that of the whole group, however few of its members can be estimated.
+    sizes = [len(family.group) if method == "scheffe" else family.size for family in families]
+    if max(sizes) <= 1 or not (view.intervals or view.tests):
         return "none", []
     if view.side and method in TWO_SIDED:
         reason = "is not appropriate for one-sided inferences"
@@ -208,6 +212,8 @@ def _method(combinations: Combinations, view: View, largest_family: int) -> tupl
 
 def _described(method: str, families: list[Family], members: str) -> str:
     first = families[0]
+    if method == "scheffe" and any(family.size < len(family.group) for family in families):
+        return "scheffe method with " + ("varying rank" if families[1:] else "rank (varies)")
     if len({family.size for family in families}) > 1:
         words = {"scheffe": "with varying rank", "tukey": "for varying family sizes"}
         return f"{method} method " + words.get(method, f"for varying numbers of {members}")

@@ -29,7 +29,7 @@ _CAUTION = (
 # Choosing rows makes R forget the nesting, and the cells that it hid.
 _EACH_FAMILY = """local({{
   e <- {means}; e <- e[seq_len(nrow(e@grid))]
-  families <- split(seq_len(nrow(e@grid)), e@grid[{by}], drop = TRUE)
+  families <- split(seq_len(nrow(e@grid)), e@grid[{by}], drop = TRUE, lex.order = {sort})
   do.call(rbind, lapply(families, function(rows) data.frame({one}, check.names = FALSE)))
 }})"""
 
@@ -63,11 +63,16 @@ class LetterDisplay(TableResult):
         call = script.call("multcomp::cld", Code(own.call), **shown)
         if e.combinations.is_nested and view.by:
             one = script.call("multcomp::cld", Code("e[rows]"), **shown)
-            each = _EACH_FAMILY.format(means=own.call, by=script.code(view.by), one=one)
+            each = _EACH_FAMILY.format(
+                means=own.call, by=script.code(view.by), sort=script.code(shown["sort"]), one=one
+            )
             departure = Departure(WRONG_FAMILY, None, {"result": each})
             own = replace(own, departures=[*own.departures, departure])
-        noise = adjustment_noise(self.table, e.estimate_name, e.interval_names, e.adjust)
-        return replace(own, call=call, quantities=quantities_of(self.table, noise, e.estimate_name))
+        table = self.table
+        if shown["sort"]:  # R sorts its frame by the first of `by`, and prints it as we do.
+            table = table.iloc[np.concatenate(groups_of(table, view.by[::-1]))]
+        noise = adjustment_noise(table, e.estimate_name, e.interval_names, e.adjust)
+        return replace(own, call=call, quantities=quantities_of(table, noise, e.estimate_name))
 
 
 @method(generics.tidy, LetterDisplay)
