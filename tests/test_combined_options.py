@@ -122,6 +122,19 @@ def test_letters_within_two_factors(options):
     assert verdicts(sf.cld(e, **options)) == {"same"}
 
 
+@live_r
+def test_a_mean_that_cannot_be_estimated_has_no_letter():
+    letters = sf.cld(sf.emmeans(sf.fit("y ~ a * e + b", D), "~ e * b"))
+    assert (letters[".group"].str.strip() == "").tolist() == [False] * 4 + [True] * 2
+    assert verdicts(letters) == {"same"}
+
+
+@live_r
+def test_a_term_that_is_lost_in_a_block_is_confounded():
+    tests = sf.joint_tests(sf.fit("y ~ a + e + b", D), "e", at={"a": ["p", "r"]}, weights="flat")
+    assert "(confounded)" in set(tests["model term"]) and verdicts(tests) == {"same"}
+
+
 def repeated_measures():
     cells = pd.MultiIndex.from_product([range(8), ["t1", "t2", "t3"], ["u", "v"]])
     d = cells.to_frame(index=False, name=["id", "t", "c"])

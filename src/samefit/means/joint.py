@@ -130,13 +130,14 @@ def joint_tests(
     tests: list[list[_Test]] = [[] for _ in range(len(blocks))]
     tested: list[list[np.ndarray]] = [[] for _ in range(len(blocks))]
     terms = _terms(grid, by, nests)
+    is_reduced = False
     for term in terms:
         for block, means, contrasts in _contrasts(grid, term, by, weighting, nests):
             hypothesis, note = _testable(contrasts, means, null_space)
+            is_reduced |= "e" in note
             if len(hypothesis):
                 tests[block].append(_test(":".join(term), hypothesis, m, covariance, note))
                 tested[block].append(hypothesis)
-    is_reduced = any("e" in test.note for own in tests for test in own)
     if (m.aliased or is_reduced) and not nests:
         check_count(grid.size, "cells", m)
         cells = np.vstack([rows.copy() for _, rows in grid.matrix_blocks()])

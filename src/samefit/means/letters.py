@@ -123,7 +123,7 @@ def cld(
         # A mean with no test has no letter, unless there is nothing to compare it with.
         known = ~np.isnan(values[rows])
         if known.sum() > 1:
-            known = ~np.isnan(p).all(axis=1)
+            known &= ~np.isnan(p).all(axis=1)
         marks = _letters(p[np.ix_(places, places)] < alpha, known[places], symbols, reversed)
         direction = -1 if sort and reversed else 1
         order.append(rows[places][::direction])
