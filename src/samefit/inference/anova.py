@@ -26,7 +26,6 @@ from .table import Anova, change_tests, falls, squares, sums_table
 from .wald_table import wald_table
 
 _TITLE = "Analysis of Variance Table"
-# R has no such table, so this gathers the terms of its sequential one.
 # `before` has, for each term, the numbers of the terms that it is tested after.
 _TYPE_2 = """local({{
   m <- {model}; before <- {before}; x <- model.matrix(m); y <- model.response(model.frame(m))
@@ -36,6 +35,7 @@ _TYPE_2 = """local({{
   table[table$Df == 0, 1] <- NA
   `rownames<-`(rbind(table, c(deviance(m), m$df.residual, NA, NA)), c(names(before), "Residuals"))
 }})"""
+# R has no such table, so this gathers the terms of its sequential one.
 _OVERALL = """local({{
   parts <- anova({model}); last <- nrow(parts)
   df <- c(sum(parts$Df[-last]), parts$Df[last]); sums <- c(sum(parts[-last, 2]), parts[last, 2])
