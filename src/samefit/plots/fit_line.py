@@ -61,7 +61,7 @@ def plot_fit(
     frame = m.frame.with_weight
     response = frame.response_at_rows().astype(float)
     view = _view_of(m)
-    with panel(ax) as (figure, ax):
+    with panel(ax, measured=view is not None and view.has_words) as (figure, ax):
         if view is None:
             fitted = response - residuals_of(m, "response")
             points(ax, fitted, response)
@@ -89,6 +89,11 @@ class _View(NamedTuple):
     is_numeric: bool
     columns: dict[str, Vector]
     groups: list[_Group]
+
+    @property
+    def has_words(self) -> bool:
+        """Whether levels, dates or a legend need room."""
+        return not self.is_numeric or self.columns[self.name].is_dated or len(self.groups) > 1
 
 
 def _uses(m: TriangleModel) -> list[tuple[str, bool]]:
