@@ -139,10 +139,10 @@ def _copy_of_rows(data: "pd.DataFrame | nw.DataFrame[pa.Table]", count: int) -> 
     if isinstance(data, pd.DataFrame):
         head = data if count == len(data) else data.head(count)
         dtypes = data.dtypes.tolist()
-        if all(dtype == _FLOAT for dtype in dtypes):  # then no column needs a Series
+        is_long = head.size > _MOST_CELLS_COPIED
+        if not is_long and all(dtype == _FLOAT for dtype in dtypes):  # no column needs a Series
             return list(np.array(head.to_numpy().T, order="C"))
         # pandas' own copy shares Arrow's memory, and takes three times a long table's to make.
-        is_long = head.size > _MOST_CELLS_COPIED
         if is_long or any(isinstance(dtype, pd.ArrowDtype) for dtype in dtypes):
             return [own_copy(series) for _, series in head.items()]
         return head.copy()
