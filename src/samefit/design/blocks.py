@@ -112,7 +112,7 @@ def fitted_blocks(
         slopes = coefficients[start:end]
         centre = solution.centre[start:end]
         if len(term) == 1 and part.matrix is not None:
-            effects = _level_effects(part, slopes)
+            effects = level_effects(part, slopes)
             term = (Part(part.variable, ("",), effects[None]),)
             centre = np.array([slopes @ centre])
             slopes = np.ones(1)
@@ -126,7 +126,8 @@ def fitted_blocks(
         yield span, blas.dgemv(1.0, values[:-1].T, slopes), values[-1]
 
 
-def _level_effects(part: Part, coefficients: np.ndarray) -> np.ndarray:
+def level_effects(part: Part, coefficients: np.ndarray) -> np.ndarray:
+    """What a factor's own term adds to the linear predictor at each level."""
     if not part.many_dummies:
         return np.asarray(coefficients @ part.matrix)
     return coefficients if part.full else np.append(0, coefficients)

@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from ...design.blocks import blocks, term_starts, triangle_of
+from ...design.blocks import blocks, level_effects, term_starts, triangle_of
 from ...design.coding import CodedTerm
 from ...design.frame import Frame
 from ...design.rows import Rows
@@ -75,7 +75,7 @@ class Problem(NamedTuple):
                 of_term = blocks((term,), frame, share=span)
                 total += np.concatenate([slopes @ block.values[1:-1] for block in of_term])
             elif term[0].matrix is not None:
-                total += (slopes @ term[0].matrix)[frame.in_span(variable.data, span)]
+                total += level_effects(term[0], slopes)[frame.in_span(variable.data, span)]
             else:
                 total += slopes[0] * frame.in_span(variable.data, span)
         return total
