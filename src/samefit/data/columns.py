@@ -263,7 +263,7 @@ def to_pandas(vector: Vector) -> np.ndarray | pd.api.extensions.ExtensionArray |
         return pd.Categorical.from_codes(
             vector.data, vector.labels, ordered=vector.kind == "ordered"
         )
-    if vector.kind in ("date", "time"):
+    if vector.is_dated:
         times = pd.to_datetime(
             vector.data * (SECONDS_PER_DAY if vector.kind == "date" else 1), unit="s"
         )

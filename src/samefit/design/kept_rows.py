@@ -10,6 +10,7 @@ from scipy.linalg import blas
 from ..data.table import Table
 from ..data.vector import Vector
 from ..errors import SamefitError
+from ..linalg.threads import spans_in
 from .settings import SUBSET, check_length
 
 _SCAN_ROWS = 16_384  # few enough for a table stored row by row to stay in the cache
@@ -120,10 +121,9 @@ def _finite_rows(values: Iterable[Vector], length: int) -> np.ndarray:
             is_complete &= np.isfinite(value.data).all(axis=0)
         elif value.data.dtype.kind == "f":
             floats.append(value.data)
-    for start in range(0, length, _SCAN_ROWS):
-        part = is_complete[start : start + _SCAN_ROWS]
+    for span in spans_in(slice(0, length), _SCAN_ROWS):
         for column in floats:
-            part &= np.isfinite(column[start : start + _SCAN_ROWS])
+            is_complete[span] &= np.isfinite(column[span])
     return is_complete
 
 

@@ -107,7 +107,7 @@ def _extents(variables: Iterable[str], frame: Frame) -> dict[str, _Extent]:
         extents[label] = _Extent(
             low=values.min(axis=1, initial=np.inf),
             high=values.max(axis=1, initial=-np.inf),
-            exact=whole | (variable.kind in ("date", "time")),
+            exact=whole | variable.is_dated,
         )
     return extents
 

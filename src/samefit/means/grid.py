@@ -281,9 +281,8 @@ def _factor_levels(
 
 def _chosen_values(name: str, column: Vector, given: object) -> pd.Index:
     values = as_vector(_as_list(name, given), f"at[{name!r}]")
-    is_time = column.kind in ("date", "time")
-    if values.coded or is_time != (values.kind in ("date", "time")):
-        raise SamefitError(f"at must give {'dates' if is_time else 'numbers'} for {name}.")
+    if values.coded or column.is_dated != values.is_dated:
+        raise SamefitError(f"at must give {'dates' if column.is_dated else 'numbers'} for {name}.")
     if not np.isfinite(values.data).all():
         raise SamefitError(f"at gives {name} a value that is missing or infinite.")
     return _shown(values, pd.unique(values.numbers()))
